@@ -1,0 +1,1 @@
+"""Mechanisms that know nothing of prompts, tools or trust, one job a file."""

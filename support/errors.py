@@ -1,0 +1,30 @@
+"""Expected failures. Each is shown as its message alone, never as a traceback."""
+
+
+class Failure(Exception):
+    """Something could not be done; the message names the cause and what to do."""
+
+    exit_status = 1
+
+
+class UsageError(Failure):
+    """The command line or a settings file is wrong."""
+
+    exit_status = 2
+
+
+class StorageError(Failure):
+    """Tether's own records cannot be read or written, so it is not safe to go on."""
+
+
+class Cancelled(Exception):
+    """The user stopped the work."""
+
+
+def explain(error: BaseException) -> str:
+    """Put an exception into one line for a person or a model."""
+    if isinstance(error, Failure):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,47 @@
+"""Wait for blocking work in a way that the user can cancel."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from support.errors import Cancelled
+
+T = TypeVar("T")
+
+
+def interruptible(source: Iterator[T], cancel: threading.Event, seconds: float = float("inf")) -> Iterator[T]:
+    """Yield from `source`, which runs in a thread and is abandoned on a cancel or after `seconds` in all."""
+    arrived: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+    abandoned = threading.Event()
+    deadline = time.monotonic() + seconds
+
+    def produce() -> None:
+        try:
+            for item in source:
+                if abandoned.is_set():
+                    getattr(source, "close", lambda: None)()
+                    return
+                arrived.put((item, None))
+            arrived.put((None, StopIteration()))
+        except BaseException as error:
+            arrived.put((None, error))
+
+    threading.Thread(target=produce, daemon=True).start()
+    try:
+        while not cancel.is_set():
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            try:
+                item, error = arrived.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            if isinstance(error, StopIteration):
+                return
+            if error:
+                raise error
+            yield item
+        raise Cancelled
+    finally:
+        abandoned.set()
