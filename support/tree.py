@@ -7,6 +7,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -21,11 +22,15 @@ SEARCH_SECONDS = 30
 class Tree:
     def __init__(self, root: Path, omitted: Path | None = None) -> None:
         self.root = root
-        self.omitted = omitted
+        self.omitted = os.path.relpath(omitted.parent.resolve() / omitted.name, root) if omitted else None
 
     def omits(self, path: Path) -> bool:
         """Tether's own log and half-written files are never part of the project."""
-        return path.name == "thoughts.log" or path == self.omitted or path.match(files.TEMPORARY)
+        return self.omits_name(str(path.relative_to(self.root)))
+
+    def omits_name(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return name == "thoughts.log" or path == self.omitted or fnmatchcase(name, files.TEMPORARY)
 
     @cached_property
     def _options(self) -> tuple[str, ...]:

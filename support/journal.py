@@ -1,0 +1,131 @@
+"""One append-only JSONL file for each conversation. docs/formats.md describes it."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from support import places
+from support.errors import StorageError, UsageError, explain
+from support.text import one_line
+
+VERSION = 1
+Event = dict[str, Any]
+FLEETING = {"delta", "output", "wait", "prompt"}  # for the screen only
+LAST_WORDS = {"error", "changes", "end"}  # these must reach the user even when the disk is full
+
+
+class Journal:
+    """The file is made at the first task, and locked for as long as the conversation is open."""
+
+    def __init__(self, workdir: Path) -> None:
+        self.workdir = workdir
+        self.folder = places.state_of(workdir) / "journals"
+        self.path: Path | None = None
+        self._descriptor: int | None = None
+        self._torn = False
+
+    @property
+    def id(self) -> str | None:
+        return self.path.stem if self.path else None
+
+    def append(self, event: Event) -> None:
+        if event["type"] in FLEETING or (self._descriptor is None and event["type"] != "task"):
+            return
+        try:
+            if self._descriptor is None:
+                self._create(event["text"])
+            self._write(event)
+        except OSError as error:
+            if event["type"] not in LAST_WORDS:
+                raise StorageError(f"Cannot write the journal in {self.folder} ({explain(error)}).") from error
+
+    def sync(self) -> None:
+        """Make the journal outlast a power cut, before an action that must not run twice."""
+        if self._descriptor is not None:
+            os.fsync(self._descriptor)
+
+    def _write(self, event: Event) -> None:
+        assert self._descriptor is not None
+        data = b"\n" * self._torn + json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
+        self._torn = True
+        while data:
+            data = data[os.write(self._descriptor, data) :]
+        self._torn = False
+
+    def _create(self, task: str) -> None:
+        places.private(self.folder)
+        for number in count(1):
+            path = self.folder / (places.slug(task) + (f"-{number}" if number > 1 else "") + ".jsonl")
+            try:
+                self._lock(path, os.O_CREAT | os.O_EXCL)
+            except FileExistsError:
+                continue
+            return self._write({"type": "start", "version": VERSION, "workdir": str(self.workdir), "time": time.time()})
+
+    def _lock(self, path: Path, flags: int = 0) -> None:
+        descriptor = os.open(path, os.O_RDWR | os.O_APPEND | flags, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            raise UsageError(f"The conversation {path.stem} is open in another Tether.") from None
+        self.path, self._descriptor = path, descriptor
+
+    def resume(self, wanted: str) -> Iterator[Event]:
+        """Open the conversation with this id, or a unique start of it, or else the latest, and yield its events."""
+        every = self.paths()
+        found = [path for path in every if path.stem == wanted] or [p for p in every if p.stem.startswith(wanted)]
+        if not found or (wanted and len(found) > 1):
+            what = f"no single conversation {wanted!r}" if wanted else "no conversation"
+            raise UsageError(f"There is {what} in {self.workdir}. --history lists them.")
+        self._lock(found[-1])
+        assert self._descriptor is not None
+        length = os.fstat(self._descriptor).st_size
+        self._torn = length > 0 and os.pread(self._descriptor, 1, length - 1) != b"\n"
+        return read(found[-1])
+
+    def events(self, *types: str) -> Iterator[Event]:
+        return read(self.path, *types) if self.path else iter(())
+
+    def paths(self) -> list[Path]:
+        return sorted(self.folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+
+    def history(self) -> list[str]:
+        """A line for each of the folder's conversations, the latest last."""
+        lines = []
+        for path in self.paths():
+            events = [event for event in read(path, "task", "end") if "agent" not in event]
+            if events:
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(events[-1]["time"]))
+                status = events[-1].get("status", "unfinished")
+                lines.append(f"{path.stem:<36} {when}  {status:<10}  {one_line(events[0].get('text', ''), 60)}")
+        return lines
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+        self.path, self._descriptor = None, None
+
+
+def read(path: Path, *types: str) -> Iterator[Event]:
+    """A journal's events, or those of the given types. A line torn by a crash is passed over."""
+    starts = tuple(b'{"type": "%b"' % name.encode() for name in ("start", *types))
+    with path.open("rb") as file:
+        for line in file:
+            if types and not line.startswith(starts):
+                continue
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue
+            if not isinstance(event, dict) or "type" not in event:
+                continue
+            if event["type"] != "start":
+                yield event
+            elif event["version"] > VERSION:
+                raise StorageError(f"{path} was written by a newer Tether (format {event['version']}).")

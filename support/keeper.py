@@ -1,0 +1,119 @@
+"""Run one command and end every process it started, where bubblewrap is not there to do so.
+
+Started as `python -I -S keeper.py LIFELINE RULES COMMAND...`, so it imports nothing of Tether's. LIFELINE is a pipe
+that closes when the agent wants the command ended, or dies. RULES is JSON: the Landlock rules, or null.
+"""
+
+import ctypes
+import json
+import os
+import select
+import signal
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
+SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS, CAPBSET_DROP = 36, 38, 24
+EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
+FILE_CAPABILITIES = (0, 1, 3)  # chown, dac_override, fowner: all that root keeps
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def landlock_version() -> int:
+    return max(0, int(libc.syscall(CREATE_RULESET, None, 0, 1))) if sys.platform == "linux" else 0
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), "Landlock: " + os.strerror(ctypes.get_errno()))
+    return result
+
+
+def _all_but(path: str, hidden: list[str]) -> Iterator[str]:
+    """Rules can only grant, so hiding a place means granting each of its neighbours."""
+    if not any(each.startswith(path.rstrip("/") + "/") for each in hidden):
+        yield path
+        return
+    with suppress(OSError):
+        for entry in os.scandir(path):
+            if entry.path not in hidden and not entry.is_symlink():
+                yield from _all_but(entry.path, hidden)
+
+
+def restrict(writable: list[str], hidden: list[str], network: bool) -> None:
+    version = landlock_version()
+    handled = (1 << 15) - 1  # every right on files up to TRUNCATE, which came with version 3
+    tcp = 3 if version >= 4 and not network else 0
+    scopes = 3 if version >= 6 else 0  # no signals or abstract sockets to processes outside
+    ruleset = _checked(libc.syscall(CREATE_RULESET, struct.pack("QQQ", handled, tcp, scopes), 24, 0))
+    grants = [("/", READ_DIR), *((path, READ_FILE | EXECUTE) for path in _all_but("/", hidden))]
+    for path, rights in [*grants, *((path, handled) for path in (*writable, *DEVICES))]:
+        with suppress(FileNotFoundError, PermissionError):
+            descriptor = os.open(path, os.O_PATH)
+            if not os.path.isdir(path):
+                rights &= EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
+            libc.syscall(ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)  # a failure grants less
+            os.close(descriptor)
+    for capability in set(range(64)) - set(FILE_CAPABILITIES):
+        libc.prctl(CAPBSET_DROP, capability, 0, 0, 0)
+    _checked(libc.prctl(SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+    _checked(libc.syscall(RESTRICT_SELF, ruleset, 0))
+
+
+def _children() -> Iterator[int]:
+    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+        with suppress(OSError, ValueError, IndexError), open(f"/proc/{int(name) if name.isdigit() else 0}/stat", "rb") as file:
+            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                yield int(name)
+
+
+def _end_all(group: int) -> None:
+    with suppress(OSError):
+        os.killpg(group, signal.SIGKILL)
+    # Whatever left the group has become our child, or does when its parent dies.
+    with suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for child in _children():
+                    with suppress(OSError):
+                        os.kill(child, signal.SIGKILL)
+                os.wait()
+
+
+def main(lifeline: int, rules: str, command: list[str]) -> int:
+    if sys.platform == "linux":
+        libc.prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.set_inheritable(lifeline, False)
+    woken, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    child = os.fork()
+    if child == 0:
+        try:
+            os.setsid()
+            for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and a command would inherit that
+                signal.signal(number, signal.SIG_DFL)
+            if limits := json.loads(rules):
+                restrict(**limits)
+            os.execv(command[0], command)
+        except OSError as error:
+            print(error, file=sys.stderr, flush=True)
+        os._exit(126)
+    try:
+        while lifeline not in select.select([lifeline, woken], [], [])[0]:
+            os.read(woken, 4096)
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == child:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    return code if code >= 0 else 128 - code
+        return 128 + signal.SIGKILL
+    finally:
+        _end_all(child)
+
+
+if __name__ == "__main__":
+    os._exit(main(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))
