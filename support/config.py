@@ -12,7 +12,13 @@ from support.services import SERVICES
 from support.settings import FIELDS, SECRET, Settings, kind_of
 
 SECTION_KEYS = ("endpoint", "key", "model")
-WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes", Path: "a path in quotes"}
+WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    Path: "a path in quotes",
+}
 Layer = dict[str, Any]
 
 
@@ -36,7 +42,9 @@ def load(flags: Layer, warn: Callable[[str], None]) -> Settings:
     sections = {name: user.pop(name) for name in SERVICES if name in user}
     workdir = Path(flags.get("workdir") or user.get("workdir") or ".").resolve()
     if not workdir.is_dir():
-        raise UsageError(f"The work folder {workdir} " + ("is not a folder." if workdir.exists() else "does not exist."))
+        raise UsageError(
+            f"The work folder {workdir} " + ("is not a folder." if workdir.exists() else "does not exist.")
+        )
     project_file = workdir / "tether.toml"
     project = _read(project_file)
     for name in list(project):
@@ -52,7 +60,10 @@ def load(flags: Layer, warn: Callable[[str], None]) -> Settings:
         "flag": flags,
     }
     settings = _stack(layers, sections)
-    if settings.sources.get("model") == str(project_file) and target(replace(settings, model=None)).provider == "embedded":
+    if (
+        settings.sources.get("model") == str(project_file)
+        and target(replace(settings, model=None)).provider == "embedded"
+    ):
         warn(f"{project_file}: a project may name a `model` only on an endpoint that you chose, so it is ignored.")
         del project["model"]
         settings = _stack(layers, sections)
@@ -99,7 +110,9 @@ def _read(path: Path) -> Layer:
             for key in value.keys() - set(SECTION_KEYS):
                 hint = " Move it above the first [section]." if key in FIELDS else _nearest(key, SECTION_KEYS)
                 raise UsageError(f"{path}: [{written}] has no setting `{key}`.{hint}")
-            layer[written] = {key: _checked(key, each, f"{path}: {written}.{key}", path.parent) for key, each in value.items()}
+            layer[written] = {
+                key: _checked(key, each, f"{path}: {written}.{key}", path.parent) for key, each in value.items()
+            }
         elif (name := written.replace("-", "_")) in FIELDS:
             layer[name] = _checked(name, value, f"{path}: `{written}`", path.parent)
         else:
@@ -139,7 +152,7 @@ def expand(path: str) -> str:
     return os.path.expanduser(os.path.expandvars(path))
 
 
-def target(settings: Settings, choice: str | None = None) -> Target:
+def target(settings: Settings, choice: str | None = None, current: Target | None = None) -> Target:
     """Where the settings point, or where `PROVIDER`, `PROVIDER:MODEL` or `MODEL` does."""
     provider = settings.provider
     if not provider:
@@ -149,8 +162,12 @@ def target(settings: Settings, choice: str | None = None) -> Target:
         return _primary(settings, provider)
     name, _, model = choice.partition(":")
     if name not in SERVICES:
-        name, model = "embedded" if choice.endswith(".gguf") else provider, choice
-    chosen = _primary(settings, name) if name == provider and choice != name else _by_section(settings, name)
+        if not choice.endswith(".gguf"):
+            return replace(current or _primary(settings, provider), model=choice)
+        name, model = "embedded", choice
+    # The name of the provider that we started with leads back there, unless its section points elsewhere.
+    back = name == provider and "endpoint" not in settings.sections.get(name, {})
+    chosen = _primary(settings, name) if back else _by_section(settings, name)
     return replace(chosen, model=model or chosen.model)
 
 
@@ -210,7 +227,11 @@ def write_template() -> Path | None:
     lines = ["# Tether's settings. Remove the # before a line to set it; `--show-config` prints what holds.", ""]
     for name, each in FIELDS.items():
         example = {bool: "true", int: "4096" if name == "context" else "4", float: "0.2"}.get(kind_of(name)[0], '""')
-        lines += [f"## {each.metadata['help']}", f"# {name} = {example if each.default is None else toml(each.default)}", ""]
+        lines += [
+            f"## {each.metadata['help']}",
+            f"# {name} = {example if each.default is None else toml(each.default)}",
+            "",
+        ]
     lines += ["## A section for each provider, after all other settings:", "# [ollama]", '# model = "qwen3:8b"', ""]
     places.private(user_file().parent)
     files.write(user_file(), "\n".join(lines).encode(), 0o600)

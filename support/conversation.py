@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from support.wire import Message
@@ -44,7 +45,9 @@ class Conversation:
             case "action" | "bad_reply":
                 self.steps += 1
                 arguments = event.get("arguments", {})
-                topic = next((str(arguments[key]) for key in ("path", "command", "pattern", "url") if key in arguments), "")
+                topic = next(
+                    (str(arguments[key]) for key in ("path", "command", "pattern", "url") if key in arguments), ""
+                )
                 self.turns.append(Turn("action", event["text"], self.steps, event.get("action", ""), topic[:40]))
                 self.pending = None if event.get("ends") else event.get("action")
             case "observation":
@@ -54,6 +57,8 @@ class Conversation:
                 self.seen[event["path"]] = event["digest"]
             case "approval" if event["answer"] == "always":
                 self.always.add(event["digest"])
+            case "trust" if event["level"] == 0:  # planning only: earlier answers of `a` no longer hold
+                self.always.clear()
             case "requirements":
                 self.requirements = list(event["items"])
             case "usage":
@@ -63,6 +68,14 @@ class Conversation:
 
     def count(self, event: dict[str, Any]) -> None:
         self.usage.setdefault(event["job"], Counter()).update({name: event[name] for name in COUNTS}, requests=1)
+
+    def spent(self) -> Counter[str]:
+        """The counts of all jobs together."""
+        return sum(self.usage.values(), Counter())
+
+    def since_instruction(self) -> list[Turn]:
+        """The turns after the user's last words."""
+        return list(takewhile(lambda turn: turn.kind != "instruction", reversed(self.turns)))[::-1]
 
     def _compact(self, event: dict[str, Any]) -> None:
         self.fragments[event["id"]] = event["stub"]

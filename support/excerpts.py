@@ -1,5 +1,6 @@
 """Show a range of a text's lines within a budget, and say how to get the rest."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -50,3 +51,9 @@ def around(line: str, at: int, width: int) -> str:
     """A long line cut down to the part around index `at`."""
     start = max(0, min(at - width // 3, len(line) - width))
     return "…" * bool(start) + line[start : start + width] + "…" * (start + width < len(line))
+
+
+def matching_part(line: str, pattern: str, width: int = 240) -> str:
+    """A long line cut down to where the pattern's longest plain word stands. Python's `re` has no time limit."""
+    word = max(re.findall(r"(?<!\\)\w+", pattern), key=len, default="")
+    return around(line, max(0, line.lower().find(word.lower())), width)

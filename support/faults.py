@@ -23,7 +23,9 @@ WINDOW = re.compile(
 )
 NO_QUOTA = re.compile(r"insufficient_quota|credit.balance|spend_limit|insufficient credits", re.IGNORECASE)
 STARTING = re.compile(r"not available yet|loading model|model is (loading|starting)", re.IGNORECASE)
-NO_MODEL = re.compile(r"model_not_found|model\b.{0,120}(not found|not exist)|(unknown|invalid|no such) model|^model: ", re.I)
+NO_MODEL = re.compile(
+    r"model_not_found|model\b.{0,120}(not found|not exist)|(unknown|invalid|no such) model|^model: ", re.I
+)
 
 
 class Fault(Failure):
@@ -86,7 +88,9 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         if value := headers.get("retry-after-ms"):
             return max(0.0, float(value) / 1000)
         value = headers.get("retry-after", "")
-        return float(value) if re.fullmatch(r"[\d.]+", value) else parsedate_to_datetime(value).timestamp() - time.time()
+        return (
+            float(value) if re.fullmatch(r"[\d.]+", value) else parsedate_to_datetime(value).timestamp() - time.time()
+        )
     except ValueError:
         return None
 

@@ -15,6 +15,8 @@ SECRET_NAMES = {".netrc", "_netrc", ".pgpass", ".git-credentials", ".pypirc", ".
 SECRET_ENDINGS = (".env", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
 KEY_NAMES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 HARMLESS_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
+UMASK = os.umask(0o022)  # it can be read only by setting it, which is safe only before there are threads
+os.umask(UMASK)
 
 
 def digest(data: bytes | None) -> str:
@@ -55,6 +57,11 @@ def read(path: Path) -> bytes | None:
     if found.st_size > LARGEST:
         raise Failure(f"{path.name} is {size(found.st_size)}, over the limit of {size(LARGEST)}.")
     return path.read_bytes()
+
+
+def new_mode() -> int:
+    """The mode that the user's umask gives a new file."""
+    return 0o666 & ~UMASK
 
 
 def write(path: Path, data: bytes, mode: int | None = None) -> None:

@@ -65,7 +65,10 @@ def restrict(writable: list[str], hidden: list[str], network: bool) -> None:
 
 def _children() -> Iterator[int]:
     for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        with suppress(OSError, ValueError, IndexError), open(f"/proc/{int(name) if name.isdigit() else 0}/stat", "rb") as file:
+        with (
+            suppress(OSError, ValueError, IndexError),
+            open(f"/proc/{int(name) if name.isdigit() else 0}/stat", "rb") as file,
+        ):
             if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
                 yield int(name)
 

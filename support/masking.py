@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 SHORTEST = 16  # people type `ollama` or `none` as a key, and those words must stay readable
@@ -20,7 +20,7 @@ class Mask:
 
     def add(self, key: str | None) -> None:
         key = (key or "").strip()
-        if len(key) >= SHORTEST:
+        if len(key) >= SHORTEST and key not in self.stand_ins:
             # The digest keeps the stand-in apart from any text that people write. A new dict: other threads read it.
             self.stand_ins = self.stand_ins | {key: f"[hidden-key-{hashlib.sha256(os.fsencode(key)).hexdigest()[:4]}]"}
 
@@ -47,6 +47,20 @@ class Mask:
                 start = text.find(key[0], start + 1)
             held = min(held, start) if start >= 0 else held
         return text[:held], text[held:]
+
+    def streaming(self, emit: Callable[..., None]) -> Callable[..., None]:
+        """An `emit` for one reply, which also hides a key that arrives split over several `delta` events."""
+        held = ""
+
+        def guarded(type: str, **data: Any) -> None:
+            nonlocal held
+            if type == "delta":
+                data["text"], held = self.split(held + data["text"])
+            else:
+                held = ""
+            emit(type, **data)
+
+        return guarded
 
     def count(self, text: str) -> int:
         """How many stand-ins the text holds."""

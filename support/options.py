@@ -89,5 +89,7 @@ def resume_command(args: argparse.Namespace, conversation: str) -> str:
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         elif name not in SECRET:
-            words += [word for each in (value if isinstance(value, list) else [value]) for word in (f"--{flag}", str(each))]
+            words += [
+                word for each in (value if isinstance(value, list) else [value]) for word in (f"--{flag}", str(each))
+            ]
     return shlex.join([*words, "--resume", conversation])

@@ -81,7 +81,9 @@ def replace(text: str, old: str, new: str) -> str:
     first, last = plain.count("\n", 0, at), plain.count("\n", 0, at + len(old)) + 1
     begin = plain.rfind("\n", 0, at) + 1
     finish = plain.find("\n", at + len(old)) + 1 or len(plain)
-    result = _splice(lines, _differences(lines[first:last], plain[begin:at] + new + plain[at + len(old) : finish], first))
+    result = _splice(
+        lines, _differences(lines[first:last], plain[begin:at] + new + plain[at + len(old) : finish], first)
+    )
     return result if old.strip() == new.strip() else _same_ending(text, result)
 
 

@@ -1,8 +1,10 @@
 """Find the calls in a model's reply: JSON in prose or fences, or the tool-call markup of open models."""
 
 import ast
+import json
 import re
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,6 +82,14 @@ def read(text: str, known: Container[str]) -> Reading:
     if not found.calls and _alone(found.prose):
         raise BadReply("it is empty")
     return found
+
+
+def as_written(text: str, action: dict[str, Any]) -> str:
+    """How a reply is kept in the prompt: as it was if it is plain JSON, so that caches hit, else in that form."""
+    with suppress(ValueError, RecursionError):
+        if json.loads(text) in (action, {"thought": ""} | action):
+            return text.strip()
+    return json.dumps(action, ensure_ascii=False)
 
 
 def _alone(before: str) -> bool:

@@ -62,6 +62,14 @@ class Sandbox:
         git = "" if self.root / ".git" in self.writable else "; .git is read-only"
         return f"Sandbox: bubblewrap. Commands write only in {where}{git}" + ("." if self.network else "; no network.")
 
+    def hint(self, output: str) -> str | None:
+        """How to allow what the sandbox seems to have blocked."""
+        if ("Read-only file system" if self.program else "Permission denied") not in output or self.kind == "none":
+            return None
+        if self.program and ".git/" in output:
+            return "The sandbox keeps .git read-only. The user can allow the command at the prompt, or give --writable .git."
+        return "The sandbox blocks writes outside the work folder. The user can allow a place with --writable PATH."
+
     def hidden(self) -> list[Path]:
         home = Path.home()
         every = [*(f"{home}/{name}" for name in CREDENTIALS), places.config_home(), places.state_home()]

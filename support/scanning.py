@@ -105,7 +105,9 @@ class Scanner:
         count = total = 0
         for parent, _, names in os.walk(place) if ignored else ():
             count += len(names)
-            total += sum(os.path.getsize(each) for n in names[:IGNORED_FILES] if os.path.isfile(each := f"{parent}/{n}"))
+            total += sum(
+                os.path.getsize(each) for n in names[:IGNORED_FILES] if os.path.isfile(each := f"{parent}/{n}")
+            )
             if count > IGNORED_FILES or total > IGNORED_BYTES:
                 return True
         return False

@@ -112,7 +112,9 @@ def adapt(dialect: Dialect, body: dict[str, Any], complaint: str) -> tuple[Diale
     for name in OPTIONAL:
         if name in body and name in said:
             return replace(dialect, dropped=dialect.dropped | {name}), name
-    if dialect.system_role and re.search(r"system (role|message|prompt)s? .*(support|allow)|developer instruction", said):
+    if dialect.system_role and re.search(
+        r"system (role|message|prompt)s? .*(support|allow)|developer instruction", said
+    ):
         return replace(dialect, system_role=False), "a system message"
     if schema and dialect.shape == "flat" and "invalid schema" in said:
         return replace(dialect, shape="portable"), "a union at the schema's root"
@@ -144,5 +146,7 @@ WINDOW_ROUTES = {"/api/ps": "name", "/api/v1/models": "key", "/props": ""}
 def routed_window(route: str, answer: dict[str, Any], model: str) -> int | None:
     if route == "/props":  # older builds of llama-server
         return listed_window({"meta": answer.get("default_generation_settings")})
-    entries = [each for each in answer.get("models", []) if each.get(WINDOW_ROUTES[route]) in (model, f"{model}:latest")]
+    entries = [
+        each for each in answer.get("models", []) if each.get(WINDOW_ROUTES[route]) in (model, f"{model}:latest")
+    ]
     return listed_window(entries[0]) if entries else None

@@ -7,7 +7,18 @@ from typing import Any, get_args
 
 from support.services import SERVICES
 
-AIDS = ("prompt", "examples", "no-thought", "paths", "no-early-final", "greedy", "listing", "old", "no-repeats", "reminder")
+AIDS = (
+    "prompt",
+    "examples",
+    "no-thought",
+    "paths",
+    "no-early-final",
+    "greedy",
+    "listing",
+    "old",
+    "no-repeats",
+    "reminder",
+)
 SECRET = ("key", "webhook_secret")
 
 

@@ -56,7 +56,9 @@ class Snapshots:
             self.recover()
         with self.store.transaction() as db:
             if self.task is None:
-                self.task = db.execute("INSERT INTO tasks VALUES (NULL, ?, ?, ?)", (self.title, time(), status)).lastrowid
+                self.task = db.execute(
+                    "INSERT INTO tasks VALUES (NULL, ?, ?, ?)", (self.title, time(), status)
+                ).lastrowid
                 self._lock = os.open(self._lock_file(self.task), os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
                 fcntl.flock(self._lock, fcntl.LOCK_EX)
             elif status == "command":
@@ -93,7 +95,11 @@ class Snapshots:
         if not self._witness:
             # It outlives us by a moment and writes to the lock file, whose time then tells when we died.
             self._witness = subprocess.Popen(
-                ["/bin/sh", "-c", "read _; echo"], stdin=subprocess.PIPE, stdout=self._lock, env={}, start_new_session=True
+                ["/bin/sh", "-c", "read _; echo"],
+                stdin=subprocess.PIPE,
+                stdout=self._lock,
+                env={},
+                start_new_session=True,
             )
         try:
             yield
@@ -104,7 +110,7 @@ class Snapshots:
         """Bring the record of the folder up to date. Differences made before `until` go to the task, if there is one."""
         try:
             with self.store.transaction() as db:
-                scanner, room, unkept = self._scanner or self._load(), MOST_BYTES, []
+                scanner, room = self._scanner or self._load(), MOST_BYTES
                 for path, found in scanner.differences():
                     before = self._states.get(path, "")
                     after = self.store.capture(f"{self.root}/{path}", found, min(files.LARGEST, room))
@@ -118,13 +124,15 @@ class Snapshots:
                     if task and before != after and (found is None or is_folder(after) or found.st_ctime_ns <= until):
                         self._record(task, path, before, after)
                     if len(self._states) > MOST_PATHS:
-                        raise Failure(f"The work folder holds over {MOST_PATHS:,} files, too many for undo. Use a smaller one.")
+                        raise Failure(
+                            f"The work folder holds over {MOST_PATHS:,} files, too many for undo. Use a smaller one."
+                        )
                 db.execute("UPDATE tasks SET status = 'running' WHERE id = ?", (task,))
         except BaseException:
             self._scanner = None  # what is in memory ran ahead of the transaction
             raise
         unkept = [f"{path}/" for path, out in scanner.left_out.items() if out and "__pycache__" not in path]
-        if self._scanner is None or task is None and not self._told:
+        if not self._told:
             unkept += [path for path, state in self._states.items() if not is_kept(state)]
         self._scanner = scanner
         if news := sorted(set(unkept) - self._told):
@@ -153,7 +161,9 @@ class Snapshots:
 
     def changes(self, task: int | None = None) -> list[Change]:
         """The files that differ over a task (default: the open one)."""
-        every = [Change(path, steps[0][0], steps[-1][1]) for path, steps in sorted(self.steps(task or self.task).items())]
+        every = [
+            Change(path, steps[0][0], steps[-1][1]) for path, steps in sorted(self.steps(task or self.task).items())
+        ]
         return [c for c in every if c.before != c.after and not all(is_folder(s) for s in (c.before, c.after) if s)]
 
     def latest(self) -> int | None:
@@ -161,13 +171,17 @@ class Snapshots:
         query = "SELECT max(task) FROM changes WHERE task IN (SELECT id FROM tasks WHERE status != 'undone')"
         return self.store.db.execute(query).fetchone()[0] or None
 
+    def catch_up(self, busy: bool) -> None:
+        """Record what background jobs changed since the last look, or what an interrupted look missed."""
+        if self._witness and (busy or self._scanner is None):
+            self._look(self.task)
+
     def finish(self, busy: bool = False) -> list[Change]:
         """Close the open task, and return what it changed."""
         if self.task is None:
             return []
         try:
-            if self._witness and (busy or self._scanner is None):
-                self._look(self.task)
+            self.catch_up(busy)
             changes = self.changes()
             self._close(self.task)
             return changes

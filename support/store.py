@@ -87,7 +87,9 @@ class Store:
             if swept.exists() and time.time() - swept.stat().st_mtime < 86400:
                 return
             states = "SELECT state FROM seen UNION SELECT before FROM changes UNION SELECT after FROM changes"
-            db.execute(f"DELETE FROM blobs WHERE digest NOT IN (SELECT substr(state, instr(state, ':') + 1) FROM ({states}))")
+            db.execute(
+                f"DELETE FROM blobs WHERE digest NOT IN (SELECT substr(state, instr(state, ':') + 1) FROM ({states}))"
+            )
             db.execute("PRAGMA incremental_vacuum").fetchall()
             files.write(swept, b"", 0o600)
 

@@ -3,7 +3,10 @@
 import ast
 import json
 import warnings
-from pathlib import PurePath
+from pathlib import Path, PurePath
+
+from support import textfile
+from support.errors import Failure, explain
 
 
 def problem(name: str, text: str) -> str | None:
@@ -69,6 +72,21 @@ def outline(text: str) -> list[str]:
     if why := problem("any.py", text):
         return [f"(does not parse: {why})"]
     return _definitions(_tree(text).body, "")
+
+
+def outlines(root: Path, names: list[str], limit: int) -> list[str]:
+    """The outlines of the Python files among `names`, up to a little past `limit` characters."""
+    lines: list[str] = []
+    for name in (name for name in names if name.endswith((".py", ".pyi"))):
+        try:
+            found = [name, *(f"  {line}" for line in outline(textfile.load(root / name)))]
+        except (Failure, OSError) as error:
+            found = [f"{name} ({explain(error)})"]
+        lines += found
+        limit -= sum(map(len, found))
+        if limit < 0:
+            break
+    return lines
 
 
 def _definitions(body: list[ast.stmt], indent: str) -> list[str]:

@@ -41,6 +41,15 @@ def names(items: list[str], most: int = 12) -> str:
     return ", ".join(items[:most]) + more
 
 
+def similar(name: str, known: list[str]) -> str:
+    """A sentence that offers the closest of the known paths, if any is close."""
+    from difflib import get_close_matches
+
+    close = [each for each in known if each.rpartition("/")[2] == name.rpartition("/")[2]]
+    close = close or get_close_matches(name[:200], known, 2)
+    return f" Did you mean {' or '.join(close[:3])}?" if close else ""
+
+
 def size(count: float) -> str:
     for unit in ("B", "kB", "MB"):
         if count < 1000:

@@ -6,7 +6,7 @@ Git runs on an empty repository of our own, so the project's git settings, which
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from support.text import size
 
 CACHES = {"node_modules", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".hypothesis"}
 SEARCH_SECONDS = 30
+Match = tuple[str, int, str]
 
 
 class Tree:
@@ -38,7 +39,9 @@ class Tree:
         for name in ("objects", "refs", "info"):
             places.private(home / name)
         local = self.root / ".git/info/exclude"
-        rules = "".join(f"{name}/\n" for name in sorted(CACHES)).encode() + (local.read_bytes() if local.is_file() else b"")
+        rules = "".join(f"{name}/\n" for name in sorted(CACHES)).encode() + (
+            local.read_bytes() if local.is_file() else b""
+        )
         for name, content in (("HEAD", b"ref: refs/heads/main\n"), ("info/exclude", rules)):
             if files.read(home / name) != content:
                 files.write(home / name, content, 0o600)
@@ -88,7 +91,7 @@ class Tree:
         found = git.paths(git.git(self.root, *self._options, "ls-files", "-z", "--others", "--exclude-standard"))
         return [name for name in found if not name.endswith("/") and not self.omits(self.root / name)]
 
-    def search(self, pattern: str, path: Path, skip: Callable[[Path], bool]) -> Iterator[tuple[str, int, str]]:
+    def search(self, pattern: str, path: Path, skip: Callable[[Path], bool]) -> Generator[Match, None, None]:
         """The file, number and text of each matching line. A pattern that is no regular expression is plain text."""
         name = str(path.relative_to(self.root))
         rules = "--no-exclude-standard" if name != "." and self.ignored([name]) else "--exclude-standard"
@@ -115,7 +118,9 @@ class Tree:
 
 def _rows(command: list[str]) -> Iterator[bytes]:
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=git.environment()) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=git.environment()
+    ) as process:
         assert process.stdout and process.stderr
         timer = threading.Timer(SEARCH_SECONDS, process.kill)
         timer.start()
@@ -123,7 +128,9 @@ def _rows(command: list[str]) -> Iterator[bytes]:
             yield from (row for row in process.stdout if row.count(b"\0") >= 2)
             complaint = process.stderr.read()
             if process.wait() < 0:
-                raise Failure(f"The search took over {SEARCH_SECONDS} seconds. Use a simpler pattern or a smaller path.")
+                raise Failure(
+                    f"The search took over {SEARCH_SECONDS} seconds. Use a simpler pattern or a smaller path."
+                )
             if process.returncode > 1:
                 raise subprocess.CalledProcessError(process.returncode, command, stderr=complaint)
         finally:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from support.errors import Failure, explain
 from support.snapshots import Change, Snapshots, Steps
 from support.store import is_folder, is_kept, mode_of
 from support.text import names, one_line
+from support.tree import Tree
 
 
 @dataclass
@@ -39,6 +40,12 @@ def redo(snapshots: Snapshots) -> Outcome:
     return _turn(snapshots, query, back=False)
 
 
+def in_folder(root: Path, log: Path, back: bool) -> Outcome:
+    """Undo or redo without an agent."""
+    with closing(Snapshots(Tree(root, log), lambda _: None)) as snapshots:
+        return undo(snapshots) if back else redo(snapshots)
+
+
 def _turn(snapshots: Snapshots, query: str, back: bool) -> Outcome:
     snapshots.recover()
     with snapshots.store.transaction() as db:
@@ -56,14 +63,16 @@ def _turn(snapshots: Snapshots, query: str, back: bool) -> Outcome:
     return outcome
 
 
-def discard(snapshots: Snapshots) -> list[str]:
+def discard(snapshots: Snapshots, busy: bool = False) -> list[str]:
     """Take back what the open task changed, leaving no trace of it, and return the paths."""
     if snapshots.task is None:
         return []
+    snapshots.catch_up(busy)
     with snapshots.store.transaction() as db:
         steps = {p: [(b, a) for a, b in reversed(each)] for p, each in snapshots.steps(snapshots.task).items()}
         outcome = _follow(snapshots, steps, Outcome(""))
         db.execute("DELETE FROM changes WHERE task = ?", (snapshots.task,))
+    snapshots.finish()
     return outcome.restored
 
 

@@ -46,7 +46,11 @@ def events(response: Any) -> Iterator[Json]:
             for line in lines:
                 field, _, data = line.partition(b":")
                 if field in (b"data", b"error") and (data := data.strip()):
-                    yield {"done": True} if data == b"[DONE]" else _parse(data if field == b"data" else b'{"error":%b}' % data)
+                    yield (
+                        {"done": True}
+                        if data == b"[DONE]"
+                        else _parse(data if field == b"data" else b'{"error":%b}' % data)
+                    )
     finally:
         response.close()
 

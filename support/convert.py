@@ -1,0 +1,71 @@
+"""Turn a SmolLM2 model's safetensors into a Q8_0 GGUF file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+from support.errors import Failure
+
+FILES = ["model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"]
+
+
+def tensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the file's bfloat16 tensors as float32; NumPy has no bfloat16 of its own."""
+    raw = np.memmap(path, mode="r")
+    size = int.from_bytes(raw[:8].tobytes(), "little")
+    header = json.loads(raw[8 : 8 + size].tobytes())
+    header.pop("__metadata__", None)
+    for name, entry in header.items():
+        if entry["dtype"] != "BF16":
+            raise Failure(f"{name}: expected BF16 weights, found {entry['dtype']}")
+        start, end = (8 + size + offset for offset in entry["data_offsets"])
+        bits = raw[start:end].view(np.uint16).astype(np.uint32) << 16
+        yield name, bits.view(np.float32).reshape(entry["shape"])
+
+
+def interleave(weight: np.ndarray, heads: int) -> np.ndarray:
+    """llama.cpp rotates adjacent pairs of a head, Transformers its two halves."""
+    return weight.reshape(heads, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
+
+
+def to_gguf(source: Path, target: Path) -> None:
+    config = json.loads((source / "config.json").read_text())
+    heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
+    out = gguf.GGUFWriter(target, "llama")
+    out.add_block_count(config["num_hidden_layers"])
+    out.add_context_length(config["max_position_embeddings"])
+    out.add_embedding_length(config["hidden_size"])
+    out.add_feed_forward_length(config["intermediate_size"])
+    out.add_head_count(heads)
+    out.add_head_count_kv(kv_heads)
+    out.add_rope_freq_base(config["rope_theta"])
+    out.add_rope_dimension_count(config["hidden_size"] // heads)
+    out.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    out.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+
+    tokenizer = json.loads((source / "tokenizer.json").read_text())
+    vocab = tokenizer["model"]["vocab"]
+    special = {token["id"] for token in tokenizer["added_tokens"]}
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre("smollm")
+    out.add_token_list(sorted(vocab, key=vocab.get))
+    out.add_token_types(
+        [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocab))]
+    )
+    out.add_add_bos_token(False)
+    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(out, quiet=True)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for name, weight in tensors(source / "model.safetensors"):
+        if "q_proj" in name or "k_proj" in name:
+            weight = interleave(weight, heads if "q_proj" in name else kv_heads)
+        kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
+        gguf_name = names.get_name(name, try_suffixes=(".weight",))
+        out.add_tensor(gguf_name, gguf.quants.quantize(weight, kind), raw_dtype=kind)
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()

@@ -1,0 +1,55 @@
+"""Run mypy and tldr so that they run none of a project's code.
+
+`python -I` keeps the project's folder off the import path, so its own `mypy.py` or `tldr.py` is never imported.
+"""
+
+import re
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+from support import places
+from support.errors import Failure
+
+TLDR_SECONDS = 6
+MYPY_SECONDS = 180
+
+
+def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds: int) -> tuple[int, str]:
+    isolated = ["-E", "-P"] if site.ENABLE_USER_SITE else ["-I"]  # -I would also hide `pip install --user`
+    done = subprocess.run(
+        [sys.executable, *isolated, "-X", "utf8", "-m", name, *words],
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=seconds,
+    )
+    return done.returncode, done.stdout.decode(errors="replace").strip()
+
+
+def mypy(root: Path, path: Path, env: dict[str, str]) -> str:
+    # No config file, as one can name plugins. An absolute path, as mypy expands `@file` even after `--`.
+    cache = places.private(places.state_of(root) / "mypy")
+    words = ["--config-file=", f"--cache-dir={cache}", "--ignore-missing-imports", "--follow-imports=silent"]
+    try:
+        return _module("mypy", [*words, "--no-color-output", "--", str(path)], root, env, MYPY_SECONDS)[1]
+    except subprocess.TimeoutExpired:
+        raise Failure(f"mypy took over {MYPY_SECONDS} seconds. Check one file at a time.") from None
+
+
+def tldr(command: str, env: dict[str, str]) -> str:
+    page = "-".join(command.lower().split())
+    if not re.fullmatch(r"[a-z0-9][\w.+-]{0,60}", page):
+        raise Failure("Give only a command's name, such as `tar` or `git commit`.")
+    try:
+        status, output = _module("tldr", ["--markdown", page], Path("/"), env, TLDR_SECONDS)
+    except subprocess.TimeoutExpired:
+        status, output = 1, ""
+    if status == 0:
+        return output
+    if "documentation is not available" in output:
+        raise Failure(f"tldr has no page for {page}.")
+    raise Failure(f"The tldr page for {page} is not cached and cannot be fetched: there may be no network.")
