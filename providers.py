@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from support import config, faults, install, services, wire
 from support.config import Target
@@ -20,6 +20,7 @@ from support.text import names
 from support.waiting import interruptible
 from support.wire import Json, OnText, Reply, Request
 
+T = TypeVar("T")
 Emit = Callable[..., None]
 ASSUMED_WINDOW = 128_000  # where nothing tells the window, the first overflow does
 CONNECT_SECONDS = 8
@@ -63,7 +64,7 @@ class Provider:
         self.prepare(emit, cancel)
         return self._retrying(lambda: self.send(request, emit, cancel), emit, cancel)
 
-    def _retrying(self, attempt: Callable[[], Any], emit: Emit, cancel: threading.Event) -> Any:
+    def _retrying(self, attempt: Callable[[], T], emit: Emit, cancel: threading.Event) -> T:
         retries = min(self.settings.retries, 2) if self.settings.fallback else self.settings.retries
         return faults.retrying(attempt, retries, cancel, lambda why, left: emit("wait", text=why, seconds=left))
 

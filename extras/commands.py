@@ -8,7 +8,7 @@ import llm
 import tools
 from extras import requirements
 from llm import Agent, Result
-from support import textfile, undo
+from support import describing, textfile, undo
 from support.errors import Cancelled, Failure, explain
 from support.text import similar
 
@@ -149,10 +149,7 @@ def do_stats(agent: Agent, argument: str) -> str:
         f"Conversation {agent.journal.id or '(not begun)'}: {agent.talk.steps} steps, context {context_use(agent)}%"
     ]
     for job, used in agent.talk.usage.items():
-        lines.append(
-            f"{job}: {used['requests']} requests, {used['prompt_tokens']:,} tokens in ({used['cached_tokens']:,} cached), "
-            f"{used['completion_tokens']:,} out, {used['seconds']:.1f} s"
-        )
+        lines.append(f"{job}: {used['requests']} requests, {used['seconds']:.1f} s, tokens {describing.tokens(used)}")
     return "\n".join(lines)
 
 

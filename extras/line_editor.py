@@ -68,8 +68,9 @@ class Answers:
                 self.live = None
         if event["type"] == "end" and event["status"] == "completed":
             self.terminal.status("")
-            return self._console().print(self._markdown(event["message"]))
-        return self.terminal(event)
+            self._console().print(self._markdown(event["message"]))
+        else:
+            self.terminal(event)
 
     def _answer_so_far(self) -> str | None:
         is_prose = self.reply.lstrip()[:1] not in "{`<["

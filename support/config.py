@@ -132,7 +132,7 @@ def _checked(name: str, value: Any, where: str, base: Path) -> Any:
     rules = FIELDS[name].metadata
     items = []
     for item in value if many and isinstance(value, list) else [value]:
-        if type(item) is not {Path: str}.get(kind, kind) and not (kind is float and type(item) is int):
+        if item.__class__ not in {Path: (str,), float: (float, int)}.get(kind, (kind,)):
             raise UsageError(f"{where} must be {WORDS[kind]}" + ("." if name in SECRET else f", not {item!r}."))
         if "choices" in rules and item not in rules["choices"]:
             raise UsageError(f"{where} must be one of {', '.join(rules['choices'])}.{_nearest(item, rules['choices'])}")

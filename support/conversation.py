@@ -48,7 +48,7 @@ class Conversation:
                 topic = next(
                     (str(arguments[key]) for key in ("path", "command", "pattern", "url") if key in arguments), ""
                 )
-                self.turns.append(Turn("action", event["text"], self.steps, event.get("action", ""), topic[:40]))
+                self.turns.append(Turn("action", event["text"], self.steps, event.get("action", ""), topic[:400]))
                 self.pending = None if event.get("ends") else event.get("action")
             case "observation":
                 self.turns.append(Turn("observation", event["text"], self.steps))

@@ -52,9 +52,7 @@ def to_gguf(source: Path, target: Path) -> None:
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
     out.add_token_list(sorted(vocab, key=vocab.get))
-    out.add_token_types(
-        [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocab))]
-    )
+    out.add_token_types([gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocab))])
     out.add_add_bos_token(False)
     gguf.SpecialVocab(source, load_merges=True).add_to_gguf(out, quiet=True)
 
@@ -64,7 +62,7 @@ def to_gguf(source: Path, target: Path) -> None:
             weight = interleave(weight, heads if "q_proj" in name else kv_heads)
         kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
         gguf_name = names.get_name(name, try_suffixes=(".weight",))
-        out.add_tensor(gguf_name, gguf.quants.quantize(weight, kind), raw_dtype=kind)
+        out.add_tensor(str(gguf_name), gguf.quants.quantize(weight, kind), raw_dtype=kind)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()

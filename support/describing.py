@@ -1,6 +1,6 @@
 """Put events into words for people. Every front end shows these lines, each with a style of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from support.journal import Event
@@ -31,19 +31,22 @@ def progress(reply: str) -> str:
     return f"… {words[-60:]}" + (f" ({len(reply):,} characters)" if len(reply) > 400 else "")
 
 
+def tokens(counts: Mapping[str, Any]) -> str:
+    return f"{counts['prompt_tokens']:,} in ({counts['cached_tokens']:,} cached), {counts['completion_tokens']:,} out"
+
+
 def report(event: Event) -> str:
     turns = event["turns"]
     longest = max((turn["tokens"] for turn in turns), default=0) or 1
     lines = [
         f"Report: {event['status']} after {len(turns)} turn{'s' * (len(turns) != 1)} in {event['seconds']:.1f} s",
-        f"Tokens: {event['prompt_tokens']:,} in ({event['cached_tokens']:,} cached), {event['completion_tokens']:,} out",
+        f"Tokens: {tokens(event)}",
         f"Files: {names(event['files']) or 'none'}",
     ]
     for number, turn in enumerate(turns, 1):
         bar = "█" * max(1, round(24 * turn["tokens"] / longest))
-        lines.append(
-            f"  turn {number:<2} {bar:<24} {turn['tokens']:>8,} tokens {turn['seconds']:6.1f} s  {turn['outcome']}"
-        )
+        cost = f"{turn['tokens']:>8,} tokens {turn['seconds']:6.1f} s"
+        lines.append(f"  turn {number:<2} {bar:<24} {cost}  {turn['outcome']}")
     return "\n".join(lines)
 
 
@@ -83,7 +86,7 @@ class Narrator:
             case "diff" if not event["shown"]:
                 return self._bounded(list(coloured(text.rstrip("\n"))), DIFF_LINES)
             case "observation":
-                result = event.get("result", text).rstrip("\n").split("\n")
+                result = text.rstrip("\n").split("\n")
                 if self._streamed:
                     result = [line for line in result[-2:] if line.startswith("[E")]
                 self._streamed = False

@@ -71,9 +71,9 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     if status == 413 or OVERFLOW.search(whole):
         window = WINDOW.search(whole.replace("\\u003e", ">"))
         return Overflow(message, int(window[1]) if window else None)
-    if status < 500 and status != 429 and (NO_MODEL.search(text) or "model_not_found" in whole):
-        if "response_format" not in whole:
-            return UnknownModel(message)
+    no_model = (NO_MODEL.search(text) or "model_not_found" in whole) and "response_format" not in whole
+    if no_model and status < 500 and status != 429:
+        return UnknownModel(message)
     if "system role" in text.lower() or "roles must alternate" in text:  # llama-server says 500 to a template's errors
         return Refused(message)
     if (status in (408, 409, 429) or status >= 500) and status != 501 and headers.get("x-should-retry") != "false":

@@ -31,14 +31,17 @@ def check(model: str | None) -> None:
     elif model.endswith(".gguf") and ":" not in model:
         raise UsageError(f"There is no model file {model}.")
     elif not REPOSITORY.fullmatch(model):
-        raise UsageError(f"{model} is neither a .gguf file nor a Hugging Face OWNER/NAME. For a server, give --endpoint.")
+        raise UsageError(
+            f"{model} is neither a .gguf file nor a Hugging Face OWNER/NAME. For a server, give --endpoint."
+        )
 
 
 def find(model: str | None, tell: Tell) -> Path:
     if model:
         return Path(expand(model)).resolve() if os.path.isfile(expand(model)) else _from_hub(model, tell)
     failed = places.private(places.cache_home() / "models") / "default-unavailable"
-    if _kept(DEFAULT) or not (_kept(FALLBACK) and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS):
+    failed_lately = failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS
+    if _kept(DEFAULT) or not (failed_lately and _kept(FALLBACK)):
         try:
             return _from_hub(DEFAULT, tell)
         except Failure as failure:
@@ -97,7 +100,9 @@ def _fetch(model: str, tell: Tell) -> Path:
         shutil.rmtree(folder / "source")
         return (folder / "converting").rename(folder / f"{repository.partition('/')[2]}-Q8_0.gguf")
     if not wanted.endswith(".gguf"):
-        every = [n for n in hub.list_repo_files(repository) if n.endswith(".gguf") and not re.search("/|mmproj|-of-", n)]
+        every = [
+            n for n in hub.list_repo_files(repository) if n.endswith(".gguf") and not re.search("/|mmproj|-of-", n)
+        ]
         fitting = [name for name in every if (wanted or "Q4_K_M").lower() in name.lower()] or every * (not wanted)
         if not fitting or (len(fitting) > 1 and fitting == every):
             raise UsageError(f"Name one GGUF file as {repository}:FILE. It has: {names(every, 30) or 'none'}.")

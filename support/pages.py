@@ -102,7 +102,8 @@ def passages(page: str, keywords: list[str]) -> list[str]:
             found += [heading] * bool(wanted.search(heading))
             heading = block
             continue
-        pieces, end = [], 0
+        pieces: list[str] = []
+        end = 0
         while len(pieces) < 5 and (match := wanted.search(block, end)):
             pieces.append(around(block, match.start(), PASSAGE))
             end = len(block) if len(block) <= PASSAGE else match.start() + PASSAGE * 2 // 3

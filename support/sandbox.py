@@ -67,12 +67,12 @@ class Sandbox:
         if ("Read-only file system" if self.program else "Permission denied") not in output or self.kind == "none":
             return None
         if self.program and ".git/" in output:
-            return "The sandbox keeps .git read-only. The user can allow the command at the prompt, or give --writable .git."
+            return "The sandbox keeps .git read-only. The user can allow it at the prompt, or give --writable .git."
         return "The sandbox blocks writes outside the work folder. The user can allow a place with --writable PATH."
 
     def hidden(self) -> list[Path]:
         home = Path.home()
-        every = [*(f"{home}/{name}" for name in CREDENTIALS), places.config_home(), places.state_home()]
+        every = [*(f"{home}/{name}" for name in CREDENTIALS), str(places.config_home()), str(places.state_home())]
         found = {Path(path).resolve() for path in every if os.path.exists(path)}
         return sorted(found - {self.root, *self.writable})
 

@@ -88,7 +88,7 @@ class Snapshots:
 
     @contextmanager
     def watching(self, busy: bool = False) -> Iterator[None]:
-        """Whatever changes inside this block is the task's. What changed before is the user's, unless a job is `busy`."""
+        """What changes in this block is the task's. What changed before is the user's, unless a job is `busy`."""
         self._open_task()
         self._look(self.task if busy and self._scanner else None)
         self._open_task("command")
@@ -107,7 +107,7 @@ class Snapshots:
             self._look(self.task)
 
     def _look(self, task: int | None, until: float = float("inf")) -> None:
-        """Bring the record of the folder up to date. Differences made before `until` go to the task, if there is one."""
+        """Bring the record of the folder up to date. Differences made before `until` go to the task, if any."""
         try:
             with self.store.transaction() as db:
                 scanner, room = self._scanner or self._load(), MOST_BYTES

@@ -55,4 +55,4 @@ def _entry(event: Event) -> str:
         for name, value in fields.items()
         if value != ""
     )
-    return "\n" * (kind == "action") + "".join(row + "\n" for row in rows)
+    return ("\n" if kind == "action" else "") + "".join(row + "\n" for row in rows)

@@ -21,7 +21,7 @@ class Request:
     schema: schemas.Schema | None = None
     temperature: float | None = None
     native: dict[str, str] = field(default_factory=dict)  # to send the schema as tools: each one's description
-    lasting: int = 0  # how many leading messages are the same in every run
+    lasting: list[Message] = field(default_factory=list)  # how every run in this folder begins
 
 
 @dataclass
