@@ -1,0 +1,121 @@
+import contextlib
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness import DONE, KEY, act, text_of, until
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and chromedriver")
+
+SHOP = b"""<!doctype html><title>Shop</title><h1>Tea shop</h1><p hidden>Unseen</p>
+<form action="/thanks"><label>Name <input name="who" value="old"></label>
+<label>Size <select name="size"><option>Small<option>Large</select></label><input type="file" id="photo"></form>
+<button onclick="note.innerText = 'First added'">Add</button>
+<button onclick="setTimeout(() => note.innerText = 'Second added', 30)">Add</button>
+<button id="empty" onclick="note.innerText = confirm('Sure?') ? 'Emptied' : 'Kept'">Empty</button>
+<p id="note"></p><a href="/help" target="_blank">Help</a> <a href="/list.bin" download>Price list</a>"""
+
+
+@pytest.fixture
+def shop(agent):
+    """The address of a local page."""
+    agent.endpoint.pages |= {
+        "/shop": ("text/html", SHOP),
+        "/help": ("text/html", b"<h2>Brewing</h2>" + b"".join(b"<p>Tip %d" % n for n in range(5000))),
+        "/thanks?who=Ada&size=Large": ("text/html", b"<p>Thank you, Ada"),
+        "/list.bin": ("application/octet-stream", b"prices"),
+    }
+    return agent.endpoint.origin + "/shop"
+
+
+def do(what, target="", **more):
+    return act("browser", do=what, target=target, **more)
+
+
+def browse(agent, *steps, trust=3, **options):
+    return agent.run(*steps, DONE, trust=trust, args=["--webdriver"], seconds=120, **options)
+
+
+def drivers(agent):
+    """The environment of each chromedriver that this test's agent has running."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "comm").read_text() == "chromedriver\n":
+                found.append((process / "environ").read_text())
+    return [each for each in found if f"HOME={agent.home}\0" in each]
+
+
+def test_a_page_is_read_clicked_filled_in_and_photographed(agent, shop):
+    steps = [do("open", shop), do("click", "Add #2"), do("click", "#empty"), do("click", "OK")]
+    steps += [do("screenshot", "shots/shop.png"), do("type", "Size", text="Large"), do("type", "Name", text="Ada\n")]
+    steps += [do("open", shop), do("click", "Help"), do("read", start=9000)]
+    run = browse(agent, *steps)
+    assert "# Tea shop" in run.observation(0) and 'text "Name": old' in run.observation(0)
+    assert "Unseen" not in run.observation(0)
+    assert "Second added" in run.observation(1) and "Sure?" in run.observation(2) and "Emptied" in run.observation(3)
+    assert "Thank you, Ada" in run.observation(6)
+    assert "## Brewing" in run.observation(8) and "Tip 4999" not in run.observation(8)
+    assert "Tip 4999" in run.observation(9)
+    assert agent.get("shots/shop.png").startswith(b"\x89PNG") and not drivers(agent)
+    agent.run(task=None, args=["--undo"])
+    assert agent.get("shots/shop.png") is None
+
+
+def test_mistakes_and_limits_are_explained_and_the_browser_goes_on(agent, shop):
+    private = agent.outside / "private.txt"
+    private.write_text("Not for the model")
+    steps = {
+        do("read"): "No page is open",
+        do("fly"): "one of open",
+        do("open", private.as_uri()): "Only http and https",
+        do("open", shop): "Tea shop",
+        do("click"): "needs a control",
+        do("click", "Emty"): "Did you mean Empty?",
+        do("click", "form ~ button"): "matches 3 elements",
+        do("type", "Size", text="Huge"): "Huge",
+        do("type", "#photo", text=str(private)): "does not upload",
+        do("screenshot", "../shot.png"): "outside the work folder",
+        do("screenshot", "app.py"): ".png",
+        do("screenshot", ".git/shot.png"): "refused",
+        do("click", "Price list"): "Tea shop",
+        do("click", "Add"): "First added",
+    }
+    run = browse(agent, *steps)
+    for number, said in enumerate(steps.values()):
+        assert said in run.observation(number)
+    assert not list(agent.root.rglob("list.bin*")) and not list(agent.root.rglob("shot.png"))
+
+
+def test_each_step_asks_once_below_full_trust(agent, shop):
+    steps = [do("open", shop.replace("shop", "help")), do("open", shop), do("screenshot", "a.png")]
+    run = browse(agent, *steps, trust=2, stdin="n\ny\ny\n")
+    assert "refused" in run.observation(0) and "/help" not in agent.endpoint.fetched
+    assert run.err.count("Perform browser?") == 3 and f"target: {shop}" in run.err and agent.get("a.png")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_browser_sees_no_key_and_ends_with_tether(agent, shop, number):
+    agent.env["TMPDIR"] = str(agent.outside)
+    agent.endpoint.pages["/stuck"] = ("text/html", b"<script src=/begun></script><script>while (true);</script>")
+    process = agent.start(do("open", shop.replace("shop", "stuck")), trust=3, args=["--webdriver"])
+    until(lambda: "/begun" in agent.endpoint.fetched, 60)
+    (environment,) = drivers(agent)
+    assert KEY not in environment
+    process.send_signal(number)
+    assert process.wait(30) == (130 if number == signal.SIGINT else -number)
+    until(lambda: not drivers(agent))
+
+
+def test_it_is_offered_only_on_request(agent):
+    assert "browser(" not in text_of(agent.run(DONE).requests[0])
+    assert "browser(do, " in text_of(browse(agent).requests[0])
+
+
+def test_without_the_network_or_chromium_it_says_what_is_missing(agent):
+    assert "--no-network" in agent.run(args=["--webdriver", "--no-network"], code=2).err
+    agent.env["PATH"] = str(agent.outside)
+    assert "chromium on PATH" in browse(agent, code=2).err
