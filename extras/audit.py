@@ -23,6 +23,12 @@ End with final, and list your findings there: for each the file, the fault, and 
 LONGEST_BRIEF = 64_000
 
 
+class Stopped(Failure):
+    """The audit reached a limit with nothing to show."""
+
+    exit_status = 3
+
+
 @dataclass(frozen=True)
 class Proposal:
     findings: str
@@ -59,12 +65,6 @@ def propose(agent: Agent, focus: str | None = None) -> Proposal:
     return proposal
 
 
-class Stopped(Failure):
-    """The audit reached a limit with nothing to show."""
-
-    exit_status = 3
-
-
 def _brief(agent: Agent) -> str:
     if not (path := agent.work.path("dream.md")).is_file():
         return BRIEF
@@ -97,7 +97,7 @@ def pending(agent: Agent) -> Proposal | None:
                 _collect(agent, copy, "The audit crashed before it gave its findings. This is what it had changed.")
         if copy.state == "proposed":
             changes = edits.load(copy.folder / "edits.json")
-            if not edits.outdated(agent.work.root, changes):
+            if not edits.obstacles(agent.work.root, changes):
                 return Proposal(copy.summary, agent.mask.hide(edits.patch(changes)), copy, changes)
     return None
 
@@ -106,9 +106,9 @@ def apply(agent: Agent, proposal: Proposal) -> Result:
     """Make the proposed changes as one task: all of them or, if a file has changed meanwhile, none."""
 
     def body() -> Result:
-        if outdated := edits.outdated(agent.work.root, proposal.changes):
+        if obstacles := edits.obstacles(agent.work.root, proposal.changes):
             raise Failure(
-                f"Nothing was applied, as these changed after the audit began: {names(outdated, 50)}. "
+                f"Nothing was applied, because of {names(obstacles, 50)}. "
                 f"The patch is kept in {proposal.copy.folder / 'proposal.patch'}."
             )
         edits.carry(agent.work, proposal.changes)

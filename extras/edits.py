@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from support import files, hunks, places, textfile
 from support.errors import Cancelled, Failure, StorageError, explain
 from support.snapshots import MOST_BYTES, Snapshots
-from support.store import is_kept, mode_of
+from support.store import is_folder, is_kept, mode_of
 from support.text import size
 from support.tree import Tree
 from tools import Workdir
@@ -44,9 +44,9 @@ class Edit:
         old, new = (textfile.decode(data or b"") for data in (self.before, self.after))
         if not (old and new) or old.text == new.text:
             return ""
-        if old.text and new.text and (old.plain == new.plain or ("\r" in old.text) != ("\r" in new.text)):
-            return hunks.unified(_shown(self.path), old.text, new.text)  # the line ends are part of the change
-        return hunks.unified(_shown(self.path), old.plain, new.plain)
+        if all(each.text == each.plain.replace("\n", "\r\n") for each in (old, new)):
+            return hunks.unified(_shown(self.path), old.plain, new.plain)  # CR LF throughout, so not worth showing
+        return hunks.unified(_shown(self.path), old.text, new.text)
 
 
 def _shown(name: str) -> str:
@@ -93,10 +93,10 @@ def made_in(copy: Path) -> tuple[list[Edit], list[str]]:
     with closing(Snapshots(Tree(copy), lambda _: None)) as snapshots:
         snapshots.recover()
         for change in snapshots.changes(snapshots.latest()):
-            states = (change.before, change.after)
+            states = (change.before, "" if is_folder(change.after) else change.after)  # its files make a folder
             if all(stat.S_ISREG(mode_of(state)) and is_kept(state) for state in states if state):
                 before, after = (snapshots.store.content(state) if state else None for state in states)
-                new_mode = change.after and mode_of(change.before) != mode_of(change.after)
+                new_mode = after is not None and mode_of(change.before) != mode_of(change.after)
                 edits.append(Edit(change.path, before, after, mode_of(change.after) & 0o777 if new_mode else None))
             else:
                 left_out.append(_shown(change.path))
@@ -122,21 +122,30 @@ def load(path: Path) -> list[Edit]:
         raise StorageError(f"{path} is damaged ({explain(error)}). Move its folder away to go on.") from None
 
 
-def _holds(path: Path, *contents: bytes | None) -> bool:
-    """Whether the path, reached through no link, has one of these contents. None is no file."""
+def _holds(path: Path, content: bytes | None) -> bool:
+    """Whether the path, reached through no link, has this content. A content of None is no file."""
     if os.path.realpath(path) != str(path):
         return False
     try:
-        return files.read(path) in contents
-    except NotADirectoryError:  # a file stands where its folder will be, and may be about to go
-        return None in contents
+        return (files.read(path) if path.is_file() else None) == content
     except (Failure, OSError):
         return False
 
 
-def outdated(root: Path, edits: list[Edit]) -> list[str]:
-    """The files that are neither as they were copied nor as the edits would leave them."""
-    return [_shown(edit.path) for edit in edits if not _holds(root / edit.path, edit.before, edit.after)]
+def obstacles(root: Path, edits: list[Edit]) -> list[str]:
+    """The files that cannot take their edit, each with the reason."""
+    going = {root / edit.path for edit in edits if edit.after is None}
+    found = []
+    for edit in edits:
+        path = root / edit.path
+        if _holds(path, edit.after):
+            continue
+        in_the_way = [each for each in path.parents if each.is_file() and each not in going]
+        if not _holds(path, edit.before) or in_the_way or path.is_dir():
+            found.append(f"{_shown(edit.path)} (changed since the copy was made)")
+        elif edit.before is not None and not os.access(path, os.W_OK):
+            found.append(f"{_shown(edit.path)} (read-only)")
+    return found
 
 
 def carry(work: Workdir, edits: list[Edit]) -> None:

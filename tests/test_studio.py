@@ -1,0 +1,163 @@
+"""--studio, with real git."""
+
+import json
+import re
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from harness import DONE, Fault, act, until
+
+EDIT = act("replace", path="a.txt", old="one", new="two")
+RUN = ["--studio", "run"]
+
+
+@pytest.fixture
+def repo(agent):
+    agent.put("a.txt", "one\n")
+    agent.put("b.txt", "bee\n")
+    agent.commit_all()
+    return agent
+
+
+def studio(agent, verb, wanted=None, code=0):
+    return agent.run(task=wanted, args=["--studio", verb], code=code)
+
+
+def folder_of(run):
+    return Path(re.search(r"Studio run \S+, in (.*)", run.err)[1])
+
+
+def is_tidy(agent):
+    left = list(agent.home.glob(".local/state/tether/*/copies/*")) + list(agent.home.glob(".local/state/tether/tree-*"))
+    return not left and len(agent.git("worktree", "list").splitlines()) == 1 and "tether" not in agent.git("branch")
+
+
+def test_accept_merges_beside_new_commits_and_uncommitted_work_and_can_be_undone(repo):
+    repo.run(EDIT, act("write", path="new/c.txt", content="sea\n"), DONE, args=RUN)
+    repo.put("later.txt", "later\n")
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "Later")
+    repo.put("b.txt", "staged\n")
+    repo.git("add", "b.txt")
+    listing = studio(repo, "status").out
+    assert all(words in listing for words in ("  done  ", "ZX-4711", "All done.", "a.txt, new/c.txt"))
+    assert "--undo" in studio(repo, "accept").out
+    assert (repo.get("a.txt"), repo.get("new/c.txt"), repo.get("later.txt")) == (b"two\n", b"sea\n", b"later\n")
+    assert repo.git("status", "--porcelain") == "M  b.txt\n" and is_tidy(repo)
+    repo.run(task=None, args=["--undo"])
+    assert (repo.get("a.txt"), repo.get("new/c.txt"), repo.get("b.txt")) == (b"one\n", None, b"staged\n")
+
+
+def test_a_conflict_changes_nothing_and_can_be_resolved_in_the_worktree(repo):
+    folder = folder_of(repo.run(EDIT, DONE, args=RUN))
+    repo.put("a.txt", "uno\n")
+    repo.git("commit", "-qam", "Translate")
+    head = repo.git("rev-parse", "HEAD")
+    assert "Conflict in a.txt" in studio(repo, "accept", code=1).err
+    assert repo.git("rev-parse", "HEAD") == head and not repo.git("status", "--porcelain")
+    assert len(repo.git("worktree", "list").splitlines()) == 2
+    repo.git("-C", folder, "merge", "-q", "--no-commit", "-X", "ours", "main")
+    (folder / "a.txt").write_text("dos\n")
+    studio(repo, "accept")
+    assert repo.get("a.txt") == b"dos\n" and is_tidy(repo)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.txt", b"mine\n"), ("a.txt", None), ("c.txt", b"mine\n")])
+def test_accept_never_touches_an_edited_deleted_or_ignored_file(repo, name, content):
+    repo.run(EDIT, act("write", path="c.txt", content="sea\n"), DONE, args=RUN)
+    repo.git("config", "merge.autoStash", "true")
+    repo.put(".git/info/exclude", "c.txt\n")
+    repo.put(name, content) if content else (repo.dir / name).unlink()
+    assert name in studio(repo, "accept", code=1).err
+    assert repo.get(name) == content and repo.git("rev-list", "--count", "HEAD") == "1\n"
+
+
+def test_discard_cleans_up_and_names_the_commit(repo):
+    folder = folder_of(repo.run(EDIT, DONE, args=RUN))
+    (folder / ".git").write_text("gitdir: nowhere\n")
+    commit = re.search(r"git branch NAME (\w+)", studio(repo, "discard").out)[1]
+    assert is_tidy(repo) and repo.get("a.txt") == b"one\n" and repo.git("show", f"{commit}:a.txt") == "two\n"
+
+
+def test_it_works_on_a_detached_head_with_no_identity_and_runs_no_hook(repo):
+    repo.git("checkout", "-q", "--detach")
+    repo.git("config", "user.useConfigOnly", "true")
+    for hook in ("pre-commit", "post-checkout", "post-merge"):
+        repo.put(f".git/hooks/{hook}", f"#!/bin/sh\ntouch {repo.outside}/ran\n").chmod(0o755)
+    repo.env = {name: value for name, value in repo.env.items() if not name.startswith("GIT_")}
+    repo.run(EDIT, DONE, args=RUN)
+    studio(repo, "accept")
+    assert repo.get("a.txt") == b"two\n" and repo.git("log", "-1", "--format=%an") == "Tether\n"
+    assert not (repo.outside / "ran").exists()
+
+
+def test_accept_after_an_amend_does_not_bring_the_old_commit_back(repo):
+    repo.run(EDIT, DONE, args=RUN)
+    repo.git("rm", "-q", "b.txt")
+    repo.git("commit", "-q", "--amend", "-m", "Start again")
+    studio(repo, "accept")
+    assert (repo.get("a.txt"), repo.get("b.txt")) == (b"two\n", None)
+    assert repo.git("rev-list", "--count", "HEAD") == "2\n"
+
+
+def test_a_subfolder_stays_the_work_folder(agent):
+    agent.put("app/a.txt", "one\n")
+    agent.put("top.txt", "top\n")
+    agent.commit_all()
+    agent.dir /= "app"
+    run = agent.run(act("read", path="../top.txt"), EDIT, DONE, args=RUN)
+    assert "outside the work folder" in run.observation(0)
+    studio(agent, "accept")
+    assert agent.get("a.txt") == b"two\n" and is_tidy(agent)
+
+
+def test_commands_run_in_the_worktree_and_ignored_files_are_named(repo):
+    repo.put(".gitignore", "*.out\n")
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "Ignore")
+    command = "git status -s && rm b.txt && mkdir __pycache__ && touch __pycache__/x.pyc result.out"
+    run = repo.run(act("shell", command=command), DONE, trust=3, args=RUN)
+    assert "[Exit status 0]" in run.observation(0) and repo.get("b.txt") == b"bee\n"
+    assert "worktree does: result.out\n" in run.err
+    studio(repo, "accept")
+    assert repo.git("ls-files") == ".gitignore\na.txt\n"
+
+
+@pytest.mark.parametrize(("sent", "state"), [(signal.SIGKILL, "crashed"), (signal.SIGINT, "interrupted")])
+def test_runs_go_on_at_once_and_a_stopped_one_keeps_its_work(repo, sent, state):
+    release = threading.Event()
+    first = repo.start(EDIT, lambda _: release.wait(30) and DONE, task="Slow one", args=RUN)
+    until(lambda: len(repo.endpoint.requests) == 2)
+    repo.run(act("write", path="c.txt", content="sea\n"), DONE, task="Quick one", args=RUN)
+    assert re.search(r"slow-one-\w+  running.*quick-one-\w+  done", studio(repo, "status").out, re.DOTALL)
+    assert "still running" in studio(repo, "discard", "slow", code=1).err
+    first.send_signal(sent)
+    first.communicate(timeout=20)
+    release.set()
+    assert f"  {state}  " in studio(repo, "status", "slow").out
+    studio(repo, "accept")
+    assert (repo.get("a.txt"), repo.get("c.txt")) == (b"one\n", b"sea\n")
+    studio(repo, "accept", "slow")
+    assert repo.get("a.txt") == b"two\n" and is_tidy(repo)
+
+
+def test_a_failed_run_ends_its_json_with_the_failure(repo):
+    run = repo.run(EDIT, Fault(403, "No entry."), args=[*RUN, "--json"], code=1)
+    last = json.loads(run.out.splitlines()[-1])
+    assert (last["type"], last["status"]) == ("end", "error")
+    assert re.search(r"  failed  .*No entry.*a\.txt", studio(repo, "status").out, re.DOTALL)
+
+
+def test_bad_usage_names_its_cause(agent):
+    assert "need a git repository" in agent.run(args=RUN, code=2).err
+    assert "no studio runs" in studio(agent, "status").out
+    agent.git("init", "-q")
+    assert "no commit yet" in agent.run(args=RUN, code=2).err
+    assert "needs a TASK" in studio(agent, "run", code=2).err
+    assert "no studio run" in studio(agent, "accept", code=2).err
+    agent.git("commit", "-q", "--allow-empty", "-m", "Start")
+    agent.run(DONE, args=RUN)
+    assert "Choose from: do-the-task-" in studio(agent, "accept", "other", code=2).err
+    assert "nothing new" in studio(agent, "accept").out
