@@ -144,7 +144,8 @@ class Flock:
             if not part.cancel.is_set():
                 with studio.opened(self.agent, self.repository, self.base, part.task) as part.run:
                     result = self.coached(part, part.run)
-                    studio.finish(part.run, result)
+                    if warning := studio.finish(part.run, result):
+                        self.errands.put(partial(self.show, part, {"type": "notice", "text": warning}))
                 part.state, part.message = part.run.copy.state, part.run.copy.summary
         except Exception as error:
             part.state, part.message = "failed", explain(error)

@@ -38,13 +38,13 @@ def opened(agent: Agent, repository: Repository, base: str, task: str) -> Iterat
         yield run
 
 
-def finish(run: Run, result: Result) -> None:
-    """Record how a run ended, and commit its work whatever the ending."""
+def finish(run: Run, result: Result) -> str:
+    """Record how a run ended, and commit its work whatever the ending. Returns a warning, if there is one."""
     run.copy.mark(STATES[result.status], result.message)
     run.commit()
     if unsaved := run.unsaved():
-        note = f"Git does not track these, so they go when the worktree does: {names(unsaved)}"
-        run.copy.mark(run.copy.state, f"{result.message}\n{note}")
+        return f"Git does not track these, so they go when the worktree does: {names(unsaved)}"
+    return ""
 
 
 def choices(copy: Copy) -> str:
@@ -60,9 +60,8 @@ def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
         agent.emit("studio", id=run.copy.id, branch=run.branch, workdir=str(run.copy.workdir))
         with copies.worker(agent, run.copy, agent.work.approver, agent.listeners) as worker:
             result = worker.run(task)
-        finish(run, result)
-    if remark := run.copy.summary.removeprefix(result.message).strip():
-        terminal.say(remark, "yellow")
+        if warning := finish(run, result):
+            terminal.say(warning, "yellow")
     terminal.say(f"The work is on the branch {run.branch}. {choices(run.copy)}")
     return result.exit_status
 
@@ -86,6 +85,7 @@ def describe(run: Run) -> str:
         "Task": one_line(copy.task, 200),
         "Summary": one_line(copy.summary, 400),
         "Files": names([one_line(name, 200) for name in run.changed()], 30) or "none",
+        "Ignored": names([one_line(name, 200) for name in run.unsaved()]),
         "Branch": run.branch,
         "Folder": str(copy.workdir),
     }

@@ -188,8 +188,11 @@ class Run:
         return []
 
     def unsaved(self) -> list[str]:
-        """After a commit: what git would not take, which is ignored files and other repositories."""
-        return self.checkout.untracked("--directory", "--no-empty-directory") if self._has_files() else []
+        """What a commit does not take, which is ignored files and other repositories. Caches do not count."""
+        if not self._has_files():
+            return []
+        taken = {name for name in self.checkout.untracked("--exclude-standard") if not name.endswith("/")}
+        return [name for name in self.checkout.untracked() if name not in taken]
 
     def diff(self) -> str:
         return self.repository.git(*DIFF, self.copy.base, self.ref, "--")

@@ -120,7 +120,7 @@ def test_commands_run_in_the_worktree_and_ignored_files_are_named(repo):
     command = "git status -s && rm b.txt && mkdir __pycache__ && touch __pycache__/x.pyc result.out"
     run = repo.run(act("shell", command=command), DONE, trust=3, args=RUN)
     assert "[Exit status 0]" in run.observation(0) and repo.get("b.txt") == b"bee\n"
-    assert "worktree does: result.out\n" in run.err
+    assert "worktree does: result.out\n" in run.err and "Ignored: result.out\n" in studio(repo, "status").out
     studio(repo, "accept")
     assert repo.git("ls-files") == ".gitignore\na.txt\n"
 
