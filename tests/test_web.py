@@ -18,6 +18,7 @@ from harness import DONE, Agent, Handler, act, text_of, until
 pytest.importorskip("gradio")
 
 WAIT = 90
+SHIFT_ENTER = "\ue008\n\ue000"  # in WebDriver's key codes
 SECRET = "It's a Secret to Everybody"
 
 
@@ -169,8 +170,9 @@ def test_a_task_shows_its_steps_and_can_be_undone(web, page):
     web.agent.put("config.py", "retries = 3\n")
     edit = act("replace", path="config.py", old="3", new="5")
     web.agent.endpoint.load([act("read", path="config.py"), edit, act("final", message="It is **five** now.")])
-    page.send("Raise the retries.")
+    page.send(f"Raise the retries.{SHIFT_ENTER}To five.")
     page.finished("It is five now.")
+    assert "Raise the retries.\nTo five." in text_of(web.agent.endpoint.requests[0])
     assert web.agent.get("config.py") == b"retries = 5\n"
     assert page.text(".step").split("\n")[:3] == ["Next is read.", "read config.py", "retries = 3"]
     assert page.text(".answer strong") == "five"
@@ -294,6 +296,7 @@ def test_an_audit_is_discarded_or_applied(web, page):
         page.sees("#audit", "+total / count")
         page.sees("#status", "Ready")
         assert "divides by zero" in page.text("#audit")
+        assert "Changed files" not in page.text("#chat")
         assert web.agent.get("mean.py") == b"total / 0\n"
         page.click(choice)
         page.sees("#audit", outcome)
@@ -337,6 +340,22 @@ def test_an_answer_counts_only_for_the_question_that_it_names(web):
     assert web.agent.get("late.txt") is None
 
 
+def test_a_question_does_not_wait_for_ever_on_a_closed_tab(agent, monkeypatch):
+    import llm
+    from extras.web.tab import PATIENCE, Tab
+    from support.settings import Settings
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(agent.home))
+    agent.endpoint.load([act("shell", command="touch never.txt")])
+    tab = Tab(llm.Agent(Settings(workdir=agent.dir, endpoint=agent.url), input), lambda: None, lambda _: None)
+    tab.seen -= PATIENCE
+    tab.send("Go.")
+    until(lambda: not tab.busy, WAIT)
+    assert [event["status"] for event in tab.agent.journal.events("end")] == ["cancelled"]
+    assert agent.get("never.txt") is None
+    tab.close()
+
+
 def test_every_route_needs_the_token(web, page):
     asset = re.search(r'src="\./(assets/[^"]+)"', web.request(web.path)[1])[1]
     for route in ("", "config", "theme.css", asset):
@@ -378,13 +397,16 @@ def test_a_taken_port_is_named(agent):
     assert f"Cannot listen on port {port}: Address already in use." in run.err
 
 
-def test_resume_shows_the_conversation_and_ctrl_c_ends_its_commands(agent):
+def test_the_first_tab_takes_up_earlier_work_and_ctrl_c_ends_its_commands(agent):
+    agent.run(act("write", path="fix.txt", content="An unanswered patch.\n"), DONE, task=None, args=["--audit"])
     agent.run(act("final", message="An earlier answer."))
     os.mkfifo(agent.dir / "alive")
     alive = os.open(agent.dir / "alive", os.O_RDONLY | os.O_NONBLOCK)
     script = act("shell", command="exec 3>alive; touch begun; sleep 600", timeout=600)
     web = Served(agent, script, task="Now wait.", trust=3, args=["--resume"])
-    assert "An earlier answer." in web.shown("the first tab to open")
+    shown = web.shown("the first tab to open")
+    assert "An earlier answer." in shown and "+An unanswered patch." in shown
+    assert "An earlier answer." not in web.shown("the second tab to open")
     until(lambda: agent.get("begun") is not None, WAIT)
     web.process.send_signal(signal.SIGINT)
     assert web.process.wait(WAIT) == 130

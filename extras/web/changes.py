@@ -12,7 +12,7 @@ def draw(agent: Agent) -> str:
     """The folder's last task that changed something, whichever tab ran it."""
     snapshots = agent.work.snapshots
     if not (task := snapshots.latest()):
-        return markup.words("dim", "No task has changed a file. What one changes is listed here, and can be undone.")
+        return markup.words("dim", "There is nothing to undo. The files that a task changes are listed here.")
     (title,) = snapshots.store.db.execute("SELECT title FROM tasks WHERE id = ?", (task,)).fetchone()
     changes = snapshots.changes(task)
     parts = [markup.words("heading", f"Changed by: {one_line(title)}")]

@@ -61,7 +61,8 @@
     const following = !list || list.scrollHeight - list.scrollTop - list.clientHeight < NEAR;
     for (const [region, name, html] of pieces) element(shown, name, element(regions, region)).innerHTML = html;
     const turned = pieces.some(([region]) => region === "question");
-    if (following || turned) scroll(turned);
+    const spoke = pieces.some(([, name]) => shown.get(name).querySelector(".said"));
+    if (following || turned || spoke) scroll(turned);
     document.title = regions.get("question")?.textContent ? "Waiting for you · Tether" : "Tether";
   }
 

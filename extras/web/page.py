@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI
+from gradio.events import api
 
 from extras.web.site import Site, Visit
 from support.errors import Failure
@@ -27,7 +28,7 @@ def html(content: str, **options: Any) -> None:
 
 
 def button(label: str, name: str, variant: Any = "secondary") -> gr.Button:
-    return gr.Button(label, variant=variant, size="md", elem_id=name, scale=0, min_width=96)
+    return gr.Button(label, variant=variant, size="md", elem_id=name, scale=0, min_width=104)
 
 
 class Page:
@@ -36,17 +37,14 @@ class Page:
         with gr.Blocks(title="Tether", analytics_enabled=False, fill_width=True) as self.blocks:
             # Placeholders for what the browser fills in: the tab's name, and the number of what a click decides.
             self.hidden = [gr.Textbox(visible=False), gr.Number(0, visible=False)]
-            html(f'<header id="top"><h1>Tether</h1>{region("status")}</header>{region("notice")}{region("link")}')
-            with gr.Row(elem_id="columns"):
-                with gr.Column(scale=3, elem_id="left"):
-                    self.conversation()
-                with gr.Column(scale=2, elem_id="right"), gr.Tabs():
-                    for label, panel in (("Changes", self.changes), ("Audit", self.audit), ("Publish", self.publish)):
-                        with gr.Tab(label):
-                            panel()
-                    with gr.Tab("Log"):
-                        html(f'<div class="scroller">{region("log")}</div>')
-            gr.api(self.look, api_name="look", queue=False)
+            with gr.Column(elem_id="frame"):
+                html(f'<header id="top"><h1>Tether</h1>{region("status")}</header>{region("notice")}{region("link")}')
+                with gr.Row(elem_id="columns"):
+                    with gr.Column(scale=3, elem_id="left"):
+                        self.conversation()
+                    with gr.Column(scale=2, elem_id="right"), gr.Tabs():
+                        self.panels()
+            api(self.look, api_name="look", queue=False)
 
     def look(self, tab: str, version: int) -> dict[str, Any]:
         return self.site.look(self.visit_of(tab).tab, version)
@@ -92,7 +90,7 @@ class Page:
         with gr.Row(elem_id="composer"):
             line = gr.Textbox(
                 label="Task",
-                placeholder="A task, or /help. Shift-Enter starts a new line.",
+                placeholder="A task, or /help",
                 container=False,
                 max_lines=8,
                 autofocus=True,
@@ -107,6 +105,16 @@ class Page:
         self.on("stop", [stop.click], lambda visit: visit.tab.stop())
         self.on("allow", [allow.click], lambda visit, number: visit.tab.answer(number, True), about="question")
         self.on("refuse", [refuse.click], lambda visit, number: visit.tab.answer(number, False), about="question")
+
+    def panels(self) -> None:
+        with gr.Tab("Changes"):
+            self.changes()
+        with gr.Tab("Audit"):
+            self.audit()
+        with gr.Tab("Publish"):
+            self.publish()
+        with gr.Tab("Log"):
+            html(f'<div class="scroller">{region("log")}</div>')
 
     def changes(self) -> None:
         with gr.Row():
@@ -166,7 +174,6 @@ def mount(app: FastAPI, path: str, site: Site) -> None:
         pwa=False,
         mcp_server=False,
         theme=theme,
-        head='<link rel="icon" href="data:,">',
         css=(HERE / "page.css").read_text(),
         js=(HERE / "page.js").read_text(),
     )

@@ -69,7 +69,11 @@ class AuditPanel(Panel):
     def run(self, focus: str) -> None:
         def job() -> str:
             self.offer()
-            self._propose(proposal := audit.propose(self.tab.agent, focus.strip() or None))
+            self.tab.transcript.on_copy = f"Audit a copy of the folder. {self.tab.agent.mask.hide(focus)}".strip()
+            try:
+                self._propose(proposal := audit.propose(self.tab.agent, focus.strip() or None))
+            finally:
+                self.tab.transcript.on_copy = ""
             return "" if proposal.patch else "The audit proposes no change."
 
         self.start("Auditing…", job)

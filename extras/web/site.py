@@ -58,7 +58,7 @@ class Site:
             return any(each.tab.busy or each.tab.agent.work.shell.busy for each in self._visits.values())
 
     def refresh(self, agent: Agent) -> None:
-        """List the changed files again, through an agent that is idle."""
+        """List the changed files again, from the thread that `agent` works in."""
         try:
             self._changes = changes.draw(agent)
         except Exception as error:
@@ -85,5 +85,5 @@ class Site:
             tab.stop()
         for tab in tabs:
             tab.close()
-        with self.quiet:  # a fast-forward that has begun is finished
-            self._pattern.close()
+        self.quiet.acquire()  # for good: a fast-forward that has begun is finished, and no other begins
+        self._pattern.close()

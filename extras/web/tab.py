@@ -21,9 +21,9 @@ FREE = ("only reads", "reads and browses", "edits without asking", "runs command
 
 
 class Tab:
-    def __init__(self, agent: Agent, before: Job, after: Callable[[Agent], None]) -> None:
-        """`before` and `after` run around each job, in its thread."""
-        self.agent, self._before, self._after = agent, before, after
+    def __init__(self, agent: Agent, before: Job, relist: Callable[[Agent], None]) -> None:
+        """`before` runs ahead of each job, and `relist` whenever files may have changed; both in the job's thread."""
+        self.agent, self._before, self._relist = agent, before, relist
         self.screen = Screen()
         self.transcript = Transcript(self.screen)
         self.numbers = count(1)
@@ -33,6 +33,7 @@ class Tab:
         self._context = commands.context_use(agent)
         self._question: tuple[int, str] | None = None  # its number and its HTML
         self._allowed = False
+        self._edits = 0
         self._changed = threading.Condition()
         self._worker = Worker()
         for event in agent.journal.events():
@@ -43,6 +44,9 @@ class Tab:
     def _measure(self, event: Event) -> None:
         if event["type"] in ("usage", "observation", "compaction"):
             self._context = commands.context_use(self.agent)
+        if event["type"] == "observation" and self._edits != (edits := self.agent.work.snapshots.count()):
+            self._edits = edits
+            self._relist(self.agent)
 
     def start(self, job: Job) -> bool:
         """Run a job in the background, unless one is running."""
@@ -63,7 +67,7 @@ class Tab:
         except Exception as error:
             self.transcript.add(markup.words("remark red", self.explain(error)))
         finally:
-            self._after(self.agent)
+            self._relist(self.agent)
             with self._changed:
                 self.busy, self.hint = False, ""
 

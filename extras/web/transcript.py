@@ -18,10 +18,15 @@ class Transcript:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self.narrator = describing.Narrator()
+        self.on_copy = ""  # the title of a task that works on a copy, whose changes are not the folder's
         self._reply = self._output = ""  # what is still arriving, from the model and from a command
         self._step = self._step_html = ""  # the piece of the action that has no result yet
 
     def __call__(self, event: Event) -> None:
+        if self.on_copy and event["type"] == "changes":
+            return
+        if self.on_copy and event["type"] == "task":
+            event = event | {"text": self.on_copy}
         kind, text = event["type"], event.get("text", "")
         self._reply = self._reply + text if kind == "delta" else ""
         self._output = (self._output + text)[-TAIL:] if kind == "output" else ""

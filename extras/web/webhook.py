@@ -29,8 +29,8 @@ def pushed_ref(body: bytes) -> str | None:
 
 def upstream(root: Path) -> tuple[str, str, str]:
     """The checked-out branch's remote, the ref that it follows there, and that ref's local copy."""
-    if Path(git.git(root, "rev-parse", "--show-toplevel")).resolve() != root:
-        raise Failure("the work folder is not the top of its git repository.")
+    if not (root / ".git").exists():
+        raise Failure("the work folder is not the top of a git repository.")
     if not (branch := git.git(root, "branch", "--show-current")):
         raise Failure("no branch is checked out.")
     fields = "%(upstream:remotename)%00%(upstream:remoteref)%00%(upstream)"
