@@ -86,10 +86,11 @@ class Place:
 class Writer:
     def __init__(self) -> None:
         self.document = _blank_document()
+        self.last: Any = None  # the latest paragraph
         self.after_table = False
 
     def paragraph(self, style: str | None, depth: int = 0) -> Any:
-        made = self.document.add_paragraph()
+        made = self.last = self.document.add_paragraph()
         made._p.style = style  # by its id: to look a style up by name is slow in a long document
         if depth:
             made.paragraph_format.left_indent = Twips(INDENT * min(depth, LEVELS))
@@ -126,6 +127,8 @@ class Writer:
             if has_text := bool(item.children) and item.children[0].type == "paragraph":
                 self.inline(paragraph, item.children[0])
             self.blocks(item, place, skip=has_text)
+        if place.depth == 1 and not self.after_table:
+            self.last.paragraph_format.space_after = Pt(10)
 
     def numbering(self, ordered: bool, start: int) -> int:
         """A definition for one list alone, or Word would count on from the list before."""

@@ -238,7 +238,7 @@ class Reader:
                 case "footnoteReference" | "endnoteReference":
                     self.notes.append((tag.removesuffix("Reference"), child.get(qn("w:id"))))
                     found.append(Span(f"[^{tag[0]}{child.get(qn('w:id'))}]"))
-                case "docPr":
+                case "docPr" if not any(_tag(each) == "txbxContent" for each in parent.iter()):
                     found.append(Span(f"[Image: {child.get('descr') or child.get('name')}]"))
                 case "p":  # in a text box
                     found += [Span(" "), *self.spans(child), Span(" ")]

@@ -3,6 +3,9 @@ import zipfile
 
 import docx
 import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml.ns import nsdecls
 from docx.oxml.parser import parse_xml
 from harness import DONE, act
@@ -120,6 +123,19 @@ def test_a_file_from_a_word_processor_is_read_with_its_changes_accepted():
     assert word.to_markdown(saved(document)) == (
         "# Report\n\n- outer\n  1. inner\n\n**split** new\n\n| wide |  |\n| --- | --- |\n|  | nested |\n"
     )
+
+
+def test_footnotes_and_text_boxes_are_read():
+    document, names = docx.Document(), nsdecls("w", "wp")
+    text = "<w:p><w:r><w:t>{}</w:t></w:r></w:p>".format
+    notes = f'<w:footnotes {names}><w:footnote w:id="2">{text("Source")}</w:footnote></w:footnotes>'
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), document.part.package)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    box = f'<wp:anchor><wp:docPr name="Frame"/><w:txbxContent>{text("Boxed")}</w:txbxContent></wp:anchor>'
+    image = '<wp:inline><wp:docPr name="Picture" descr="A map"/></wp:inline>'
+    run = f'<w:r {names}><w:footnoteReference w:id="2"/><w:drawing>{box}{image}</w:drawing></w:r>'
+    document.add_paragraph("Claim")._p.append(parse_xml(run))
+    assert word.to_markdown(saved(document)) == "Claim[^f2] Boxed [Image: A map]\n\n[^f2]: Source\n"
 
 
 def padded(count):
