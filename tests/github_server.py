@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -80,6 +81,10 @@ class GitHub(ThreadingHTTPServer):
         self.repositories, self.pulls, self.calls = {}, [], []
         self.faults = {}  # "METHOD /path": answers to give first, each (status, body[, headers]) or a function for one
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def handle_error(self, *details):
+        if not isinstance(sys.exception(), ConnectionError):  # an interrupted client hangs up
+            super().handle_error(*details)
 
     def __exit__(self, *_):
         self.shutdown()
