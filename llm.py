@@ -20,11 +20,12 @@ import providers
 import tools
 from support import config, fragments, install, narrowing, notes, options, places, replies, textfile, thoughts, undo
 from support.aliases import CANONICAL
-from support.conversation import Conversation
+from support.conversation import Conversation, Turn
 from support.errors import Cancelled, Failure, UsageError, explain
 from support.faults import Fault, Overflow
 from support.gauge import Gauge, characters
 from support.journal import Event, Journal
+from support.loose_json import growing_string
 from support.masking import Mask
 from support.replies import BadReply, Call
 from support.schema import Schema
@@ -57,50 +58,64 @@ CIRCLING = "Warning: you have had this very result three times. Do something els
 SMALL = """You are a coding agent. Do the task in the project folder, one JSON action at a time.
 Actions: {}."""
 REMINDER = "Task: {}"
-# Worked tasks for small models: the files, the task, then each action with its result.
-EXAMPLES: list[tuple[str, str, list[tuple[dict[str, str], str]]]] = [
-    (
-        "main.py",
-        "Create a file notes.txt with the text: buy milk",
-        [
-            ({"action": "write", "path": "notes.txt", "content": "buy milk\n"}, "Created notes.txt."),
-            ({"action": "final", "message": "Created notes.txt."}, ""),
-        ],
-    ),
-    (
-        "main.py, options.py",
-        "In options.py, change WIDTH to 120.",
-        [
-            ({"action": "read", "path": "options.py"}, "HEIGHT = 24\nWIDTH = 80\n"),
-            (
-                {"action": "replace", "path": "options.py", "old": "WIDTH = 80", "new": "WIDTH = 120"},
-                "Changed options.py.",
-            ),
-            ({"action": "final", "message": "WIDTH is now 120."}, ""),
-        ],
-    ),
-    (
-        "main.py, team.txt",
-        "Which city is named in team.txt?",
-        [
-            ({"action": "read", "path": "team.txt"}, "team: Otters\ncity: Oulu\n"),
-            ({"action": "final", "message": "The city is Oulu."}, ""),
-        ],
-    ),
-    (
-        "count.py, main.py",
-        "Run python3 count.py and tell me what it prints.",
-        [
-            ({"action": "shell", "command": "python3 count.py"}, "17\n[Exit status 0]"),
-            ({"action": "final", "message": "It prints 17."}, ""),
-        ],
-    ),
-]
+# A small model names its plan with its first action, and the plan says which action may come first.
+PLANS = {
+    "answer": "read grep ls shell webgrep mypy tldr rehydrate job browser final",
+    **dict.fromkeys(("change", "change and run", "fix"), "read grep ls"),
+    **dict.fromkeys(("create", "create and run"), "write remember"),
+    **dict.fromkeys(("run", "delete", "move"), "shell"),
+}
+# Worked tasks for small models, sent as chat turns: the plan, the task, then each action's arguments and its result.
+# The last ones weigh most.
+EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
+    ("answer", "Which city is named in team.txt?", [
+        ("read", "team.txt", "team: Otters\ncity: Oulu\n"),
+        ("final", "The city is Oulu.", "")]),
+    ("run", "Run count.py and tell me what it prints.", [
+        ("shell", "python3 count.py", "17\n[Exit status 0]"),
+        ("final", "It prints 17.", "")]),
+    ("fix", "half in half.py multiplies where it should divide. Fix it.", [
+        ("read", "half.py", "def half(n):\n    return n * 2\n"),
+        ("replace", "half.py", "def half(n):\n    return n * 2", "def half(n):\n    return n / 2", "Changed half.py."),
+        ("final", "Fixed half.py.", "")]),
+    ("create and run", "Write a script bye.py that prints Bye now, then run it.", [
+        ("write", "bye.py", "print('Bye now')\n", "Created bye.py."),
+        ("shell", "python3 bye.py", "Bye now\n[Exit status 0]"),
+        ("final", "It prints Bye now.", "")]),
+    ("delete", "Remove cache.tmp", [
+        ("shell", "rm cache.tmp", "[Exit status 0]"),
+        ("final", "Removed cache.tmp.", "")]),
+    ("change and run", "Set mode to fast in job.sh, then run it.", [
+        ("read", "job.sh", "user=admin\nmode=slow\necho $mode job\n"),
+        ("replace", "job.sh", "slow", "fast", "Changed job.sh."),
+        ("shell", "sh job.sh", "fast job\n[Exit status 0]"),
+        ("final", "It prints fast job.", "")]),
+    ("fix", "Correct the spelling of return in one.py.", [
+        ("read", "one.py", "def one():\n    x = 1\n    retrun x\n"),
+        ("replace", "one.py", "def one():\n    x = 1\n    retrun x", "def one():\n    x = 1\n    return x",
+         "Changed one.py."),
+        ("final", "Fixed one.py.", "")]),
+    ("create", "Make a file notes.txt with the text: buy milk", [
+        ("write", "notes.txt", "buy milk\n", "Created notes.txt."),
+        ("final", "Created notes.txt.", "")]),
+    ("change", "In options.py, change WIDTH to 120.", [
+        ("read", "options.py", "HEIGHT = 24\nDEPTH = 8\nWIDTH = 80\n"),
+        ("replace", "options.py", "80", "120", "Changed options.py."),
+        ("final", "WIDTH is now 120.", "")]),
+    ("answer", "Who wrote song.txt?", [
+        ("read", "song.txt", "title: Rain\nwriter: Choir\n"),
+        ("final", "Choir wrote it.", "")]),
+    ("change", "Raise the size in app.ini to 64.", [
+        ("read", "app.ini", "[cache]\nkind = disk\nsize = 16\n"),
+        ("replace", "app.ini", "16", "64", "Changed app.ini."),
+        ("final", "The size is now 64.", "")]),
+]  # fmt: skip
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
 FULL = 0.8  # the share of the window at which the prompt is compacted
 ENDINGS = ("final", "verdict")
 EXIT_STATUS = {"completed": 0, "error": 1, "limit": 3, "rejected": 3, "cancelled": 130}
+Choices = dict[str, list[Schema]]  # the forms that each action may take
 Listener = Callable[[Event], None]
 
 
@@ -191,11 +206,14 @@ class Agent:
     def offered(self) -> dict[str, Tool]:
         return {name: tool for name, tool in self.tools.items() if name != "rehydrate" or self.talk.fragments}
 
+    @property
+    def small(self) -> bool:
+        wanted = self.settings.small_model
+        return isinstance(self.provider, providers.Embedded) if wanted is None else wanted
+
     def aided(self, aid: str) -> bool:
         """Whether one of the aids of --small-model is on."""
-        small = self.settings.small_model
-        small = isinstance(self.provider, providers.Embedded) if small is None else small
-        return small and aid not in self.settings.small_model_without
+        return self.small and aid not in self.settings.small_model_without
 
     def run(self, task: str) -> Result:
         """Do one task."""
@@ -247,8 +265,7 @@ class Agent:
 
 def work_on(agent: Agent, instruction: str) -> Result:
     """Ask for an action, run it, report the result; until the model ends the task or a limit does."""
-    if agent.aided("listing"):
-        agent.emit("note", text=f"Files: {names(sorted(agent.work.tree.walk(41)), 40) or 'none'}")
+    agent.work.read_first = agent.aided("guards")
     agent.emit("instruction", text=instruction)
     bad_replies, changes = 0, 0
     repeats: Counter[int] = Counter()
@@ -381,14 +398,8 @@ def preamble(agent: Agent) -> list[Message]:
         system += "".join(f"\n{tool.signature()}: {tool.description}" for tool in offered)
     if agent.aided("prompt") and not coaching:
         system = SMALL.format(", ".join(tool.name for tool in offered))
-    messages = [{"role": "system", "content": f"{system}\n\n{agent.role}".strip()}]
-    for listing, task, steps in EXAMPLES if agent.aided("examples") and not coaching else ():
-        messages.append({"role": "user", "content": f"Files: {listing}\n\n" * agent.aided("listing") + task})
-        for action, result in steps:
-            messages.append({"role": "assistant", "content": json.dumps(action)})
-            reminder = f"\n\n{REMINDER.format(task)}" * agent.aided("reminder")
-            messages += [{"role": "user", "content": result + reminder}] * bool(result)
-    return messages
+    examples = worked_examples(agent) if agent.aided("examples") and not coaching else []
+    return [{"role": "system", "content": f"{system}\n\n{agent.role}".strip()}, *examples]
 
 
 def prompt(agent: Agent) -> list[Message]:
@@ -400,9 +411,78 @@ def prompt(agent: Agent) -> list[Message]:
 
 def action_schema(agent: Agent) -> Schema:
     """Any offered action. For a small model, only those that make sense now."""
-    thought = not agent.aided("no-thought")
-    variants = {name: tool.variant(thought) for name, tool in agent.offered().items()}
-    return {"anyOf": narrowing.narrow(variants, agent.talk, agent.work.tree, agent.aided, agent.mask)}
+    turns = agent.talk.since_instruction() if agent.small else []
+    choices = {name: [tool.variant(thought=not agent.aided("no-thought"))] for name, tool in agent.offered().items()}
+    if agent.small:
+        narrow(agent, choices, turns)
+    if agent.aided("plan") and agent.job != "coach":
+        choices = follow_plan(choices, turns)
+    return {"anyOf": [variant for variants in choices.values() for variant in variants]}
+
+
+# Small models
+
+
+def worked_examples(agent: Agent) -> list[Message]:
+    messages = []
+    for plan, task, steps in EXAMPLES if agent.provider.window >= 4096 else EXAMPLES[:4]:
+        messages.append({"role": "user", "content": task})
+        head = {"plan": plan} if agent.aided("plan") else {}
+        for name, *values, result in steps:
+            arguments = {each.name: value for each, value in zip(tools.TOOLS[name].parameters, values, strict=False)}
+            messages.append({"role": "assistant", "content": json.dumps(head | {"action": name} | arguments)})
+            reminder = f"\n\n{REMINDER.format(task)}" * agent.aided("reminder")
+            messages += [{"role": "user", "content": result + reminder}] * bool(result)
+            head = {}
+    return messages
+
+
+def narrow(agent: Agent, choices: Choices, turns: list[Turn]) -> None:
+    """Take away the choices that cannot be right."""
+    known = narrowing.known_texts(agent.talk, agent.work.root)
+    if agent.aided("no-early-final") and not turns:
+        choices.pop("final", None)
+    if agent.aided("guards"):
+        results = "".join(turn.text[-200:] for turn in turns if turn.kind == "observation")
+        choices |= {name: [narrowing.plainest(variants[0], results)] for name, variants in choices.items()}
+        actions = [turn for turn in turns if turn.action]
+        if len(actions) > 1 and actions[-1].text == actions[-2].text:
+            choices.pop(actions[-1].action, None)
+    paths = agent.work.tree.walk(narrowing.MOST_CHOICES + 1)
+    if agent.aided("paths") and "read" in choices:
+        was_read = {turn.topic for turn in turns if turn.action == "read" and agent.aided("guards")}
+        whole = {path for path in was_read & known.keys() if len(known[path]) <= narrowing.SHORT}
+        choices["read"] = narrowing.limited(choices["read"][0], path=[path for path in paths if path not in whole])
+    if agent.aided("old") and "replace" in choices:
+        held = [{"path": [path], **narrowing.places(agent.mask.hide(text))} for path, text in known.items()]
+        choices["replace"] = [variant for each in held for variant in narrowing.limited(choices["replace"][0], **each)]
+    elif agent.aided("paths") and "replace" in choices:
+        choices["replace"] = narrowing.limited(choices["replace"][0], path=paths)
+
+
+def follow_plan(choices: Choices, turns: list[Turn]) -> Choices:
+    """Ask for a plan with the first action. Then, for a few steps, hold the model to it: most misses end too early."""
+    actions = [turn for turn in turns if turn.action]
+    if not actions:
+        plans = {name: [plan for plan, first in PLANS.items() if name in first.split()] for name in choices}
+        return {
+            name: [narrowing.headed(each, "plan", plans[name]) for each in choices[name]]
+            for name in plans
+            if plans[name]
+        }
+    plan = growing_string(actions[0].text, "plan") or ""
+    results = [turn.text for turn in turns if turn.kind == "observation"]
+    changed = any(result.startswith(("Changed", "Created")) for result in results)
+    due = ""
+    if tools.BROKEN in results[-1]:
+        due = "write"
+    elif tools.UNREAD in results[-1]:
+        due = "read"
+    elif not changed and plan.startswith(("change", "fix")) and actions[0].action == "read":
+        due = "replace"
+    elif plan.endswith("run") and changed and all(turn.action != "shell" for turn in actions):
+        due = "shell"
+    return {due: choices[due]} if choices.get(due) and len(actions) < 4 else choices
 
 
 # Compaction
@@ -637,7 +717,7 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
             agent.resume(args.resume)
         if not args.publish and args.studio in (None, "run"):
             terminal.say(agent.work.sandbox.describe(), "dim")
-        chosen = next((name for flag, name in EXTRAS.items() if getattr(args, flag) not in (None, False)), None)
+        chosen = next((name for flag, name in EXTRAS.items() if getattr(args, flag)), None)
         if chosen or not (args.task or args.autonomous):
             return int(extra(chosen or "chat").main(agent, args, terminal))
         if args.autonomous:

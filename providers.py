@@ -23,7 +23,7 @@ from support.wire import Json, OnText, Reply, Request
 T = TypeVar("T")
 Emit = Callable[..., None]
 ASSUMED_WINDOW = 128_000  # where nothing tells the window, the first overflow does
-CONNECT_SECONDS = 8
+CONNECT_SECONDS = 8  # also for a listing
 
 
 class Provider:
@@ -134,7 +134,9 @@ class Remote(Provider):
         """A JSON object from the server, or an empty one if it has no such route."""
         try:
             with self._translated():
-                answer = self.client.get(path, cast_to=object, options={"timeout": 15, "headers": self.headers()})
+                answer = self.client.get(
+                    path, cast_to=object, options={"timeout": CONNECT_SECONDS, "headers": self.headers()}
+                )
         except (Refused, UnknownModel):
             return {}
         self._reached = True
@@ -153,7 +155,7 @@ class Remote(Provider):
             raise faults.classify(error.status_code, error.body, error.response.headers) from error
         except (package.APIConnectionError, httpx2.TransportError, httpx2.DecodingError) as error:
             cause = error.__cause__ if isinstance(error, package.APIConnectionError) else error
-            if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout) and not self._reached:
+            if not self._reached:  # a server that has answered before may be restarting
                 raise Fault(f"Cannot reach {where} ({cause}). Is the server running, and the address right?") from error
             if isinstance(cause, httpx2.ReadTimeout):
                 raise Passing(f"{where} has gone silent.") from error

@@ -26,6 +26,8 @@ from support.text import clip, first_lines, similar, size
 from support.tree import Tree, describe
 
 MEMORY = "analysis/memory.md"
+BROKEN = "But it does not parse now."
+UNREAD = "exists. Read it first."
 F = TypeVar("F", bound=Callable[..., str])
 
 
@@ -161,6 +163,7 @@ class Workdir:
         self.shell = Shell(self.sandbox, mask)
         self.action = TOOLS["write"]  # the tool that is running
         self.room = 30_000  # characters for one result; the agent sizes it to the window
+        self.read_first = False  # refuse to replace a file that the model has not seen
         self.fragment: Callable[[str, int], str] | None = None
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
@@ -237,7 +240,7 @@ class Workdir:
         result = f"{'Created' if before is None else 'Changed'} {name}."
         problem = syntax.problem(path.name, text)
         if problem and (not old.text or path.suffix == ".py" or not syntax.problem(path.name, old.text)):
-            result += f" But it does not parse now. Error: {problem}"
+            result += f" {BROKEN} Error: {problem}"
         return result
 
     def write(
@@ -385,11 +388,14 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
 @tool(level=2, gates_itself=True)
 def write(work: Workdir, path: str, content: str) -> str:
     """Create a file, or replace all of it. Markdown written to a .docx becomes a Word file."""
+    file = work.path(path)
+    if work.read_first and file.is_file() and file.stat().st_size and work.name(file) not in work.talk.seen:
+        raise Failure(f"{path} {UNREAD}")
     if not path.lower().endswith(".docx"):
         return work.edit(path, lambda text: patching.rewrite(text, content), may_create=True)
     if work.mask.count(content):
         raise Failure("The text holds the stand-in for a hidden key. Leave it out.")
-    before = files.read(work.path(path))
+    before = files.read(file)
     # Markdown cannot carry all that a Word file may hold, so replacing one always asks.
     preview = (
         f"{'Create' if before is None else 'Replace, with its layout and images,'} the Word file {path}:\n{content}"
@@ -445,7 +451,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
     output = process.output.text(work.room - 400)
     status = f"[Exit status {process.status}]"
     if process.status is None:
-        status = f"[Ended after {timeout} seconds. Give a longer `timeout`, or background=true for a server.]"
+        status = f"[Ended after {timeout} seconds. Give a longer timeout=SECONDS, or background=true for a server.]"
     elif re.search(r"(?<![&>|])&(?![&>])\s*(\s|$)", command) and "wait" not in command:
         status += " [Whatever & started has been ended. Use background=true to keep it.]"
     if hint := work.sandbox.hint(output):

@@ -14,6 +14,7 @@ from support.text import similar
 
 Command = Callable[[Agent, str], str | Result]
 COMMANDS: dict[str, Command] = {}
+FREE = ("only reads", "reads and browses", "edits without asking", "runs commands without asking")  # by trust level
 C = TypeVar("C", bound=Command)
 
 
@@ -138,8 +139,7 @@ def do_trust(agent: Agent, argument: str) -> str:
     agent.settings.trust_level = int(argument or agent.settings.trust_level)
     if argument == "0":
         agent.emit("trust", level=0)
-    free = ("reading", "reading and the web", "reading, the web and edits", "everything, commands too")
-    return f"Trust level {agent.settings.trust_level}: {free[agent.settings.trust_level]} without asking."
+    return f"Trust level {agent.settings.trust_level}: {FREE[agent.settings.trust_level]}."
 
 
 @command

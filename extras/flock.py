@@ -15,7 +15,7 @@ from extras.flock_table import REDRAW_SECONDS, Table
 from extras.worktrees import Conflict, Repository, Run
 from llm import Agent, Result
 from support import replies
-from support.errors import Cancelled, Failure, UsageError, explain
+from support.errors import Cancelled, Failure, explain
 from support.journal import Event
 from support.replies import BadReply
 from support.terminal import Terminal
@@ -244,7 +244,5 @@ class Flock:
 
 
 def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
-    if args.flock < 1:
-        raise UsageError(f"--flock takes the number of agents, at least 1, not {args.flock}.")
     requirements = llm.requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
     return agent.task(requirements, Flock(agent, terminal, requirements, args.flock).fly).exit_status

@@ -75,9 +75,8 @@ class Engine:
         )
         ends = (c.llama_vocab_eos(self.vocabulary), c.llama_vocab_bos(self.vocabulary))
         template = (c.llama_model_chat_template(self.model, None) or b"").decode() or CHATML_CHAT_TEMPLATE
-        self.template: Any = Jinja2ChatFormatter(
-            template, *(self.piece(end).decode() if end >= 0 else "" for end in ends)
-        )  # type: ignore[arg-type]
+        last, first = (self.piece(end).decode() if end >= 0 else "" for end in ends)
+        self.template: Any = Jinja2ChatFormatter(template, eos_token=last, bos_token=first)
         self.guide: Any = None  # llguidance's view of the vocabulary
 
     def piece(self, token: int) -> bytes:

@@ -1,67 +1,60 @@
 """Narrow a schema to what makes sense now. A small model picks well among few choices, and badly among many."""
 
-from collections.abc import Callable
+import re
 from contextlib import suppress
+from pathlib import Path
 
 from support import files, textfile
 from support.conversation import Conversation
 from support.errors import Failure
-from support.masking import Mask
-from support.schema import Schema, choice
-from support.tree import Tree
+from support.schema import Schema, choice, record
 
-MOST_PATHS = 200
-MOST_LINES = 80  # of a file whose lines are offered as the only values of `old`
+MOST_CHOICES = 400  # past this a grammar gets slow, and the field is left free
 MOST_FILES = 4
+SHORT = 1500  # characters
 
 
-def _with(variant: Schema, **properties: Schema) -> Schema:
-    return variant | {"properties": variant["properties"] | properties}
-
-
-def narrow(
-    variants: dict[str, Schema], talk: Conversation, tree: Tree, on: Callable[[str], bool], mask: Mask
-) -> list[Schema]:
-    """The variants that are left by the aids that are `on`. What is left out can still be done in another way."""
-    if on("no-early-final") and not talk.since_instruction():
-        variants.pop("final", None)
-    if not (on("paths") or on("old")):
-        return list(variants.values())
-    paths = [path for path in tree.walk(MOST_PATHS + 1) if path.isprintable()]
-    # The model knows these: it read or wrote them since the user last spoke, and they have not changed.
-    topics = dict.fromkeys(
-        turn.topic for turn in talk.since_instruction() if turn.action in ("read", "write", "replace")
-    )
-    known = {path: text for path in list(topics)[-MOST_FILES:] if (text := _text(tree, path, talk)) is not None}
-    if on("paths") and len(paths) <= MOST_PATHS:
-        for name in variants.keys() & {"read", "replace"}:
-            variants[name] = _with(variants[name], path=choice(paths))
-            if not paths:
-                del variants[name]
-    extra = []
-    if on("old") and (replace := variants.pop("replace", None)):
-        for path, text in known.items():
-            lines = _places(mask.hide(text))
-            extra.append(_with(replace, path=choice([path]), **({"old": choice(lines)} if lines else {})))
-    return [*variants.values(), *extra]
-
-
-def _text(tree: Tree, path: str, talk: Conversation) -> str | None:
-    with suppress(Failure, OSError):
-        if path in talk.seen and files.digest(data := files.read(tree.root / path)) == talk.seen[path]:
-            return found.plain if data and (found := textfile.decode(data)) else None
-    return None
-
-
-def _places(text: str) -> list[str]:
-    """For each line, the shortest run of lines from it that stands only once. Empty for a long text."""
-    lines = text.split("\n")
-    if len(lines) > MOST_LINES or len(text) > 100 * MOST_LINES:
+def limited(variant: Schema, **choices: list[str]) -> list[Schema]:
+    """The variant with fields held to the given values: none if a field has no value left."""
+    if not all(choices.values()):
         return []
-    runs = []
-    for start, line in enumerate(lines):
-        for end in range(start + 1, len(lines) + 1) if line.strip() else ():
-            if text.count(run := "\n".join(lines[start:end]).strip()) == 1:
-                runs.append(run)
-                break
-    return runs
+    held = {name: choice(values) for name, values in choices.items() if len(values) <= MOST_CHOICES}
+    return [variant | {"properties": variant["properties"] | held}]
+
+
+def headed(variant: Schema, name: str, values: list[str]) -> Schema:
+    """The variant with one more field, before all others."""
+    return record({name: choice(values)} | variant["properties"], [name, *variant["required"]])
+
+
+def plainest(variant: Schema, results: str) -> Schema:
+    """Offer an optional argument only once a result has pointed to it, as in "read with start=81"."""
+    wanted = (*variant["required"], "path")
+    return variant | {
+        "properties": {k: v for k, v in variant["properties"].items() if k in wanted or f"{k}=" in results}
+    }
+
+
+def known_texts(talk: Conversation, root: Path) -> dict[str, str]:
+    """The last files that the model read or wrote since the user spoke, if they are still as it saw them."""
+    texts = {}
+    for topic in list(dict.fromkeys(turn.topic for turn in reversed(talk.since_instruction()) if turn.topic)):
+        with suppress(Failure, OSError, ValueError):
+            name = str((root / topic).resolve().relative_to(root))
+            if name in talk.seen and files.digest(data := files.read(root / name)) == talk.seen[name]:
+                texts |= {name: found.plain} if data and (found := textfile.decode(data)) else {}
+        if len(texts) == MOST_FILES:
+            break
+    return texts
+
+
+def places(text: str) -> dict[str, list[str]]:
+    """As `old`: the runs of lines, and of up to six words in a line, that stand once in a short text."""
+    if len(text) > SHORT:
+        return {}
+    lines = [found.span() for found in re.finditer(r"\S(?:.*\S)?", text)]
+    words = [found.span() for found in re.finditer(r"[\w.]+|[^\w\s]", text)]
+    runs = [text[start:end] for index, (start, _) in enumerate(lines) for _, end in lines[index:]]
+    phrases = [text[start:end] for index, (start, _) in enumerate(words) for _, end in words[index : index + 6]]
+    every = dict.fromkeys(runs + [phrase for phrase in phrases if "\n" not in phrase])
+    return {"old": [each for each in every if text.count(each) == 1]}

@@ -69,6 +69,10 @@ def parse(words: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     for mode in ("history", "undo", "redo", "show_config", "publish"):
         if args.task and getattr(args, mode):
             raise UsageError(f"--{mode.replace('_', '-')} takes no TASK.")
+    if args.flock is not None and args.flock < 1:
+        raise UsageError(f"--flock must be at least 1, not {args.flock}.")
+    if args.publish == "":
+        raise UsageError("--publish needs OWNER/NAME.")
     if args.requirements and not (args.autonomous or args.flock):
         raise UsageError("--requirements goes with --autonomous or --flock.")
     args.flags = {name: value for name, value in vars(args).items() if name in FIELDS}

@@ -12,17 +12,17 @@ from support.loose_json import Malformed, Unfinished, read_object
 
 NAME_KEYS = ("action", "tool", "tool_name", "function", "name")
 ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_input", "tool_input")
-THOUGHT_KEYS = ("thought", "thoughts", "thinking", "reasoning")
+THOUGHT_KEYS = ("thought", "plan", "thoughts", "thinking", "reasoning")
 CUT_OFF = "it ends before the action is complete"
 
 LANDMARK = re.compile(
     r"""(?P<think><think(?:ing)?>|\[THINK\]|<\|channel>thought|<\|channel\|>analysis(?!\ to=))
       | (?P<thought></think(?:ing)?>|\[/THINK\]|<channel\|>)
       | <function=(?P<xml>[\w.-]+)>
-      | (?:\bto=(?P<harmony>[\w.-]+)[^{\n]{0,80}?<\|message\|>
+      | (?:\bto=(?:functions\.)?(?P<harmony>[\w.-]+)[^{\n]{0,80}?<\|message\|>
           |(?:<\|tool_call>|<start_function_call>)\s*call:(?P<gemma>[\w.-]+)
           |\[TOOL_CALLS\](?P<mistral>[\w.-]+)\[ARGS\])\s*(?=\{)
-      | ```tool_code\s(?P<python>.*?)\n```
+      | ```tool_code\s(?P<python>.+?)(?:\n```|(?P<unclosed>\Z))
       | (?P<object>\{(?=\s*(?:["']|\w+\s*:|\w*\Z)))
       | (?P<markup><\|?tool_call|<start_function_call|<function=|\[TOOL_CALLS\]|```tool_code|\bto=functions\.|<invoke\ )
     """,
@@ -87,9 +87,14 @@ def read(text: str, known: Container[str]) -> Reading:
 def as_written(text: str, action: dict[str, Any]) -> str:
     """How a reply is kept in the prompt: as it was if it is plain JSON, so that caches hit, else in that form."""
     with suppress(ValueError, RecursionError):
-        if json.loads(text) in (action, {"thought": ""} | action):
+        value = json.loads(text)
+        if isinstance(value, dict) and _without_thought(value) == _without_thought(action):
             return text.strip()
     return json.dumps(action, ensure_ascii=False)
+
+
+def _without_thought(action: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in action.items() if key not in THOUGHT_KEYS}
 
 
 def _alone(before: str) -> bool:
@@ -104,6 +109,8 @@ def _take(text: str, mark: re.Match[str], known: Container[str], found: Reading,
     try:
         if mark["xml"]:
             call, end = _xml(text, mark)
+        elif mark["unclosed"] is not None:
+            problem = CUT_OFF
         elif mark["python"]:
             call, end = _python(mark["python"]), mark.end()
         else:
@@ -138,7 +145,8 @@ def _call(value: dict[str, Any], known: Container[str], whole_reply: bool) -> Ca
             del value[key]
             arguments = _arguments(value.pop(nested)) if nested else {}
             rest = {k: v for k, v in value.items() if not nested or k not in ("id", "type")}
-            return Call(name, rest | arguments, thought or str(arguments.pop("thought", "") or ""))
+            thought = str(arguments.pop("thought", None) or thought)
+            return Call(name, rest | arguments, thought)
     # One level of wrapping: {"step": {...}}, {"function": {...}}, {"tool_calls": [...]}, {"read": {...}}
     for key, inner in value.items():
         inner = inner[0] if key == "tool_calls" and isinstance(inner, list) and inner else inner

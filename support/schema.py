@@ -76,7 +76,7 @@ def merged(schema: Schema) -> Schema:
     properties: Schema = {}
     for variant in schema["anyOf"]:
         for name, each in variant["properties"].items():
-            known: Schema = properties.setdefault(name, each)
+            known = properties[name] = properties.get(name) or each
             if "enum" in known and "enum" in each:
                 properties[name] = choice(list(dict.fromkeys(known["enum"] + each["enum"])))
             elif "enum" in known:

@@ -7,18 +7,7 @@ from typing import Any, get_args
 
 from support.services import SERVICES
 
-AIDS = (
-    "prompt",
-    "examples",
-    "no-thought",
-    "paths",
-    "no-early-final",
-    "greedy",
-    "listing",
-    "old",
-    "no-repeats",
-    "reminder",
-)
+AIDS = ("prompt", "examples", "no-thought", "paths", "no-early-final", "greedy", "plan", "old", "reminder", "guards")
 SECRET = ("key", "webhook_secret")
 
 

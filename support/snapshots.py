@@ -176,6 +176,9 @@ class Snapshots:
         if self._witness and (busy or self._scanner is None):
             self._look(self.task)
 
+    def title_of(self, task: int) -> str:
+        return str(self.store.db.execute("SELECT title FROM tasks WHERE id = ?", (task,)).fetchone()[0])
+
     def finish(self, busy: bool = False) -> list[Change]:
         """Close the open task, and return what it changed."""
         if self.task is None:

@@ -113,7 +113,7 @@ def test_a_bad_split_is_sent_back_and_three_end_the_run(repo):
 
 
 def test_bad_usage_names_its_cause(agent):
-    assert "at least 1" in agent.run(args=["--flock", "-1"], code=2).err
+    assert "at least 1" in agent.run(args=["--flock", "0"], code=2).err
     assert "no requirements" in agent.run(task=None, args=["--flock", "2"], code=2).err
     assert "need a git repository" in agent.run(args=["--flock", "2"], code=2).err
 

@@ -13,9 +13,8 @@ def draw(agent: Agent) -> str:
     snapshots = agent.work.snapshots
     if not (task := snapshots.latest()):
         return markup.words("dim", "There is nothing to undo. The files that a task changes are listed here.")
-    (title,) = snapshots.store.db.execute("SELECT title FROM tasks WHERE id = ?", (task,)).fetchone()
     changes = snapshots.changes(task)
-    parts = [markup.words("heading", f"Changed by: {one_line(title)}")]
+    parts = [markup.words("heading", f"Changed by: {one_line(snapshots.title_of(task))}")]
     for change in changes[:MOST_FILES]:
         name = markup.words("path", agent.mask.hide(change.path), "span") + markup.words("dim", change.kind, "span")
         diff = markup.code(clip(agent.mask.hide(undo.diff(snapshots, [change])), LONGEST_DIFF))

@@ -17,7 +17,6 @@ from tools import Question
 
 PATIENCE = 1800  # seconds that a question waits for a tab that no longer looks
 BUSY = "This tab is still working. Wait, or press Stop."
-FREE = ("only reads", "reads and browses", "edits without asking", "runs commands without asking")
 
 
 class Tab:
@@ -123,7 +122,7 @@ class Tab:
         facts = (
             f"Folder: {agent.work.root.name}",
             f"Model: {agent.provider.model or 'not chosen yet'}",
-            f"Trust {level}: {FREE[level]}",
+            f"Trust {level}: {commands.FREE[level]}",
             f"Sandbox: {agent.work.sandbox.kind}",
             f"Context {self._context}%",
         )

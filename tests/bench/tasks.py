@@ -33,7 +33,7 @@ def tether(flags):
             "--json",
             "--quiet",
         ]
-        command += ["--max-steps", str(STEPS), "--max-tokens", "512", *flags]
+        command += ["--max-steps", str(STEPS), "--max-tokens", "256", *flags]
         env = os.environ | {"XDG_STATE_HOME": str(scratch / "state")}
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env)
         events = [json.loads(line) for line in done.stdout.splitlines()]
