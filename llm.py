@@ -61,7 +61,8 @@ REMINDER = "Task: {}"
 # A small model names its plan with its first action, and the plan says which action may come first.
 PLANS = {
     "answer": "read grep ls shell webgrep mypy tldr rehydrate job browser final",
-    **dict.fromkeys(("change", "change and run", "fix"), "read grep ls"),
+    **dict.fromkeys(("change", "change and run"), "grep"),
+    **dict.fromkeys(("fix", "explore"), "read grep ls"),
     **dict.fromkeys(("create", "create and run"), "write remember"),
     **dict.fromkeys(("run", "delete", "move"), "shell"),
 }
@@ -86,8 +87,8 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
         ("shell", "rm cache.tmp", "[Exit status 0]"),
         ("final", "Removed cache.tmp.", "")]),
     ("change and run", "Set mode to fast in job.sh, then run it.", [
-        ("read", "job.sh", "user=admin\nmode=slow\necho $mode job\n"),
-        ("replace", "job.sh", "slow", "fast", "Changed job.sh."),
+        ("grep", "mode", "job.sh", "job.sh:2: mode=slow\njob.sh:3: echo $mode job"),
+        ("replace", "job.sh", "mode=slow", "mode=fast", "Changed job.sh."),
         ("shell", "sh job.sh", "fast job\n[Exit status 0]"),
         ("final", "It prints fast job.", "")]),
     ("fix", "Correct the spelling of return in one.py.", [
@@ -99,15 +100,15 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
         ("write", "notes.txt", "buy milk\n", "Created notes.txt."),
         ("final", "Created notes.txt.", "")]),
     ("change", "In options.py, change WIDTH to 120.", [
-        ("read", "options.py", "HEIGHT = 24\nDEPTH = 8\nWIDTH = 80\n"),
-        ("replace", "options.py", "80", "120", "Changed options.py."),
+        ("grep", "WIDTH", "options.py", "options.py:3: WIDTH = 80"),
+        ("replace", "options.py", "WIDTH = 80", "WIDTH = 120", "Changed options.py."),
         ("final", "WIDTH is now 120.", "")]),
     ("answer", "Who wrote song.txt?", [
         ("read", "song.txt", "title: Rain\nwriter: Choir\n"),
         ("final", "Choir wrote it.", "")]),
     ("change", "Raise the size in app.ini to 64.", [
-        ("read", "app.ini", "[cache]\nkind = disk\nsize = 16\n"),
-        ("replace", "app.ini", "16", "64", "Changed app.ini."),
+        ("grep", "size", "app.ini", "app.ini:7: size = 16"),
+        ("replace", "app.ini", "size = 16", "size = 64", "Changed app.ini."),
         ("final", "The size is now 64.", "")]),
 ]  # fmt: skip
 
@@ -454,7 +455,9 @@ def narrow(agent: Agent, choices: Choices, turns: list[Turn]) -> None:
         whole = {path for path in was_read & known.keys() if len(known[path]) <= narrowing.SHORT}
         choices["read"] = narrowing.limited(choices["read"][0], path=[path for path in paths if path not in whole])
     if agent.aided("old") and "replace" in choices:
-        held = [{"path": [path], **narrowing.places(agent.mask.hide(text))} for path, text in known.items()]
+        olds = {path: narrowing.places(agent.mask.hide(text)) for path, text in known.items()}
+        olds = {path: {"old": lines} for path, lines in narrowing.matched_lines(turns).items()} | olds
+        held = [{"path": [path], **old} for path, old in olds.items()]
         choices["replace"] = [variant for each in held for variant in narrowing.limited(choices["replace"][0], **each)]
     elif agent.aided("paths") and "replace" in choices:
         choices["replace"] = narrowing.limited(choices["replace"][0], path=paths)
@@ -476,9 +479,9 @@ def follow_plan(choices: Choices, turns: list[Turn]) -> Choices:
     due = ""
     if tools.BROKEN in results[-1]:
         due = "write"
-    elif tools.UNREAD in results[-1]:
+    elif tools.UNREAD in results[-1] or results[-1].startswith("No match"):
         due = "read"
-    elif not changed and plan.startswith(("change", "fix")) and actions[0].action == "read":
+    elif not changed and plan.startswith(("change", "fix")) and actions[0].action != "ls":
         due = "replace"
     elif plan.endswith("run") and changed and all(turn.action != "shell" for turn in actions):
         due = "shell"

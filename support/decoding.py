@@ -1,7 +1,7 @@
 """Generate a reply on the embedded model, held to a JSON schema by llguidance.
 
 A token costs about half as much in a batch as alone, so tokens are batched wherever they can be known or guessed:
-those that the schema forces, and a draft copied from the prompt. Each drafted token is checked, so none alters the reply.
+those that the schema forces, and a draft copied from the prompt. A drafted token counts only if the model picks it.
 """
 
 import codecs

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from support import files, textfile
-from support.conversation import Conversation
+from support.conversation import Conversation, Turn
 from support.errors import Failure
 from support.schema import Schema, choice, record
 
@@ -37,7 +37,7 @@ def plainest(variant: Schema, results: str) -> Schema:
 
 def known_texts(talk: Conversation, root: Path) -> dict[str, str]:
     """The last files that the model read or wrote since the user spoke, if they are still as it saw them."""
-    texts = {}
+    texts: dict[str, str] = {}
     for topic in list(dict.fromkeys(turn.topic for turn in reversed(talk.since_instruction()) if turn.topic)):
         with suppress(Failure, OSError, ValueError):
             name = str((root / topic).resolve().relative_to(root))
@@ -46,6 +46,16 @@ def known_texts(talk: Conversation, root: Path) -> dict[str, str]:
         if len(texts) == MOST_FILES:
             break
     return texts
+
+
+def matched_lines(turns: list[Turn]) -> dict[str, list[str]]:
+    """For each of the first files in the latest search result, the lines that it showed."""
+    searches = {turn.step for turn in turns if turn.action == "grep"}
+    result = next((turn.text for turn in reversed(turns) if turn.kind == "observation" and turn.step in searches), "")
+    lines: dict[str, list[str]] = {}
+    for path, line in re.findall(r"(?m)^(.+?):\d+: (.*)$", result):
+        lines.setdefault(path, []).append(line.strip(" \t…"))
+    return {path: list(dict.fromkeys(each)) for path, each in list(lines.items())[:MOST_FILES]}
 
 
 def places(text: str) -> dict[str, list[str]]:

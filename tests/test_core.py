@@ -2,6 +2,7 @@
 
 import json
 import socket
+from itertools import pairwise
 
 import pytest
 from harness import DONE, KEY, TASK, act, text_of
@@ -34,7 +35,7 @@ def test_the_prompt_is_small_and_only_grows_at_its_end(agent):
     assert sum(len(m["content"]) for m in run.requests[0]["messages"] if m["role"] == "system") <= 3500
     assert len(text_of(run.requests[0])) <= 4000
     assert "webgrep" in json.dumps(run.requests[0]["response_format"])
-    for before, after in zip(run.requests, run.requests[1:]):
+    for before, after in pairwise(run.requests):
         assert after["messages"][: len(before["messages"])] == before["messages"]
 
 

@@ -74,5 +74,7 @@ def test_the_reference_is_current(agent):
         [sys.executable, PROGRAM, "--help"], env=agent.env | {"COLUMNS": "400"}, capture_output=True, text=True
     )
     page = (ROOT / "docs/options.md").read_text()
-    flags = {word.strip(",") for word in done.stdout.split() if word.startswith("--") and not word.startswith("--no-")}
-    assert len(flags) > 40 and [flag for flag in flags if f"`{flag.rstrip(')')}" not in page] == []
+    flags = {
+        word.strip(",:)") for word in done.stdout.split() if word.startswith("--") and not word.startswith("--no-")
+    }
+    assert len(flags) > 40 and [flag for flag in flags if f"`{flag}" not in page] == []

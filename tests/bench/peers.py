@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path[1:1] = [str(Path(__file__).resolve().parents[n]) for n in (1, 2)]
 
-from support import places
+from support import places  # noqa: E402
 
 PACKAGES = {"mini": "mini-swe-agent==2.4.6", "aider": "aider-chat==0.86.2"}
 HOME = places.cache_home() / "peers"
