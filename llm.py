@@ -99,10 +99,10 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
     ("create", "Make a file notes.txt with the text: buy milk", [
         ("write", "notes.txt", "buy milk\n", "Created notes.txt."),
         ("final", "Created notes.txt.", "")]),
-    ("change", "In options.py, change WIDTH to 120.", [
-        ("grep", "WIDTH", "options.py", "options.py:3: WIDTH = 80"),
-        ("replace", "options.py", "WIDTH = 80", "WIDTH = 120", "Changed options.py."),
-        ("final", "WIDTH is now 120.", "")]),
+    ("change", "In site.json, change the title to Home.", [
+        ("grep", "title", "site.json", 'site.json:3:   "title": "Start",'),
+        ("replace", "site.json", '"title": "Start",', '"title": "Home",', "Changed site.json."),
+        ("final", "The title is now Home.", "")]),
     ("answer", "Who wrote song.txt?", [
         ("read", "song.txt", "title: Rain\nwriter: Choir\n"),
         ("final", "Choir wrote it.", "")]),
@@ -233,7 +233,7 @@ class Agent:
         except (Exception, KeyboardInterrupt) as error:
             result = self._failed(error)
         try:
-            changes = self.work.snapshots.finish(bool(self.work.shell.jobs))
+            changes = self.work.snapshots.finish(self.work.shell.has_worked())
             self.emit("changes", files=[{"path": change.path, "kind": change.kind} for change in changes])
         except (Failure, KeyboardInterrupt) as error:
             result = self._failed(error)
@@ -271,7 +271,7 @@ def work_on(agent: Agent, instruction: str) -> Result:
     bad_replies, changes = 0, 0
     repeats: Counter[int] = Counter()
     for _ in range(agent.settings.max_steps):
-        reply = ask(agent, action_schema(agent))
+        reply = ask(agent, action_schema)
         try:
             call, remark = understand(agent, reply, agent.offered())
         except BadReply as problem:
@@ -330,8 +330,8 @@ def act(agent: Agent, call: Call) -> str:
     return tools.perform(agent.work, tool, call.arguments)
 
 
-def ask(agent: Agent, schema: Schema) -> Reply:
-    """The model's next reply, to a prompt that fits its window."""
+def ask(agent: Agent, schema: Callable[[Agent], Schema]) -> Reply:
+    """The model's next reply, to a prompt that fits its window. The schema comes last: compaction adds an action."""
     for _ in range(10):
         if agent.cancel.is_set():
             raise Cancelled
@@ -339,7 +339,7 @@ def ask(agent: Agent, schema: Schema) -> Reply:
         try:
             provider.prepare(agent.emit, agent.cancel)
             messages = fit(agent)
-            reply = request(agent, agent.job, messages, schema)
+            reply = request(agent, agent.job, messages, schema(agent))
         except Overflow as overflow:
             shrink(agent, overflow)
         except Fault as fault:
@@ -376,12 +376,12 @@ def request(agent: Agent, job: str, messages: list[Message], schema: Schema | No
 
 def fall_back(agent: Agent, fault: Fault) -> None:
     """Go on with the provider that the user named for this. There is no other: it would send their code elsewhere."""
-    choice = agent.settings.fallback
+    choice = agent.provider.settings.fallback
     if not choice:
         raise fault
     agent.emit("notice", text=f"{fault}\nGoing on with the fallback, {choice}.")
-    agent.settings.fallback = None
     agent.switch(choice)
+    agent.provider.settings = replace(agent.settings, fallback=None)
 
 
 # The prompt
@@ -477,9 +477,10 @@ def follow_plan(choices: Choices, turns: list[Turn]) -> Choices:
     results = [turn.text for turn in turns if turn.kind == "observation"]
     changed = any(result.startswith(("Changed", "Created")) for result in results)
     due = ""
-    if tools.BROKEN in results[-1]:
-        due = "write"
-    elif tools.UNREAD in results[-1] or results[-1].startswith("No match"):
+    last = "".join(results[-1:])
+    if tools.BROKEN in last:
+        due = "write" if last.startswith("Created") else "replace"
+    elif tools.UNREAD in last or last.startswith("No match"):
         due = "read"
     elif not changed and plan.startswith(("change", "fix")) and actions[0].action != "ls":
         due = "replace"
@@ -598,7 +599,7 @@ def after_task(agent: Agent) -> None:
         if agent.settings.auto_memory and any(turn.kind == "observation" for turn in agent.talk.since_instruction()):
             offered = {name: tools.TOOLS[name] for name in ("remember", "final")}
             agent.emit("note", text=AUTO_MEMORY)
-            reply = ask(agent, {"anyOf": [tool.variant() for tool in offered.values()]})
+            reply = ask(agent, lambda _: {"anyOf": [tool.variant() for tool in offered.values()]})
             if (call := understand(agent, reply, offered)[0]).name == "remember":
                 agent.emit("observation", text=act(agent, call))
     except (Fault, BadReply) as error:
@@ -676,7 +677,7 @@ def review(agent: Agent, requirements: str, provider: providers.Provider | None)
             return work_on(coach, f"Requirements:\n{requirements}\n\nThe diff:\n{shown}")
         finally:
             coach.work.shell.close()
-            if taken_back := undo.discard(coach.work.snapshots, bool(coach.work.shell.jobs)):
+            if taken_back := undo.discard(coach.work.snapshots, coach.work.shell.has_worked()):
                 agent.emit("notice", text=f"Took back what the coach changed: {names(taken_back)}")
 
 

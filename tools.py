@@ -5,8 +5,8 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -279,11 +279,9 @@ class Workdir:
         self.saw(path, data)
         self.emit("diff", path=self.name(path), text=clip(preview, 100_000), shown=shown)
 
-    @contextmanager
-    def commanding(self) -> Iterator[None]:
+    def commanding(self) -> AbstractContextManager[None]:
         """Let a command change the folder, with undo looking on."""
-        with self.snapshots.watching(self.shell.busy):
-            yield
+        return self.snapshots.watching(self.shell.has_worked())
 
     def run(self, command: str, seconds: float, git: bool = False) -> Process:
         with self.commanding():

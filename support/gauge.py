@@ -27,8 +27,9 @@ class Gauge:
         known, before = self.last
         if counted < 256 and counted < length / 8:  # no count, or a made-up one
             return None
-        stalled = 0 < known < length - 100 and counted <= before and max(before, counted) >= 1024
-        if stalled or (counted >= 1024 and length > counted * 12):
+        # A count far below the last one is of the uncached tokens alone, as some servers give it.
+        stalled = 0 < known < length - 100 and before >= max(1024, counted) and counted > 0.6 * before
+        if stalled or (not known and counted >= 1024 and length > counted * 12):
             self.last = (0, 0)
             return max(before, counted)
         self.rate, self.last = max(counted / length, 0.15), (length, counted)

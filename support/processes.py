@@ -116,6 +116,7 @@ class Shell:
     def __init__(self, sandbox: Sandbox, mask: Mask) -> None:
         self.sandbox, self.mask = sandbox, mask
         self.jobs: list[Process] = []
+        self._was_busy = False
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     def scratch(self) -> Path:
@@ -160,11 +161,17 @@ class Shell:
 
         threading.Thread(target=keep, daemon=True).start()
         self.jobs.append(started.result())
+        self._was_busy = True
         return len(self.jobs)
 
     @property
     def busy(self) -> bool:
         return any(not job.over.is_set() for job in self.jobs)
+
+    def has_worked(self) -> bool:
+        """Whether a job has been running at any time since this was last asked."""
+        worked, self._was_busy = self._was_busy or self.busy, self.busy
+        return worked
 
     def close(self) -> None:
         for job in self.jobs:

@@ -40,6 +40,7 @@ class Sandbox:
         for path in writable:
             if not path.exists() and path != root / ".git":
                 raise UsageError(f"--writable {path}: there is no such place. Make it first.")
+        self._elsewhere = _linked_repository(root / ".git")  # found once: a command could point it anywhere
         self.program = _bubblewrap(root) if mode not in ("off", "landlock") else None
         self.kind = "bubblewrap" if self.program else "none"
         if not self.program and mode not in ("off", "bubblewrap"):
@@ -78,9 +79,9 @@ class Sandbox:
 
     def wrap(self, command: list[str], scratch: Path, lifeline: int, git: bool) -> list[str]:
         """The command inside the sandbox. `git` lets it write to the repository."""
-        writable = [self.root, scratch, *(path for path in self.writable if path.exists())]
+        writable = [self.root, scratch, *(path for path in self.writable if path.exists() and path.resolve() == path)]
         repository = self._repository()
-        git = git or self.root / ".git" in self.writable
+        git = git or (self.root / ".git").resolve() in self.writable
         if not self.program:
             rules = {"writable": writable + repository * git, "hidden": self.hidden(), "network": self.network}
             keeper = [sys.executable, "-I", "-S", str(places.PROGRAM / "support/keeper.py"), str(lifeline)]
@@ -100,14 +101,17 @@ class Sandbox:
         return [self.program, *options, "--chdir", str(self.root), "--", *command]
 
     def _repository(self) -> list[Path]:
-        """`.git` and, for a worktree or a submodule, the repository that it points to."""
         marker = self.root / ".git"
-        if not marker.is_file():
-            return [marker.resolve()] if marker.exists() else []
-        own = (self.root / marker.read_text(errors="replace").removeprefix("gitdir:").strip()).resolve()
-        shared = own.parent.parent if own.parent.name == "worktrees" else own
-        # A command could have written that file: it must not open any folder that it names.
-        return [marker, shared] if (shared / "objects").is_dir() and (own / "HEAD").is_file() else [marker]
+        return [marker] * (marker.exists() and not marker.is_symlink()) + self._elsewhere
+
+
+def _linked_repository(marker: Path) -> list[Path]:
+    """The repository that `.git` points to, if it is a link, or the file of a worktree or submodule."""
+    own = marker.resolve()
+    if marker.is_file():
+        own = (marker.parent / marker.read_text(errors="replace").removeprefix("gitdir:").strip()).resolve()
+    shared = own.parent.parent if own.parent.name == "worktrees" else own
+    return [shared] if shared != marker and (shared / "objects").is_dir() and (own / "HEAD").is_file() else []
 
 
 @cache

@@ -90,7 +90,7 @@ class Snapshots:
     def watching(self, busy: bool = False) -> Iterator[None]:
         """What changes in this block is the task's. What changed before is the user's, unless a job is `busy`."""
         self._open_task()
-        self._look(self.task if busy and self._scanner else None)
+        self._look(self.task if busy and self._witness else None)
         self._open_task("command")
         if not self._witness:
             # It outlives us by a moment and writes to the lock file, whose time then tells when we died.

@@ -91,6 +91,12 @@ def test_git_is_read_only_until_it_is_made_writable(agent, kind):
     assert agent.git("log", "--format=%s").split() == ["Third", "Start"]
 
 
+@both
+def test_a_planted_git_link_opens_nothing(agent, kind):
+    run_in(agent, kind, "ln -s ../proj-old .git", "touch .git/x", args=["--writable", ".git"])
+    assert not any(agent.outside.iterdir())
+
+
 @pytest.mark.parametrize("kind", [LANDLOCK])
 def test_landlock_steps_in_for_a_broken_bubblewrap_and_names_its_gap(agent, kind):
     (agent.outside / "bwrap").write_text("#!/bin/sh\nexit 1\n")
