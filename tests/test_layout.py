@@ -75,6 +75,6 @@ def test_the_reference_is_current(agent):
     )
     page = (ROOT / "docs/options.md").read_text()
     flags = {
-        word.strip(",:)") for word in done.stdout.split() if word.startswith("--") and not word.startswith("--no-")
+        word.strip(",:;.)") for word in done.stdout.split() if word.startswith("--") and not word.startswith("--no-")
     }
     assert len(flags) > 40 and [flag for flag in flags if f"`{flag}" not in page] == []
