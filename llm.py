@@ -4,6 +4,7 @@
 This file holds the prompts, the loop, compaction, memory, the coach and `main`.
 """
 
+import gc
 import json
 import os
 import sys
@@ -736,6 +737,7 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
 
 
 def main(words: list[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # at the default, collections take a tenth of the time that importing a client does
     words = sys.argv[1:] if words is None else words
     terminal = Terminal(as_json="--json" in words or "--machine" in words)
     try:

@@ -98,10 +98,17 @@ class Remote(Provider):
         return {}
 
     def client_options(self) -> dict[str, Any]:
+        import ssl
+
         import httpx2
 
         timeout = httpx2.Timeout(self.settings.stall_seconds, connect=CONNECT_SECONDS)
-        return {"api_key": self.target.key or "none", "max_retries": 0, "timeout": timeout}
+        options = {"api_key": self.target.key or "none", "max_retries": 0, "timeout": timeout}
+        if self.target.endpoint.startswith("http:"):  # loading the root certificates is slow; this context trusts none
+            options["http_client"] = httpx2.Client(
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), follow_redirects=True
+            )
+        return options
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         while True:

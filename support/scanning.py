@@ -4,7 +4,10 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
 
 from support.tree import CACHES, Tree
 
@@ -25,8 +28,37 @@ def stamp(found: os.stat_result) -> int:
 @dataclass
 class Folder:
     own: int = UNSURE  # the folder's stamp: while it holds, so does the list of names
+    total: int | None = None  # of its entries' change times, at a look that found nothing new
     stamps: dict[str, int] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
+
+
+def _moved(folder: Folder, descriptor: int) -> list[tuple[str, os.stat_result | None]]:
+    """The entries whose stamps are not as remembered."""
+    own, lstat = stamp(os.fstat(descriptor)), partial(os.lstat, dir_fd=descriptor)
+    names = folder.stamps
+    if own == UNSURE or own != folder.own:
+        names = dict.fromkeys(os.listdir(descriptor), UNSURE) | folder.stamps
+    elif folder.total is not None:
+        # The hot path of a large tree. Change times only rise, so their sum shows any change.
+        with suppress(OSError):
+            if sum(map(attrgetter("st_ctime_ns"), map(lstat, names))) == folder.total:
+                return []
+    moved: list[tuple[str, os.stat_result | None]] = []
+    total, sure = 0, True
+    for name, before in names.items():
+        try:
+            found = lstat(name)
+        except FileNotFoundError:
+            moved.append((name, None))
+        except OSError:
+            sure = False
+        else:
+            total += found.st_ctime_ns
+            if (now := stamp(found)) != before or now == UNSURE:
+                moved.append((name, found))
+    folder.own, folder.total = own, total if sure and not moved else None
+    return moved
 
 
 class Scanner:
@@ -61,20 +93,7 @@ class Scanner:
         except OSError:  # unreadable, or gone this moment: what we know of it stands
             return
         try:
-            own, lstat = stamp(os.fstat(descriptor)), os.lstat
-            names = folder.stamps
-            if own == UNSURE or own != folder.own:
-                names = dict.fromkeys(os.listdir(descriptor), UNSURE) | folder.stamps
-            folder.own, moved = own, []
-            for name, before in names.items():  # the hot loop of a large tree
-                try:
-                    found = lstat(name, dir_fd=descriptor)
-                    if found.st_ctime_ns + found.st_ino % 2**48 != before:
-                        moved.append((name, found))
-                except FileNotFoundError:
-                    moved.append((name, None))  # type: ignore[arg-type]
-                except OSError:
-                    continue
+            moved = _moved(folder, descriptor)
         finally:
             os.close(descriptor)
         for name, state in moved:
