@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from operator import attrgetter
 
 from support.tree import CACHES, Tree
 
@@ -35,20 +33,20 @@ class Folder:
 
 def _moved(folder: Folder, descriptor: int) -> list[tuple[str, os.stat_result | None]]:
     """The entries whose stamps are not as remembered."""
-    own, lstat = stamp(os.fstat(descriptor)), partial(os.lstat, dir_fd=descriptor)
+    own, lstat = stamp(os.fstat(descriptor)), os.lstat
     names = folder.stamps
     if own == UNSURE or own != folder.own:
         names = dict.fromkeys(os.listdir(descriptor), UNSURE) | folder.stamps
     elif folder.total is not None:
         # The hot path of a large tree. Change times only rise, so their sum shows any change.
         with suppress(OSError):
-            if sum(map(attrgetter("st_ctime_ns"), map(lstat, names))) == folder.total:
+            if sum([lstat(name, dir_fd=descriptor).st_ctime_ns for name in names]) == folder.total:
                 return []
     moved: list[tuple[str, os.stat_result | None]] = []
     total, sure = 0, True
     for name, before in names.items():
         try:
-            found = lstat(name)
+            found = lstat(name, dir_fd=descriptor)
         except FileNotFoundError:
             moved.append((name, None))
         except OSError:
