@@ -115,7 +115,6 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
 FULL = 0.8  # the share of the window at which the prompt is compacted
-ENDINGS = ("final", "verdict")
 EXIT_STATUS = {"completed": 0, "error": 1, "limit": 3, "rejected": 3, "cancelled": 130}
 Choices = dict[str, list[Schema]]  # the forms that each action may take
 Listener = Callable[[Event], None]
@@ -269,7 +268,7 @@ def work_on(agent: Agent, instruction: str) -> Result:
     """Ask for an action, run it, report the result; until the model ends the task or a limit does."""
     agent.work.read_first = agent.aided("guards")
     agent.emit("instruction", text=instruction)
-    bad_replies, changes = 0, 0
+    bad_replies = 0
     repeats: Counter[int] = Counter()
     for _ in range(agent.settings.max_steps):
         reply = ask(agent, action_schema)
@@ -282,15 +281,14 @@ def work_on(agent: Agent, instruction: str) -> Result:
                 return Result("limit", f"Stopped after {STRIKES} bad replies in a row. The last: {problem}.")
             continue
         bad_replies = 0
-        if call.name in ENDINGS:
-            approved = call.arguments.get("approved", True)
-            return Result(
-                "completed" if approved else "rejected", agent.tools[call.name].function(None, **call.arguments)
-            )
+        if call.name == "final":
+            return Result("completed", call.arguments["message"])
+        if call.name == "verdict":
+            return Result("completed" if call.arguments["approved"] else "rejected", call.arguments["feedback"])
         result = act(agent, call)
-        if changes != (changes := agent.work.snapshots.count()):
-            repeats.clear()
-        repeats[sameness := hash((call.name, repr(call.arguments), result))] += 1
+        # With the count of changes in it, the same check after each edit is no circle.
+        sameness = hash((call.name, repr(call.arguments), result, agent.work.snapshots.count()))
+        repeats[sameness] += 1
         warning = CIRCLING if repeats[sameness] == STRIKES - 1 else ""
         agent.emit("observation", text="\n".join(filter(None, (result, remark, warning))))
         if agent.aided("reminder"):
@@ -313,7 +311,7 @@ def understand(agent: Agent, reply: Reply, offered: dict[str, Tool]) -> tuple[Ca
         call, text = Call("final", {"message": found.prose}), found.prose
     else:
         raise BadReply("it holds no action. End the review with verdict")
-    ends = call.name in ENDINGS
+    ends = call.name in ("final", "verdict")
     agent.emit("action", action=call.name, arguments=call.arguments, thought=call.thought, text=text, ends=ends)
     return call, "Only the first of your actions was run. Send one at a time." * (len(found.calls) > 1)
 

@@ -20,6 +20,8 @@ import llm
 import providers
 from real_models import gguf, llama_server
 from support import config, decoding, models
+from support.llama import Engine
+from support.wire import Request
 
 # Each instruction takes a read, an edit and an answer; the first ten steps are timed.
 FILES = {
@@ -77,13 +79,33 @@ def replay(settings, requests):
     return time.perf_counter() - began, written / writing, 100 * again / total
 
 
+def drafts(model, threads, repeats):
+    """What drafts save when a reply copies much of the prompt, as a rewrite of a file does."""
+    engine, usual = Engine(model, WINDOW, threads, 0), decoding.MATCH
+    text = "".join(FILES.values())
+    request = Request([{"role": "user", "content": f"Repeat this file exactly:\n{text}"}], 80, temperature=0)
+
+    def timed(match):
+        decoding.MATCH, began = match, time.process_time()
+        decoding.generate(engine, request, lambda _: None, threading.Event())
+        decoding.MATCH = usual
+        return time.process_time() - began
+
+    timed(usual)
+    got = medians(repeats, drafted=lambda: timed(usual), plain=lambda: timed(sys.maxsize))
+    row("CPU time to copy a file", got["drafted"], got["plain"], "embedded without drafts", 1, "s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=models.FALLBACK)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--drafts", action="store_true", help="measure only what drafts save")
     args = parser.parse_args()
     model = gguf(args.model)
+    if args.drafts:
+        return drafts(model, args.threads, args.repeats)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_STATE_HOME"] = scratch
         folder, flags = (
@@ -105,22 +127,14 @@ def main():
                 first_action(folder, "--endpoint", url)
                 return time.perf_counter() - began, *replay(config.load({"endpoint": url}, print), requests)
 
-        def embedded(match=decoding.MATCH):
-            decoding.MATCH = match
+        def embedded():
             return replay(config.load(flags, print), requests)
 
-        got = medians(
-            args.repeats,
-            start=embedded_start,
-            served=served,
-            embedded=embedded,
-            undrafted=lambda: embedded(sys.maxsize),
-        )
+        got = medians(args.repeats, start=embedded_start, served=served, embedded=embedded)
     print("| What | Embedded | Beside | Ratio | Limit |\n|---|---|---|---|---|")
     row("start to first action, second run in a folder", got["start"], got["served"][0], "`llama-server`", 1 / 2, "s")
     row("time a token under the schema", 1000 / got["embedded"][1], 1000 / got["served"][2], "`llama-server`", 1)
     row("ten steps that edit files", got["embedded"][0], got["served"][1], "`llama-server`", 1 / 1.3, "s")
-    row("the same ten steps", got["embedded"][0], got["undrafted"][0], "embedded without drafts", 1, "s")
     print(f"| prompt tokens evaluated again, of all evaluated | {got['embedded'][2]:.1f}% | | | 5% |")
 
 
