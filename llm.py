@@ -21,7 +21,7 @@ import providers
 import tools
 from support import config, fragments, install, narrowing, notes, options, places, replies, textfile, thoughts, undo
 from support.aliases import CANONICAL
-from support.conversation import Conversation, Turn
+from support.conversation import TOKENS, Conversation, Turn
 from support.errors import Cancelled, Failure, UsageError, explain
 from support.faults import Fault, Overflow
 from support.gauge import Gauge, characters
@@ -368,7 +368,7 @@ def request(agent: Agent, job: str, messages: list[Message], schema: Schema | No
     reply = agent.provider.complete(wanted, agent.mask.streaming(agent.emit), agent.cancel)
     for key in agent.provider.keys:
         agent.mask.add(key)
-    counts = {name: getattr(reply, name) for name in ("prompt_tokens", "completion_tokens", "cached_tokens")}
+    counts = {name: getattr(reply, name) for name in TOKENS}
     agent.emit("usage", job=job, model=agent.provider.model, seconds=round(time.monotonic() - began, 3), **counts)
     return reply
 
@@ -646,7 +646,7 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
         return Result("rejected", f"Not approved after {settings.max_turns} turns. Raise --max-turns to allow more.")
     finally:
         tokens = agent.talk.spent() - spent
-        counts = {name: tokens[name] for name in ("prompt_tokens", "completion_tokens", "cached_tokens")}
+        counts = {name: tokens[name] for name in TOKENS}
         changed = [change.path for change in agent.work.snapshots.changes()]
         agent.emit(
             "report", status=status, turns=turns, seconds=round(time.monotonic() - began, 2), files=changed, **counts

@@ -7,7 +7,8 @@ from typing import Any
 
 from support.wire import Message
 
-COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens", "seconds")
+TOKENS = ("prompt_tokens", "completion_tokens", "cached_tokens")
+COUNTS = (*TOKENS, "seconds")
 
 
 @dataclass(frozen=True)

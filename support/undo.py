@@ -55,9 +55,7 @@ def _turn(snapshots: Snapshots, query: str, back: bool) -> Outcome:
         task, title, status = found
         if status in ("running", "command"):
             raise Failure(f"The last task is still running: {one_line(title)}")
-        steps = snapshots.steps(task)
-        if back:
-            steps = {path: [(after, before) for before, after in reversed(each)] for path, each in steps.items()}
+        steps = _backwards(snapshots.steps(task)) if back else snapshots.steps(task)
         outcome = _follow(snapshots, steps, Outcome(f"{'Undid' if back else 'Redid'}: {one_line(title)}"))
         db.execute("UPDATE tasks SET status = ? WHERE id = ?", ("undone" if back else "done", task))
     return outcome
@@ -69,11 +67,14 @@ def discard(snapshots: Snapshots, busy: bool = False) -> list[str]:
         return []
     snapshots.catch_up(busy)
     with snapshots.store.transaction() as db:
-        steps = {p: [(b, a) for a, b in reversed(each)] for p, each in snapshots.steps(snapshots.task).items()}
-        outcome = _follow(snapshots, steps, Outcome(""))
+        outcome = _follow(snapshots, _backwards(snapshots.steps(snapshots.task)), Outcome(""))
         db.execute("DELETE FROM changes WHERE task = ?", (snapshots.task,))
     snapshots.finish()
     return outcome.restored
+
+
+def _backwards(steps: dict[str, Steps]) -> dict[str, Steps]:
+    return {path: [(after, before) for before, after in reversed(each)] for path, each in steps.items()}
 
 
 def _same(one: str, other: str) -> bool:
