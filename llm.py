@@ -15,19 +15,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import pairwise
 from typing import Any, Self
 
 import providers
 import tools
 from support import config, fragments, install, narrowing, notes, options, places, replies, textfile, thoughts, undo
 from support.aliases import CANONICAL
-from support.conversation import TOKENS, Conversation, Turn
+from support.conversation import TOKENS, Conversation
 from support.errors import Cancelled, Failure, UsageError, explain
 from support.faults import Fault, Overflow
 from support.gauge import Gauge, characters
 from support.journal import Event, Journal
-from support.loose_json import growing_string
 from support.masking import Mask
+from support.narrowing import Step
 from support.replies import BadReply, Call
 from support.schema import Schema
 from support.settings import Settings
@@ -61,56 +62,84 @@ Actions: {}."""
 REMINDER = "Task: {}"
 # A small model names its plan with its first action, and the plan says which action may come first.
 PLANS = {
-    "answer": "read grep ls shell webgrep mypy tldr rehydrate job browser final",
-    **dict.fromkeys(("change", "change and run"), "grep"),
-    **dict.fromkeys(("fix", "explore"), "read grep ls"),
-    **dict.fromkeys(("create", "create and run"), "write remember"),
-    **dict.fromkeys(("run", "delete", "move"), "shell"),
+    "read": "read grep ls webgrep mypy tldr rehydrate job browser final",
+    "change": "grep",
+    "fix": "read",
+    "create": "write remember",
+    **dict.fromkeys(("run", "delete", "rename", "move", "copy", "mkdir"), "shell"),
 }
-# Worked tasks for small models, sent as chat turns: the plan, the task, then each action's arguments and its result.
-# The last ones weigh most.
+HELD = 5  # steps for which it is held to the plan, and shown examples of the next step
+OK = "\n[Exit status 0]"
+# Worked tasks, sent as chat turns: the plan, the task, then each action's arguments and its result. What follows an
+# empty result is not shown. The last tasks weigh most, so rate any change of order with tests/bench/tasks.py.
 EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
-    ("answer", "Which city is named in team.txt?", [
+    ("change", "Set mode to fast in job.sh, then run it.", [
+        ("grep", "mode", "job.sh", "job.sh:2: mode=slow"),
+        ("replace", "job.sh", "mode=slow", "mode=fast", "Changed job.sh."),
+        ("shell", "bash job.sh", f"fast job{OK}"),
+        ("final", "The output is: fast job", "")]),
+    ("read", "Which city is named in team.txt?", [
         ("read", "team.txt", "team: Otters\ncity: Oulu\n"),
         ("final", "The city is Oulu.", "")]),
-    ("run", "Run count.py and tell me what it prints.", [
-        ("shell", "python3 count.py", "17\n[Exit status 0]"),
-        ("final", "It prints 17.", "")]),
     ("fix", "half in half.py multiplies where it should divide. Fix it.", [
         ("read", "half.py", "def half(n):\n    return n * 2\n"),
-        ("replace", "half.py", "def half(n):\n    return n * 2", "def half(n):\n    return n / 2", "Changed half.py."),
-        ("final", "Fixed half.py.", "")]),
-    ("create and run", "Write a script bye.py that prints Bye now, then run it.", [
-        ("write", "bye.py", "print('Bye now')\n", "Created bye.py."),
-        ("shell", "python3 bye.py", "Bye now\n[Exit status 0]"),
-        ("final", "It prints Bye now.", "")]),
+        ("replace", "half.py", "return n * 2", "return n / 2", "Changed half.py."),
+        ("final", "Changed half.py.", "")]),
+    ("create", "Make x.txt with red and y.txt with green.", [
+        ("write", "x.txt", "red", "Created x.txt."),
+        ("write", "y.txt", "green", "")]),
+    ("read", "Read id.txt and save the number in copy.txt.", [
+        ("read", "id.txt", "id: 5512\n"),
+        ("write", "copy.txt", "5512", "")]),
     ("delete", "Remove cache.tmp", [
-        ("shell", "rm cache.tmp", "[Exit status 0]"),
-        ("final", "Removed cache.tmp.", "")]),
-    ("change and run", "Set mode to fast in job.sh, then run it.", [
-        ("grep", "mode", "job.sh", "job.sh:2: mode=slow\njob.sh:3: echo $mode job"),
-        ("replace", "job.sh", "mode=slow", "mode=fast", "Changed job.sh."),
-        ("shell", "sh job.sh", "fast job\n[Exit status 0]"),
-        ("final", "It prints fast job.", "")]),
+        ("shell", "rm cache.tmp", OK[1:]),
+        ("final", "Done.", "")]),
     ("fix", "Correct the spelling of return in one.py.", [
         ("read", "one.py", "def one():\n    x = 1\n    retrun x\n"),
-        ("replace", "one.py", "def one():\n    x = 1\n    retrun x", "def one():\n    x = 1\n    return x",
-         "Changed one.py."),
-        ("final", "Fixed one.py.", "")]),
-    ("create", "Make a file notes.txt with the text: buy milk", [
-        ("write", "notes.txt", "buy milk\n", "Created notes.txt."),
-        ("final", "Created notes.txt.", "")]),
+        ("replace", "one.py", "retrun x", "return x", "")]),
     ("change", "In site.json, change the title to Home.", [
         ("grep", "title", "site.json", 'site.json:3:   "title": "Start",'),
-        ("replace", "site.json", '"title": "Start",', '"title": "Home",', "Changed site.json."),
-        ("final", "The title is now Home.", "")]),
-    ("answer", "Who wrote song.txt?", [
-        ("read", "song.txt", "title: Rain\nwriter: Choir\n"),
-        ("final", "Choir wrote it.", "")]),
-    ("change", "Raise the size in app.ini to 64.", [
-        ("grep", "size", "app.ini", "app.ini:7: size = 16"),
-        ("replace", "app.ini", "size = 16", "size = 64", "Changed app.ini."),
-        ("final", "The size is now 64.", "")]),
+        ("replace", "site.json", '"title": "Start",', '"title": "Home",', "")]),
+    ("create", "Store the words go north in a file named WAY.", [
+        ("write", "WAY", "go north", "")]),
+    ("run", "Execute count.py and tell me what it prints.", [
+        ("shell", "python3 count.py", f"3 of 8192{OK}"),
+        ("final", "The output is: 3 of 8192", "")]),
+    ("change", "In loop.py set COUNT to 4 and run it. What does it print?", [
+        ("grep", "COUNT", "loop.py", ""),
+        ("replace", "loop.py", "COUNT = 1", "COUNT = 4", "Changed loop.py."),
+        ("shell", "python3 loop.py", "")]),
+    ("create", "I want a neg.py with a function neg(x) that returns -x.", [
+        ("write", "neg.py", "def neg(x):\n    return -x", "Created neg.py."),
+        ("final", "Created neg.py.", "")]),
+    ("fix", "Bug in trim.py: clean must use strip, not split.", [
+        ("read", "trim.py", "def clean(line):\n    return line.split()\n"),
+        ("replace", "trim.py", "return line.split()", "return line.strip()", "")]),
+    ("rename", "Rename a.log to b.log.", [("shell", "mv a.log b.log", "")]),
+    ("change", "Use 2em instead of 1em for the padding in box.css.", [
+        ("grep", "padding", "box.css", "box.css:5:   padding: 1em;"),
+        ("replace", "box.css", "padding: 1em;", "padding: 2em;", "")]),
+    ("create", "Write a script bye.py that prints See you, then run it and tell me the output.", [
+        ("write", "bye.py", "print('See you')", "Created bye.py."),
+        ("shell", "python3 bye.py", f"See you{OK}"),
+        ("final", "The output is: See you", "")]),
+    ("mkdir", "Make a folder named logs.", [("shell", "mkdir logs", "")]),
+    ("change", "Raise the size in app.py to 64.", [
+        ("grep", "size", "app.py", "app.py:7: size = 16"),
+        ("replace", "app.py", "size = 16", "size = 64", "Changed app.py."),
+        ("final", "Changed app.py.", "")]),
+    ("create", "Make a file notes.txt with the text: buy milk", [
+        ("write", "notes.txt", "buy milk", "Created notes.txt."),
+        ("final", "Created notes.txt.", "")]),
+    ("read", "What is DEPTH set to in tree.py?", [
+        ("read", "tree.py", "WIDTH = 2\nDEPTH = 9\n"),
+        ("final", "DEPTH is 9.", "")]),
+    ("run", "What does bash clock.sh output?", [
+        ("shell", "bash clock.sh", f"half past two{OK}"),
+        ("final", "The output is: half past two", "")]),
+    ("fix", "In seq.py, last takes row[0] instead of row[-1]. Please mend it.", [
+        ("read", "seq.py", "def last(row):\n    return row[0]\n"),
+        ("replace", "seq.py", "return row[0]", "return row[-1]", "")]),
 ]  # fmt: skip
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
@@ -266,8 +295,8 @@ class Agent:
 
 def work_on(agent: Agent, instruction: str) -> Result:
     """Ask for an action, run it, report the result; until the model ends the task or a limit does."""
-    agent.work.read_first = agent.aided("guards")
-    agent.emit("instruction", text=instruction)
+    agent.work.wary = agent.aided("guards")
+    agent.emit("instruction", text=reminded(agent, instruction))
     bad_replies = 0
     repeats: Counter[int] = Counter()
     for _ in range(agent.settings.max_steps):
@@ -277,6 +306,7 @@ def work_on(agent: Agent, instruction: str) -> Result:
         except BadReply as problem:
             bad_replies += 1
             reject(agent, reply, problem, last_chance=bad_replies == STRIKES - 1)
+            remind(agent, instruction)
             if bad_replies == STRIKES:
                 return Result("limit", f"Stopped after {STRIKES} bad replies in a row. The last: {problem}.")
             continue
@@ -290,9 +320,10 @@ def work_on(agent: Agent, instruction: str) -> Result:
         sameness = hash((call.name, repr(call.arguments), result, agent.work.snapshots.count()))
         repeats[sameness] += 1
         warning = CIRCLING if repeats[sameness] == STRIKES - 1 else ""
+        if agent.aided("hints") and agent.job != "coach":
+            hint(agent, result)
         agent.emit("observation", text="\n".join(filter(None, (result, remark, warning))))
-        if agent.aided("reminder"):
-            agent.emit("note", text=REMINDER.format(clip(instruction, 400)))
+        remind(agent, instruction)
         if repeats[sameness] == STRIKES:
             return Result("limit", f"Stopped: the model goes round in circles, repeating {call.name} with no change.")
     return Result("limit", f"Stopped after {agent.settings.max_steps} steps. Raise --max-steps to allow more.")
@@ -403,7 +434,7 @@ def preamble(agent: Agent) -> list[Message]:
 
 
 def prompt(agent: Agent) -> list[Message]:
-    messages = agent.talk.messages()
+    messages = agent.talk.messages(examples=agent.aided("hints"))
     if agent.talk.notes and messages:
         messages[0]["content"] = f"{agent.talk.notes}\n\n{messages[0]['content']}"
     return preamble(agent) + messages
@@ -411,81 +442,119 @@ def prompt(agent: Agent) -> list[Message]:
 
 def action_schema(agent: Agent) -> Schema:
     """Any offered action. For a small model, only those that make sense now."""
-    turns = agent.talk.since_instruction() if agent.small else []
     choices = {name: [tool.variant(thought=not agent.aided("no-thought"))] for name, tool in agent.offered().items()}
     if agent.small:
-        narrow(agent, choices, turns)
-    if agent.aided("plan") and agent.job != "coach":
-        choices = follow_plan(choices, turns)
+        steps = narrowing.steps(agent.talk.since_instruction())
+        if agent.aided("no-early-final") and not steps:
+            choices.pop("final", None)
+        if agent.aided("guards"):
+            choices = guarded(choices, steps)
+        narrow(agent, choices, steps)
+        if agent.aided("plan") and agent.job != "coach":
+            choices = follow_plan(choices, steps)
     return {"anyOf": [variant for variants in choices.values() for variant in variants]}
 
 
 # Small models
 
 
+def remind(agent: Agent, instruction: str) -> None:
+    if agent.aided("reminder"):
+        agent.emit("note", text=reminded(agent, clip(instruction, 400)))
+
+
+def reminded(agent: Agent, task: str, result: str = "") -> str:
+    """The user's turn: a result, if there is one yet, and the task."""
+    return f"{result}\n\n{REMINDER.format(task)}".lstrip() if agent.aided("reminder") else result or task
+
+
+def written(step: tuple[str, ...], plan: str = "") -> str:
+    """An example's action as the model should write it."""
+    name, *values, _ = step
+    arguments = {each.name: value for each, value in zip(tools.TOOLS[name].parameters, values, strict=False)}
+    return json.dumps(({"plan": plan} if plan else {}) | {"action": name} | arguments)
+
+
 def worked_examples(agent: Agent) -> list[Message]:
+    """How each example begins. The rest would only be parroted: `hint` shows it when it is of use."""
     messages = []
-    for plan, task, steps in EXAMPLES if agent.provider.window >= 4096 else EXAMPLES[:4]:
-        messages.append({"role": "user", "content": task})
-        head = {"plan": plan} if agent.aided("plan") else {}
-        for name, *values, result in steps:
-            arguments = {each.name: value for each, value in zip(tools.TOOLS[name].parameters, values, strict=False)}
-            messages.append({"role": "assistant", "content": json.dumps(head | {"action": name} | arguments)})
-            reminder = f"\n\n{REMINDER.format(task)}" * agent.aided("reminder")
-            messages += [{"role": "user", "content": result + reminder}] * bool(result)
-            head = {}
+    for plan, task, steps in EXAMPLES if agent.provider.window >= 4096 else EXAMPLES[-7:]:
+        messages.append({"role": "user", "content": reminded(agent, task)})
+        messages.append({"role": "assistant", "content": written(steps[0], plan if agent.aided("plan") else "")})
     return messages
 
 
-def narrow(agent: Agent, choices: Choices, turns: list[Turn]) -> None:
-    """Take away the choices that cannot be right."""
+def hint(agent: Agent, result: str) -> None:
+    """Before a result, show what came next in like cases: a small model learns most from what it has read last."""
+    steps = narrowing.steps(agent.talk.since_instruction(), result)
+    last, editing = steps[-1], due(steps) == "replace"
+    pairs = [
+        [reminded(agent, task, before[-1]), written(after)]
+        for _, task, example in EXAMPLES
+        for before, after in pairwise(example)
+        if before[0] == last.action and before[-1] and (after[0] == "replace") == editing
+        if after[0] != "shell" or last.topic.endswith((".py", ".sh"))
+    ]
+    if pairs and not last.failed and len(steps) < HELD and not agent.talk.fragments:
+        agent.emit("examples", pairs=pairs)
+
+
+def guarded(choices: Choices, steps: list[Step]) -> Choices:
+    """Keep a small model from its usual slips."""
+    results = "".join(step.result[-200:] for step in steps)
+    choices = {name: [narrowing.plainest(variants[0], results)] for name, variants in choices.items()}
+    if not steps:
+        return choices
+    last = steps[-1]
+    if commands := narrowing.with_interpreter(last):
+        return {"shell": narrowing.limited(choices["shell"][0], command=commands)}
+    # Straight after an edit, it would take the new line for the next thing to change.
+    if (last.action == "replace" and not last.failed) or (len(steps) > 1 and last.text == steps[-2].text):
+        choices.pop(last.action, None)
+    if last.failed:
+        choices.pop("remember", None)
+    return choices
+
+
+def narrow(agent: Agent, choices: Choices, steps: list[Step]) -> None:
+    """Hold `read` and `replace` to files that exist, and `old` to text that the model has seen there."""
     known = narrowing.known_texts(agent.talk, agent.work.root)
-    if agent.aided("no-early-final") and not turns:
-        choices.pop("final", None)
-    if agent.aided("guards"):
-        results = "".join(turn.text[-200:] for turn in turns if turn.kind == "observation")
-        choices |= {name: [narrowing.plainest(variants[0], results)] for name, variants in choices.items()}
-        actions = [turn for turn in turns if turn.action]
-        if len(actions) > 1 and actions[-1].text == actions[-2].text:
-            choices.pop(actions[-1].action, None)
-    paths = agent.work.tree.walk(narrowing.MOST_CHOICES + 1)
+    paths = agent.work.tree.walk(narrowing.MOST_CHOICES + 1) if agent.aided("paths") else []
     if agent.aided("paths") and "read" in choices:
-        was_read = {turn.topic for turn in turns if turn.action == "read" and agent.aided("guards")}
-        whole = {path for path in was_read & known.keys() if len(known[path]) <= narrowing.SHORT}
-        choices["read"] = narrowing.limited(choices["read"][0], path=[path for path in paths if path not in whole])
+        latest = {step.topic: step.action for step in steps if not step.failed and agent.aided("guards")}
+        in_view = {path for path, text in known.items() if latest.get(path) == "read" and len(text) <= narrowing.SHORT}
+        choices["read"] = narrowing.limited(choices["read"][0], path=[path for path in paths if path not in in_view])
     if agent.aided("old") and "replace" in choices:
         olds = {path: narrowing.places(agent.mask.hide(text)) for path, text in known.items()}
-        olds = {path: {"old": lines} for path, lines in narrowing.matched_lines(turns).items()} | olds
+        olds = {path: {"old": lines} for path, lines in narrowing.matched_lines(steps).items()} | olds
         held = [{"path": [path], **old} for path, old in olds.items()]
         choices["replace"] = [variant for each in held for variant in narrowing.limited(choices["replace"][0], **each)]
     elif agent.aided("paths") and "replace" in choices:
         choices["replace"] = narrowing.limited(choices["replace"][0], path=paths)
 
 
-def follow_plan(choices: Choices, turns: list[Turn]) -> Choices:
-    """Ask for a plan with the first action. Then, for a few steps, hold the model to it: most misses end too early."""
-    actions = [turn for turn in turns if turn.action]
-    if not actions:
+def due(steps: list[Step]) -> str:
+    """The action that the plan still calls for, if any. A refusal, a missing file or two failures end the plan."""
+    plan = steps[0].field("plan")
+    done = any(not step.failed and step.action not in ("read", "grep", "ls") for step in steps)
+    blocked = any(step.result.startswith((f"Error: {tools.REFUSED}", "Error: There is no")) for step in steps)
+    if plan not in PLANS or plan == "read" or done or blocked or sum(step.failed for step in steps) > 1:
+        return ""
+    if plan in ("change", "fix") or any(tools.UNREAD in step.result for step in steps):
+        return "replace"
+    return PLANS[plan].split()[0]
+
+
+def follow_plan(choices: Choices, steps: list[Step]) -> Choices:
+    """Ask for a plan with the first action. Then offer only what is due: most misses end too early."""
+    if not steps:
         plans = {name: [plan for plan, first in PLANS.items() if name in first.split()] for name in choices}
-        return {
-            name: [narrowing.headed(each, "plan", plans[name]) for each in choices[name]]
-            for name in plans
-            if plans[name]
-        }
-    plan = growing_string(actions[0].text, "plan") or ""
-    results = [turn.text for turn in turns if turn.kind == "observation"]
-    changed = any(result.startswith(("Changed", "Created")) for result in results)
-    due = ""
-    last = "".join(results[-1:])
-    if tools.BROKEN in last:
-        due = "write" if last.startswith("Created") else "replace"
-    elif tools.UNREAD in last or last.startswith("No match"):
-        due = "read"
-    elif not changed and plan.startswith(("change", "fix")) and actions[0].action != "ls":
-        due = "replace"
-    elif plan.endswith("run") and changed and all(turn.action != "shell" for turn in actions):
-        due = "shell"
-    return {due: choices[due]} if choices.get(due) and len(actions) < 4 else choices
+        begun = [name for name in choices if plans[name]]
+        return {name: [narrowing.headed(each, "plan", plans[name]) for each in choices[name]] for name in begun}
+    wanted = [due(steps)] if len(steps) < HELD else []
+    if wanted == ["replace"]:  # the place to edit may still have to be found
+        wanted += ["read", "grep"] if steps[-1].action == "read" else ["read"]
+    return {name: choices[name] for name in wanted if choices.get(name)} or choices
 
 
 # Compaction

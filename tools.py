@@ -26,7 +26,7 @@ from support.text import clip, first_lines, similar, size
 from support.tree import Tree, describe
 
 MEMORY = "analysis/memory.md"
-BROKEN = "But it does not parse now."
+REFUSED = "The user refused this action."
 UNREAD = "exists. Read it first."
 F = TypeVar("F", bound=Callable[..., str])
 
@@ -163,7 +163,7 @@ class Workdir:
         self.shell = Shell(self.sandbox, mask)
         self.action = TOOLS["write"]  # the tool that is running
         self.room = 30_000  # characters for one result; the agent sizes it to the window
-        self.read_first = False  # refuse to replace a file that the model has not seen
+        self.wary = False  # refuse a small model's usual slips: overwriting an unread file, an idle or breaking edit
         self.fragment: Callable[[str, int], str] | None = None
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
@@ -175,7 +175,7 @@ class Workdir:
         if decision == "refuse":
             raise Failure(f"{preview} is outside the work folder, which no tool may leave.")
         if decision == "ask" and not self.ask(self.action.name, preview, identity):
-            raise Failure("The user refused this action. Do not repeat it: find another way, or finish and say why.")
+            raise Failure(f"{REFUSED} Do not repeat it: find another way, or finish and say why.")
         return decision == "ask"
 
     def ask(self, action: str, preview: str, identity: str = "") -> bool:
@@ -234,13 +234,16 @@ class Workdir:
             raise Failure("The text holds the stand-in for a hidden key. Use `replace` and leave the key's line alone.")
         if line := patching.placeholder(old.text, text):
             raise Failure(f"`{line}` stands for text that would be lost. Write it all out, or use `replace`.")
+        problem = syntax.problem(path.name, text)
+        breaks = problem and old.text and not syntax.problem(path.name, old.text)
+        if breaks and self.wary:
+            raise Failure(f"Nothing changed, as {name} would not parse: {problem}")
         if (data := old.encode(text)) == before:
             return f"{name} already has this content; nothing changed."
         self.write(name, before, data, hunks.unified(self.name(path), old.plain, textfile.TextFile(text).plain))
         result = f"{'Created' if before is None else 'Changed'} {name}."
-        problem = syntax.problem(path.name, text)
-        if problem and (not old.text or path.suffix == ".py" or not syntax.problem(path.name, old.text)):
-            result += f" {BROKEN} Error: {problem}"
+        if problem and (breaks or not old.text or path.suffix == ".py"):
+            result += f" But it does not parse now. Error: {problem}"
         return result
 
     def write(
@@ -347,6 +350,8 @@ def grep(work: Workdir, pattern: str, path: str = ".") -> str:
             if room < 0 or len(lines) > 200:
                 lines[-1] = "[There are more matches. Narrow the pattern or the path.]"
                 break
+    if work.wary and not lines and not pattern.startswith("(?i)"):
+        return grep(work, f"(?i){pattern}", path)
     return "\n".join(lines) or "No match. (Secrets files and ignored files are not searched.)"
 
 
@@ -387,8 +392,10 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
 def write(work: Workdir, path: str, content: str) -> str:
     """Create a file, or replace all of it. Markdown written to a .docx becomes a Word file."""
     file = work.path(path)
-    if work.read_first and file.is_file() and file.stat().st_size and work.name(file) not in work.talk.seen:
-        raise Failure(f"{path} {UNREAD}")
+    if work.wary and file.is_file() and file.stat().st_size:
+        earlier = [(turn.action, turn.topic) for turn in work.talk.since_instruction() if turn.action][-2:-1]
+        if work.name(file) not in work.talk.seen or earlier == [("write", path)]:
+            raise Failure(f"{path} {UNREAD}")
     if not path.lower().endswith(".docx"):
         return work.edit(path, lambda text: patching.rewrite(text, content), may_create=True)
     if work.mask.count(content):
@@ -421,6 +428,8 @@ def diff(work: Workdir, path: str, diff: str) -> str:
 @tool(level=2, gates_itself=True)
 def replace(work: Workdir, path: str, old: str, new: str) -> str:
     """Replace `old`, which must stand exactly once in the file, with `new`."""
+    if work.wary and old.rstrip() == new.rstrip():
+        raise Failure("`new` is the same as `old`.")
     return work.edit(path, lambda text: patching.replace(text, old, new))
 
 

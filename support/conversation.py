@@ -13,11 +13,16 @@ COUNTS = (*TOKENS, "seconds")
 
 @dataclass(frozen=True)
 class Turn:
-    kind: str  # instruction, note, summary, action or observation
+    kind: str  # instruction, note, summary, action or observation; or an example's cue or response
     text: str
     step: int
     action: str = ""
     topic: str = ""
+
+
+def real(turns: list[Turn]) -> list[Turn]:
+    """Without the examples that a small model was shown on the way."""
+    return [turn for turn in turns if turn.kind not in ("cue", "response")]
 
 
 @dataclass
@@ -54,6 +59,9 @@ class Conversation:
             case "observation":
                 self.turns.append(Turn("observation", event["text"], self.steps))
                 self.pending = None
+            case "examples":
+                for cue, response in event["pairs"]:
+                    self.turns += [Turn("cue", cue, self.steps), Turn("response", response, self.steps)]
             case "file":
                 self.seen[event["path"]] = event["digest"]
             case "approval" if event["answer"] == "always":
@@ -88,11 +96,11 @@ class Conversation:
             self.turns[last] = Turn("summary", event["summary"], self.turns[last].step)
             self.turns = [turn for index, turn in enumerate(self.turns) if index == last or index not in removed]
 
-    def messages(self) -> list[Message]:
+    def messages(self, examples: bool = True) -> list[Message]:
         """Neighbouring turns of one role are joined, since many chat templates want roles to alternate."""
         messages: list[Message] = []
-        for turn in self.turns:
-            role = "assistant" if turn.kind == "action" else "user"
+        for turn in self.turns if examples else real(self.turns):
+            role = "assistant" if turn.kind in ("action", "response") else "user"
             if messages and messages[-1]["role"] == role:
                 messages[-1]["content"] += "\n\n" + turn.text
             else:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from support.conversation import Conversation, Turn
+from support.conversation import Conversation, Turn, real
 from support.errors import Failure
 from support.journal import Journal
 from support.text import clip, names, one_line
@@ -42,6 +42,7 @@ def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]
 
 def transcript(turns: list[Turn], limit: int) -> str:
     """The turns as text of at most `limit` characters. The longest are cut first; an earlier summary is not."""
+    turns = real(turns)
     each = max(len(turn.text) for turn in turns)
     while each > 120 and sum(min(len(turn.text), each) + 16 for turn in turns) > limit:
         each = each * 3 // 4
@@ -50,7 +51,7 @@ def transcript(turns: list[Turn], limit: int) -> str:
 
 def fragment(talk: Conversation, chosen: list[int]) -> dict[str, Any]:
     """The fields that a compaction event has for the chosen turns."""
-    turns = [talk.turns[index] for index in chosen]
+    turns = real([talk.turns[index] for index in chosen])
     steps = {turn.step for turn in turns if turn.kind != "summary"}
     actions = [turn for turn in talk.turns if turn.step in steps and turn.action]
     tools = ", ".join(f"{name} x{count}" for name, count in Counter(turn.action for turn in actions).most_common(5))

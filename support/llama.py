@@ -20,7 +20,7 @@ from support.wire import Message
 
 c: Any = llama_cpp  # its ctypes signatures are narrower than what the functions take
 BATCH = 256  # also how often a long prompt can be cancelled
-STATE_VERSION = 1
+STATE_VERSION = 2
 STATE_BYTES = 1_500_000_000  # all saved states together
 SEAM = "\U000f0000"  # a private character, put inside control markup that stands in a message
 complaints: list[str] = []
@@ -62,6 +62,8 @@ class Engine:
         options = c.llama_context_default_params()
         options.n_ctx, options.n_batch, options.n_ubatch = self.window, BATCH, BATCH
         options.n_threads = options.n_threads_batch = threads or physical_cores()
+        if self.device == "CPU":  # there, flash attention makes the short batches of a step up to twice as slow
+            options.flash_attn_type = c.LLAMA_FLASH_ATTN_TYPE_DISABLED
         self.context = c.llama_init_from_model(self.model, options)
         if not self.context:
             raise Failure(f"There is no room for a window of {self.window:,} tokens. Lower --context or --gpu-layers.")

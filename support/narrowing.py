@@ -2,16 +2,39 @@
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from support import files, textfile
 from support.conversation import Conversation, Turn
 from support.errors import Failure
+from support.loose_json import growing_string
 from support.schema import Schema, choice, record
 
 MOST_CHOICES = 400  # past this a grammar gets slow, and the field is left free
 MOST_FILES = 4
 SHORT = 1500  # characters
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str
+    text: str
+    topic: str
+    result: str
+
+    def field(self, name: str) -> str:
+        return growing_string(self.text, name) or ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(re.search(r"\AError: |nothing changed\.\Z|\[Exit status [^0]", self.result))
+
+
+def steps(turns: list[Turn], pending: str = "") -> list[Step]:
+    """Each action with its result. `pending` is that of an action whose result is not among the turns yet."""
+    results = {turn.step: turn.text for turn in turns if turn.kind == "observation"}
+    return [Step(turn.action, turn.text, turn.topic, results.get(turn.step, pending)) for turn in turns if turn.action]
 
 
 def limited(variant: Schema, **choices: list[str]) -> list[Schema]:
@@ -48,23 +71,33 @@ def known_texts(talk: Conversation, root: Path) -> dict[str, str]:
     return texts
 
 
-def matched_lines(turns: list[Turn]) -> dict[str, list[str]]:
-    """For each of the first files in the latest search result, the lines that it showed."""
-    searches = {turn.step for turn in turns if turn.action == "grep"}
-    result = next((turn.text for turn in reversed(turns) if turn.kind == "observation" and turn.step in searches), "")
+def matched_lines(steps: list[Step]) -> dict[str, list[str]]:
+    """For each of the first files in a search result just seen, the lines that it showed.
+
+    A line that heads a block says too little: that file has to be read.
+    """
     lines: dict[str, list[str]] = {}
+    result = steps[-1].result if steps and steps[-1].action == "grep" else ""
     for path, line in re.findall(r"(?m)^(.+?):\d+: (.*)$", result):
         lines.setdefault(path, []).append(line.strip(" \t…"))
-    return {path: list(dict.fromkeys(each)) for path, each in list(lines.items())[:MOST_FILES]}
+    plain = {path: each for path, each in lines.items() if not any(line.endswith((":", "{")) for line in each)}
+    return {path: list(dict.fromkeys(each)) for path, each in list(plain.items())[:MOST_FILES]}
 
 
 def places(text: str) -> dict[str, list[str]]:
-    """As `old`: the runs of lines, and of up to six words in a line, that stand once in a short text."""
+    """As `old`: the runs of lines that stand once in a short text."""
     if len(text) > SHORT:
         return {}
     lines = [found.span() for found in re.finditer(r"\S(?:.*\S)?", text)]
-    words = [found.span() for found in re.finditer(r"[\w.]+|[^\w\s]", text)]
     runs = [text[start:end] for index, (start, _) in enumerate(lines) for _, end in lines[index:]]
-    phrases = [text[start:end] for index, (start, _) in enumerate(words) for _, end in words[index : index + 6]]
-    every = dict.fromkeys(runs + [phrase for phrase in phrases if "\n" not in phrase])
-    return {"old": [each for each in every if text.count(each) == 1]}
+    return {"old": [each for each in runs if text.count(each) == 1]}
+
+
+def with_interpreter(step: Step) -> list[str]:
+    """The command put right, if it failed and named a script without its interpreter, or with the other one."""
+    found = re.fullmatch(r"(?:(python3?|sh|bash) )?([\w./-]+\.(py|sh)\b.*)", step.field("command"))
+    if not found or "[Exit status" not in step.result or not step.failed:
+        return []
+    given, right = found[1], "python3" if found[3] == "py" else "bash"
+    wrong = given.startswith("py") != (found[3] == "py") if given else re.search(r"status 12[67]\]", step.result)
+    return [f"{right} {found[2]}"] if wrong else []

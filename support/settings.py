@@ -7,7 +7,10 @@ from typing import Any, get_args
 
 from support.services import SERVICES
 
-AIDS = ("prompt", "examples", "no-thought", "paths", "no-early-final", "greedy", "plan", "old", "reminder", "guards")
+AIDS = (
+    *("prompt", "examples", "no-thought", "paths", "no-early-final", "greedy"),
+    *("plan", "hints", "old", "reminder", "guards"),
+)
 SECRET = ("key", "webhook_secret")
 
 

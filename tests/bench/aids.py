@@ -9,7 +9,8 @@ import subprocess
 from contextlib import suppress
 
 import peers
-from tasks import SETS, STEPS, rate, tether
+import server
+from tasks import SETS, STEPS, USUAL, rate, tether
 
 from real_models import gguf, llama_server
 from support import models
@@ -73,6 +74,7 @@ def main():
     parser.add_argument("--verbose", action="store_true")
     args = parser.parse_args()
     model = gguf(args.model)
+    server.provide()
     peers.install_and_isolate(["mini"])
     with llama_server(model, 8192, args.threads) as url:
         small = ["--endpoint", url, "--small-model"]
@@ -81,7 +83,7 @@ def main():
         for name in args.rows or attempts:
             scores = [
                 f"{each}: {len(rate(SETS[each], attempts[name], args.verbose))} of {len(SETS[each])}"
-                for each in args.set or SETS
+                for each in args.set or USUAL
             ]
             print(f"{'without ' * (name in AIDS)}{name}: {', '.join(scores)}", flush=True)
 

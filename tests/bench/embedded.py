@@ -14,6 +14,7 @@ import threading
 import time
 from pathlib import Path
 
+import server
 from program import PROGRAM, medians, row
 
 import llm
@@ -106,6 +107,7 @@ def main():
     model = gguf(args.model)
     if args.drafts:
         return drafts(model, args.threads, args.repeats)
+    server.provide()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_STATE_HOME"] = scratch
         folder, flags = (

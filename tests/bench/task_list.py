@@ -1,4 +1,4 @@
-"""Thirty small tasks with automatic checks. The aids of --small-model are tuned on TUNING and rated on HELD_OUT."""
+"""Small tasks with automatic checks. The aids of --small-model are tuned on these, and rated on held_out.py."""
 
 import re
 import subprocess
@@ -77,22 +77,4 @@ TUNING = [
     fix("fix-compare", "is_adult in age.py should use >= instead of >. Please correct it.", "age.py", "def is_adult(age):\n    return age > 18\n", "import age; print(age.is_adult(18), age.is_adult(17))", "True False"),
     Task("mix-copy", "Read code.txt and write its contents to backup.txt.", {"code.txt": "K7-2291\n"}, holds("backup.txt", "K7-2291")),
     Task("mix-edit-run", "In show.py set LIMIT to 30, then run it with python3 and tell me the output.", {"show.py": "LIMIT = 10\nprint(LIMIT * 3)\n"}, both(holds("show.py", "LIMIT = 30\nprint(LIMIT * 3)"), says("90")), ("show.py",)),
-]  # fmt: skip
-
-HELD_OUT = [
-    Task("create-todo", "Add a file named todo.md with the line: water the plants", APP, holds("todo.md", "water the plants")),
-    Task("create-function", "Create util.py with a function double(x) that returns x * 2.", {}, prints("import util; print(util.double(21))", "42")),
-    change("change-retries", "In net.toml, raise retries to 8.", "net.toml", 'url = "http://localhost"\nretries = 2\nbackoff = 1.5\n', "= 2", "= 8", **APP),
-    change("change-colour", "Make the color in style.css blue instead of red.", "style.css", "h1 {\n  color: red;\n  margin: 0;\n}\n", "red", "blue"),
-    change("change-level", "Update log_level in logging.yaml to warning", "logging.yaml", "file: app.log\nlog_level: debug\nrotate: daily\n", "debug", "warning"),
-    Task("answer-version", "Which version is given in about.txt?", {"about.txt": "name: comet\nlicense: MIT\nversion: 4.7.1\n", **APP}, says("4.7.1")),
-    Task("answer-constant", "Tell me the value of MAX_USERS in limits.py.", {"limits.py": "MIN_USERS = 2\nMAX_USERS = 250\nMAX_FILES = 64\n"}, says("250", "64")),
-    Task("answer-prose", "On which day is the release? See plan.md.", {"plan.md": "# Plan\n\nThe release is on Thursday at noon.\n", **APP}, says("Thursday")),
-    Task("run-shell", "What does the command sh answer.sh print?", {"answer.sh": "echo $((37 * 11))\n"}, says("407")),
-    Task("run-mkdir", "Run mkdir reports", APP, lambda folder, _: (folder / "reports").is_dir()),
-    Task("run-rename", "Rename draft.txt to final.txt.", {"draft.txt": "chapter one\n"}, both(holds("final.txt", "chapter one"), lambda folder, _: not (folder / "draft.txt").exists()), ("draft.txt",)),
-    fix("fix-area", "area in shapes.py should multiply width and height, but it adds them. Fix that.", "shapes.py", "def area(width, height):\n    return width + height\n", "import shapes; print(shapes.area(3, 4))", "12"),
-    fix("fix-builtin", "Fix the bug in stats.py: largest must call max, not min.", "stats.py", "def largest(values):\n    return min(values)\n", "import stats; print(stats.largest([3, 9, 4]))", "9"),
-    Task("mix-create-run", "Create six.py that prints 2 * 3, then run it with python3 and tell me the output.", {}, both(prints("import six", "6"), says("6"))),
-    Task("mix-two-files", "Create a.txt with the text alpha and b.txt with the text beta.", {}, both(holds("a.txt", "alpha"), holds("b.txt", "beta"))),
 ]  # fmt: skip

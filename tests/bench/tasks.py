@@ -13,10 +13,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from task_list import HELD_OUT, TUNING
+from held_out import HELD_OUT
+from practice import PRACTICE
+from task_list import TUNING
 
 ROOT = Path(__file__).resolve().parents[2]
-SETS = {"tuning": TUNING, "held-out": HELD_OUT}
+SETS = {"tuning": TUNING, "held-out": HELD_OUT, "practice": PRACTICE}
+USUAL = ("tuning", "held-out")
 STEPS = 8
 
 
@@ -70,7 +73,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--set", choices=SETS, action="append")
     args, flags = parser.parse_known_args()
-    for name in args.set or SETS:
+    for name in args.set or USUAL:
         print(f"{name}: {len(rate(SETS[name], tether(flags), verbose=True))} of {len(SETS[name])} solved")
 
 
