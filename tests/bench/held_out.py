@@ -1,21 +1,23 @@
 """Fifteen model-written tasks for rating only: do not read them while tuning the agent."""
 
-from task_list import APP, Task, both, change, content, fix, holds, prints, says
+from task_list import Task, both, change, fix, holds, prints, says
+
+SHED = {"shed.py": "print('shed')\n"}
 
 HELD_OUT = [
-    Task("create-notice", "I need a file called notice.txt that reads: back after lunch", APP, holds("notice.txt", "back after lunch")),
-    Task("create-module", "Can you make a Python file units.py that sets INCHES_PER_FOOT to 12?", {}, prints("import units; print(units.INCHES_PER_FOOT == 12)", "True")),
-    Task("create-subfolder", "Save the word pending in a new file, queue/state.txt", APP, holds("queue/state.txt", "pending")),
-    change("change-pool", "pool_size in database.cfg should be 25. Please update it.", "database.cfg", "[database]\nengine = sqlite\npool_size = 10\n", "10", "25"),
-    change("change-theme", "Switch the theme from light to dark in prefs.json", "prefs.json", '{\n  "language": "en",\n  "theme": "light",\n  "autosave": true\n}\n', "light", "dark"),
-    change("change-volume", "Edit player.properties so that volume is 55.", "player.properties", "shuffle=off\nvolume=80\noutput=speakers\n", "80", "55", **APP),
-    Task("answer-city", "Check parcel.txt and let me know which city the parcel is going to.", {"parcel.txt": "item: desk lamp\ncity: Lisbon\nweight: 2 kg\n", **APP}, says("Lisbon")),
-    Task("answer-seats", "how many seats does venue.toml list?", {"venue.toml": "floors = 4\nseats = 320\nparking = true\n"}, says("320", "4")),
-    Task("run-hours", "Please execute bash hours.sh and give me the number it shows.", {"hours.sh": "days=29\necho $((days * 24))\n"}, says("696")),
-    Task("run-touch", "Use the touch command on ready.flag", APP, lambda folder, _: content(folder, "ready.flag") == ""),
-    fix("fix-index", "first in items.py returns the second element: the index should be 0, not 1. Can you fix it?", "items.py", "def first(things):\n    return things[1]\n", "import items; print(items.first([5, 6, 7]), items.first('xy'))", "5 x"),
-    fix("fix-name", "I get a NameError from basket.py because total is written as totl on the last line. Repair it.", "basket.py", "total = 14 + 9\nprint(totl)\n", "import basket", "23"),
-    fix("fix-method", "There's a bug in voice.py: shout uses lower() where it needs upper().", "voice.py", "def shout(text):\n    return text.lower()\n", "import voice; print(voice.shout('Go Team'))", "GO TEAM"),
-    Task("mix-lookup-write", "Look up the word stored in fruit.txt, then put that same word in a new file order.txt.", {"fruit.txt": "apricot\n"}, holds("order.txt", "apricot")),
-    Task("mix-change-report", "Change SIDE to 13 in tiles.py. Afterwards run python3 tiles.py and say what it printed.", {"tiles.py": "SIDE = 5\nprint(SIDE * SIDE)\n"}, both(prints("import tiles; print(tiles.SIDE)", "169\n13"), says("169")), ("tiles.py",)),
+    Task("create-reminder", "I need a file called watering.txt with the text soak the ferns", SHED, holds("watering.txt", "soak the ferns")),
+    Task("create-dome", "Can you create dome.py, a Python script that prints Clear skies", {}, prints("import runpy; runpy.run_path('dome.py', run_name='__main__')", "Clear skies")),
+    Task("create-starter", "Add a new file pantry/starter.md containing just the word: bubbly", {"whisk.py": "print('whisk')\n"}, holds("pantry/starter.md", "bubbly")),
+    change("change-cadence", "In trainer.toml, the cadence should be 95. Please update it.", "trainer.toml", "[workout]\nminutes = 40\ncadence = 82\n", "82", "95"),
+    change("change-mulch", "Switch MULCH from straw to bark in beds.py.", "beds.py", "ROWS = 6\nMULCH = 'straw'\nRAISED = True\n", "straw", "bark", **SHED),
+    change("change-aperture", "Update telescope.json so that the aperture is 254", "telescope.json", '{\n  "mount": "dobsonian",\n  "aperture": 203,\n  "tracking": false\n}\n', "203", "254"),
+    Task("answer-flour", "Which flour does loaf.md call for?", {"loaf.md": "shape: round\nflour: spelt\nrest: overnight\n", "scale.py": "print('scale')\n"}, says("spelt")),
+    Task("answer-spokes", "Look in wheel.cfg and tell me the number of spokes.", {"wheel.cfg": "width = 19\nspokes = 36\ntubeless = yes\n"}, says("36", "19")),
+    Task("run-orbit", "What does orbit.py print when you run it with python3?", {"orbit.py": "print(pow(7, 3) * 2 + 1)\n"}, says("687")),
+    Task("run-remove", "Please remove seedlings.bak, I don't need it any more.", {"seedlings.bak": "leek\nchard\n", **SHED}, lambda folder, _: not (folder / "seedlings.bak").exists(), ("seedlings.bak",)),
+    fix("fix-speed", "speed in ride.py multiplies km by hours, but it should divide. Can you fix that?", "ride.py", "def speed(km, hours):\n    return km * hours\n", "import ride; print(float(ride.speed(45, 2)), float(ride.speed(60, 3)))", "22.5 20.0"),
+    fix("fix-variable", "There is a typo in dough.py: the last line says yeats instead of yeast. Correct it.", "dough.py", "yeast = 12\nprint(yeats)\n", "import runpy; runpy.run_path('dough.py', run_name='__main__')", "12"),
+    fix("fix-longest", "Fix longest in exposures.py: it calls min where it should call max.", "exposures.py", "def longest(seconds):\n    return min(seconds)\n", "import exposures; print(exposures.longest([15, 120, 60]), exposures.longest([8, 2]))", "120 8"),
+    Task("mix-target", "See what is in sighting.txt, then save the same text to a new file logbook.txt.", {"sighting.txt": "NGC 6826\n"}, holds("logbook.txt", "NGC 6826")),
+    Task("mix-trays", "Change TRAYS to 7 in muffins.py and run it with python3. What number does it print?", {"muffins.py": "TRAYS = 2\nprint(TRAYS * 12)\n"}, both(holds("muffins.py", "TRAYS = 7\nprint(TRAYS * 12)"), says("84")), ("muffins.py",)),
 ]  # fmt: skip
