@@ -69,6 +69,7 @@ PLANS = {
     **dict.fromkeys(("run", "delete", "rename", "move", "copy", "mkdir"), "shell"),
 }
 HELD = 5  # steps for which it is held to the plan, and shown examples of the next step
+SCRIPTS = (".py", ".sh")
 OK = "\n[Exit status 0]"
 # Worked tasks, sent as chat turns: the plan, the task, then each action's arguments and its result. What follows an
 # empty result is not shown. The last tasks weigh most, so rate any change of order with tests/bench/tasks.py.
@@ -88,18 +89,19 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
     ("create", "Make x.txt with red and y.txt with green.", [
         ("write", "x.txt", "red", "Created x.txt."),
         ("write", "y.txt", "green", "")]),
-    ("read", "Read id.txt and save the number in copy.txt.", [
-        ("read", "id.txt", "id: 5512\n"),
-        ("write", "copy.txt", "5512", "")]),
     ("delete", "Remove cache.tmp", [
         ("shell", "rm cache.tmp", OK[1:]),
         ("final", "Done.", "")]),
     ("fix", "Correct the spelling of return in one.py.", [
         ("read", "one.py", "def one():\n    x = 1\n    retrun x\n"),
         ("replace", "one.py", "retrun x", "return x", "")]),
+    ("fix", "wall.py fails, since width is misspelled as widht.", [
+        ("read", "wall.py", "width = 3\narea = widht * 2\n"),
+        ("replace", "wall.py", "area = widht * 2", "area = width * 2", "")]),
     ("change", "In site.json, change the title to Home.", [
         ("grep", "title", "site.json", 'site.json:3:   "title": "Start",'),
-        ("replace", "site.json", '"title": "Start",', '"title": "Home",', "")]),
+        ("replace", "site.json", '"title": "Start",', '"title": "Home",', "Changed site.json."),
+        ("final", "Changed site.json.", "")]),
     ("create", "Store the words go north in a file named WAY.", [
         ("write", "WAY", "go north", "")]),
     ("run", "Execute count.py and tell me what it prints.", [
@@ -115,14 +117,21 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
     ("fix", "Bug in trim.py: clean must use strip, not split.", [
         ("read", "trim.py", "def clean(line):\n    return line.split()\n"),
         ("replace", "trim.py", "return line.split()", "return line.strip()", "")]),
+    ("create", "Create conf.py that sets RATE to 5.", [
+        ("write", "conf.py", "RATE = 5", "Created conf.py."),
+        ("final", "Created conf.py.", "")]),
     ("rename", "Rename a.log to b.log.", [("shell", "mv a.log b.log", "")]),
     ("change", "Use 2em instead of 1em for the padding in box.css.", [
         ("grep", "padding", "box.css", "box.css:5:   padding: 1em;"),
-        ("replace", "box.css", "padding: 1em;", "padding: 2em;", "")]),
+        ("replace", "box.css", "padding: 1em;", "padding: 2em;", "Changed box.css."),
+        ("final", "Changed box.css.", "")]),
     ("create", "Write a script bye.py that prints See you, then run it and tell me the output.", [
         ("write", "bye.py", "print('See you')", "Created bye.py."),
         ("shell", "python3 bye.py", f"See you{OK}"),
         ("final", "The output is: See you", "")]),
+    ("read", "Take the number from id.txt and put it in a new file copy.txt.", [
+        ("read", "id.txt", "id: 5512\n"),
+        ("write", "copy.txt", "5512", "")]),
     ("mkdir", "Make a folder named logs.", [("shell", "mkdir logs", "")]),
     ("change", "Raise the size in app.py to 64.", [
         ("grep", "size", "app.py", "app.py:7: size = 16"),
@@ -131,6 +140,7 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
     ("create", "Make a file notes.txt with the text: buy milk", [
         ("write", "notes.txt", "buy milk", "Created notes.txt."),
         ("final", "Created notes.txt.", "")]),
+    ("run", "Use the gzip command on big.dat", [("shell", "gzip big.dat", "")]),
     ("read", "What is DEPTH set to in tree.py?", [
         ("read", "tree.py", "WIDTH = 2\nDEPTH = 9\n"),
         ("final", "DEPTH is 9.", "")]),
@@ -493,7 +503,7 @@ def hint(agent: Agent, result: str) -> None:
         for _, task, example in EXAMPLES
         for before, after in pairwise(example)
         if before[0] == last.action and before[-1] and (after[0] == "replace") == editing
-        if after[0] != "shell" or last.topic.endswith((".py", ".sh"))
+        if before[0] not in ("write", "replace") or before[1].endswith(SCRIPTS) == last.topic.endswith(SCRIPTS)
     ]
     if pairs and not last.failed and len(steps) < HELD and not agent.talk.fragments:
         agent.emit("examples", pairs=pairs)
@@ -513,6 +523,8 @@ def guarded(choices: Choices, steps: list[Step]) -> Choices:
         choices.pop(last.action, None)
     if last.failed:
         choices.pop("remember", None)
+    if last.failed and last.action == "replace":  # it would write the one line as the whole file
+        choices.pop("write", None)
     return choices
 
 
@@ -525,7 +537,8 @@ def narrow(agent: Agent, choices: Choices, steps: list[Step]) -> None:
         in_view = {path for path, text in known.items() if latest.get(path) == "read" and len(text) <= narrowing.SHORT}
         choices["read"] = narrowing.limited(choices["read"][0], path=[path for path in paths if path not in in_view])
     if agent.aided("old") and "replace" in choices:
-        olds = {path: narrowing.places(agent.mask.hide(text)) for path, text in known.items()}
+        idle = {step.field("old") for step in steps if step.idle}
+        olds = {path: narrowing.places(agent.mask.hide(text), idle) for path, text in known.items()}
         olds = {path: {"old": lines} for path, lines in narrowing.matched_lines(steps).items()} | olds
         held = [{"path": [path], **old} for path, old in olds.items()]
         choices["replace"] = [variant for each in held for variant in narrowing.limited(choices["replace"][0], **each)]

@@ -164,6 +164,7 @@ class Workdir:
         self.action = TOOLS["write"]  # the tool that is running
         self.room = 30_000  # characters for one result; the agent sizes it to the window
         self.wary = False  # refuse a small model's usual slips: overwriting an unread file, an idle or breaking edit
+        self.idle = ""  # the text of the last idle edit, which such a model then tends to paste elsewhere
         self.fragment: Callable[[str, int], str] | None = None
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
@@ -429,7 +430,11 @@ def diff(work: Workdir, path: str, diff: str) -> str:
 def replace(work: Workdir, path: str, old: str, new: str) -> str:
     """Replace `old`, which must stand exactly once in the file, with `new`."""
     if work.wary and old.rstrip() == new.rstrip():
+        work.idle = old
         raise Failure("`new` is the same as `old`.")
+    idle, work.idle = work.idle, ""
+    if idle in new and idle not in old:
+        raise Failure("`new` only copies another part of the file.")
     return work.edit(path, lambda text: patching.replace(text, old, new))
 
 

@@ -27,6 +27,10 @@ class Step:
         return growing_string(self.text, name) or ""
 
     @property
+    def idle(self) -> bool:
+        return self.action == "replace" and self.field("old").rstrip() == self.field("new").rstrip() != ""
+
+    @property
     def failed(self) -> bool:
         return bool(re.search(r"\AError: |nothing changed\.\Z|\[Exit status [^0]", self.result))
 
@@ -84,13 +88,13 @@ def matched_lines(steps: list[Step]) -> dict[str, list[str]]:
     return {path: list(dict.fromkeys(each)) for path, each in list(plain.items())[:MOST_FILES]}
 
 
-def places(text: str) -> dict[str, list[str]]:
-    """As `old`: the runs of lines that stand once in a short text."""
+def places(text: str, idle: set[str]) -> dict[str, list[str]]:
+    """As `old`: the runs of lines that stand once in a short text, but for those that were tried without a change."""
     if len(text) > SHORT:
         return {}
     lines = [found.span() for found in re.finditer(r"\S(?:.*\S)?", text)]
     runs = [text[start:end] for index, (start, _) in enumerate(lines) for _, end in lines[index:]]
-    return {"old": [each for each in runs if text.count(each) == 1]}
+    return {"old": [each for each in runs if text.count(each) == 1 and not any(old in each for old in idle)]}
 
 
 def with_interpreter(step: Step) -> list[str]:

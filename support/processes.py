@@ -65,7 +65,7 @@ class Process:
         self.over = threading.Event()
         self.contained = shell.sandbox.program is not None
         # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
-        inner = ["/bin/sh", "-c", 'printf "\\0" && exec "$0" -c "$1"', shutil.which("bash") or "/bin/sh", command]
+        inner = [shell.program, "-c", 'printf "\\0" || exit; _command=$1; shift; eval " $_command"', "bash", command]
         watched, self.lifeline = os.pipe()
         try:
             self.process = subprocess.Popen(
@@ -115,6 +115,7 @@ class Shell:
 
     def __init__(self, sandbox: Sandbox, mask: Mask) -> None:
         self.sandbox, self.mask = sandbox, mask
+        self.program = shutil.which("bash") or "/bin/sh"
         self.jobs: list[Process] = []
         self._was_busy = False
         self._scratch: tempfile.TemporaryDirectory[str] | None = None

@@ -79,11 +79,15 @@ class Sandbox:
 
     def wrap(self, command: list[str], scratch: Path, lifeline: int, git: bool) -> list[str]:
         """The command inside the sandbox. `git` lets it write to the repository."""
-        writable = [self.root, scratch, *(path for path in self.writable if path.exists() and path.resolve() == path)]
+        writable = [self.root, *(path for path in self.writable if path.exists() and path.resolve() == path)]
         repository = self._repository()
         git = git or (self.root / ".git").resolve() in self.writable
         if not self.program:
-            rules = {"writable": writable + repository * git, "hidden": self.hidden(), "network": self.network}
+            rules = {
+                "writable": [*writable, scratch, *repository * git],
+                "hidden": self.hidden(),
+                "network": self.network,
+            }
             keeper = [sys.executable, "-I", "-S", str(places.PROGRAM / "support/keeper.py"), str(lifeline)]
             return [*keeper, json.dumps(rules if self.kind == "Landlock" else None, default=str), *command]
         # /run holds the sockets of Docker, D-Bus and key agents, each of them a way out.

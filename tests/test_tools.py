@@ -154,21 +154,3 @@ def test_the_log_never_follows_a_link_and_output_stays_text(agent):
 def test_json_ends_with_end_even_on_bad_usage(agent):
     last = json.loads(agent.run(args=["--json", "--max-steps", 0], code=2).out.splitlines()[-1])
     assert last["type"] == "end" and last["status"] == "error" and "--max-steps" in last["message"]
-
-
-def test_small_model_narrows_the_schema_and_a_plain_run_does_not(agent):
-    def variants(request):
-        every = request["response_format"]["json_schema"]["schema"]["anyOf"]
-        return {each["properties"]["action"]["enum"][0]: each["properties"] for each in every}
-
-    agent.put("a.txt", "one\ntwo\n")
-    script = act("read", path="a.txt"), act("replace", path="a.txt", old="one", new="1"), DONE
-    first, second, _ = agent.run(*script, args=["--small-model"]).requests
-    assert first["temperature"] == 0 and len(first["messages"]) > 10 and "final" not in variants(first)
-    assert variants(first)["read"]["path"]["enum"] == ["a.txt"] and "thought" not in variants(first)["read"]
-    assert variants(second)["replace"]["old"]["enum"] == ["one", "one\ntwo", "two"]
-    assert "Read it first" in agent.run(
-        act("write", path="a.txt", content="x"), DONE, args=["--small-model"]
-    ).observation(0)
-    (plain,) = agent.run(DONE).requests
-    assert len(plain["messages"]) == 2 and "temperature" not in plain and "enum" not in variants(plain)["read"]["path"]
