@@ -144,6 +144,7 @@ EXAMPLES: list[tuple[str, str, list[tuple[str, ...]]]] = [
     ("read", "What is DEPTH set to in tree.py?", [
         ("read", "tree.py", "WIDTH = 2\nDEPTH = 9\n"),
         ("final", "DEPTH is 9.", "")]),
+    ("change", "Edit mail.conf so that the sender is noreply.", [("grep", "sender", "mail.conf", "")]),
     ("run", "What does bash clock.sh output?", [
         ("shell", "bash clock.sh", f"half past two{OK}"),
         ("final", "The output is: half past two", "")]),
@@ -305,7 +306,7 @@ class Agent:
 
 def work_on(agent: Agent, instruction: str) -> Result:
     """Ask for an action, run it, report the result; until the model ends the task or a limit does."""
-    agent.work.wary = agent.aided("guards")
+    agent.work.wary, agent.work.idle = agent.aided("guards"), ""
     agent.emit("instruction", text=reminded(agent, instruction))
     bad_replies = 0
     repeats: Counter[int] = Counter()

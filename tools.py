@@ -432,9 +432,9 @@ def replace(work: Workdir, path: str, old: str, new: str) -> str:
     if work.wary and old.rstrip() == new.rstrip():
         work.idle = old
         raise Failure("`new` is the same as `old`.")
-    idle, work.idle = work.idle, ""
-    if idle in new and idle not in old:
+    if work.idle in new and work.idle not in old:
         raise Failure("`new` only copies another part of the file.")
+    work.idle = ""
     return work.edit(path, lambda text: patching.replace(text, old, new))
 
 
