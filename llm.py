@@ -68,7 +68,7 @@ PLANS = {
     "create": "write remember",
     **dict.fromkeys(("run", "delete", "rename", "move", "copy", "mkdir"), "shell"),
 }
-HELD = 5  # steps for which it is held to the plan, and shown examples of the next step
+HELD = 5  # steps for which it is held to the plan
 SCRIPTS = (".py", ".sh")
 OK = "\n[Exit status 0]"
 # Worked tasks, sent as chat turns: the plan, the task, then each action's arguments and its result. What follows an
@@ -497,7 +497,8 @@ def worked_examples(agent: Agent) -> list[Message]:
 
 def hint(agent: Agent, result: str) -> None:
     """Before a result, show what came next in like cases: a small model learns most from what it has read last."""
-    steps = narrowing.steps(agent.talk.since_instruction(), result)
+    turns = agent.talk.since_instruction()
+    steps = narrowing.steps(turns, result)
     last, editing = steps[-1], due(steps) == "replace"
     pairs = [
         [reminded(agent, task, before[-1]), written(after)]
@@ -506,7 +507,7 @@ def hint(agent: Agent, result: str) -> None:
         if before[0] == last.action and before[-1] and (after[0] == "replace") == editing
         if before[0] not in ("write", "replace") or before[1].endswith(SCRIPTS) == last.topic.endswith(SCRIPTS)
     ]
-    if pairs and not last.failed and len(steps) < HELD and not agent.talk.fragments:
+    if pairs and not last.failed and all(turn.text != pairs[-1][0] for turn in turns):
         agent.emit("examples", pairs=pairs)
 
 
