@@ -489,7 +489,7 @@ def written(step: tuple[str, ...], plan: str = "") -> str:
 def worked_examples(agent: Agent) -> list[Message]:
     """How each example begins. The rest would only be parroted: `hint` shows it when it is of use."""
     messages = []
-    for plan, task, steps in EXAMPLES if agent.provider.window >= 4096 else EXAMPLES[-7:]:
+    for plan, task, steps in EXAMPLES[-max(1, agent.provider.window // 140) :]:  # about a third of the window at most
         messages.append({"role": "user", "content": reminded(agent, task)})
         messages.append({"role": "assistant", "content": written(steps[0], plan if agent.aided("plan") else "")})
     return messages
