@@ -20,6 +20,7 @@ from support.wire import Message
 
 c: Any = llama_cpp  # its ctypes signatures are narrower than what the functions take
 BATCH = 256  # also how often a long prompt can be cancelled
+BFLOAT16 = 30  # ggml's number for it
 STATE_VERSION = 2
 STATE_BYTES = 1_500_000_000  # all saved states together
 SEAM = "\U000f0000"  # a private character, put inside control markup that stands in a message
@@ -64,6 +65,8 @@ class Engine:
         options.n_threads = options.n_threads_batch = threads or physical_cores()
         if self.device == "CPU":  # there, flash attention makes the short batches of a step up to twice as slow
             options.flash_attn_type = c.LLAMA_FLASH_ATTN_TYPE_DISABLED
+            if b"AVX512_BF16 = 1" in c.llama_print_system_info():  # such a CPU multiplies this type without converting
+                options.type_k = options.type_v = BFLOAT16
         self.context = c.llama_init_from_model(self.model, options)
         if not self.context:
             raise Failure(f"There is no room for a window of {self.window:,} tokens. Lower --context or --gpu-layers.")
@@ -72,9 +75,8 @@ class Engine:
         # A recurrent layer's state cannot be cut back to an earlier token.
         self.can_rewind = not (c.llama_model_is_recurrent(self.model) or c.llama_model_is_hybrid(self.model))
         self.tokens: list[int] = []  # what the cache holds
-        self.identity = (
-            f"{STATE_VERSION} {c.__version__} {path} {path.stat().st_size} {path.stat().st_mtime_ns} {self.device}"
-        )
+        file = f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
+        self.identity = f"{STATE_VERSION} {c.__version__} {file} {self.device} {options.type_k}"
         ends = (c.llama_vocab_eos(self.vocabulary), c.llama_vocab_bos(self.vocabulary))
         template = (c.llama_model_chat_template(self.model, None) or b"").decode() or CHATML_CHAT_TEMPLATE
         last, first = (self.piece(end).decode() if end >= 0 else "" for end in ends)
