@@ -181,9 +181,11 @@ def start(bench, repeats):
         "chat": bench.chat_prompt,
     }
     medians(1, **trials)
+    # Start times can swing by a third, so the closest pair gets more repeats, with nothing else in between.
+    pair = medians(5 * repeats, tether=trials["tether"], bare=trials.pop("bare"))
     got = medians(repeats, **trials)
     faster = min(("mini", "aider"), key=got.get)
-    row("start to first request", got["tether"], got["bare"], "bare `openai` script", 1.1)
+    row("start to first request", pair["tether"], pair["bare"], "bare `openai` script", 1.1)
     row("start to first request", got["tether"], got[faster], faster, 1 / 4)
     row("start to the chat prompt", got["chat"], got[faster], f"{faster}'s start", 1 / 10)
     row("`--help`", got["help"], got[faster], f"{faster}'s start", 1 / 10)
