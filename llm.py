@@ -14,27 +14,30 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from itertools import pairwise
 from typing import Any, Self
 
 import providers
 import tools
-from support import config, fragments, install, narrowing, notes, options, places, replies, textfile, thoughts, undo
-from support.aliases import CANONICAL
-from support.conversation import TOKENS, Conversation
+from support import places, released, textfile
+from support.console.terminal import Terminal
+from support.conversation import fragments, narrowing, notes, thoughts
+from support.conversation.journal import Event, Journal
+from support.conversation.narrowing import Step
+from support.conversation.state import TOKENS, Conversation
 from support.errors import Cancelled, Failure, UsageError, explain
-from support.faults import Fault, Overflow
-from support.gauge import Gauge, characters
-from support.journal import Event, Journal
 from support.masking import Mask
-from support.narrowing import Step
-from support.replies import BadReply, Call
-from support.schema import Schema
-from support.settings import Settings
-from support.terminal import Terminal
+from support.model import replies
+from support.model.aliases import CANONICAL
+from support.model.faults import Fault, Overflow
+from support.model.gauge import Gauge, characters
+from support.model.replies import BadReply, Call
+from support.model.schema import Schema
+from support.model.wire import Message, Reply, Request
+from support.setup import config, install, options
+from support.setup.settings import Settings
 from support.text import clip, names
-from support.wire import Message, Reply, Request
+from support.workspace.undo import restore
 from tools import Approver, Tool
 
 # Prompts
@@ -750,7 +753,7 @@ def run_check(agent: Agent) -> str:
 def review(agent: Agent, requirements: str, provider: providers.Provider | None) -> Result:
     """A coach with a fresh context judges the real diff. Whatever its commands change is taken back."""
     snapshots = agent.work.snapshots
-    changes = undo.diff(snapshots, snapshots.changes()) or "No file has changed."
+    changes = restore.diff(snapshots, snapshots.changes()) or "No file has changed."
     with Agent(agent.settings, agent.work.approver, (), provider or agent.provider, job="coach") as coach:
         coach.parent, coach.journal, coach.talk.always = agent, agent.journal, agent.talk.always
         coach.cancel = coach.work.cancel = agent.cancel
@@ -760,7 +763,7 @@ def review(agent: Agent, requirements: str, provider: providers.Provider | None)
             return work_on(coach, f"Requirements:\n{requirements}\n\nThe diff:\n{shown}")
         finally:
             coach.work.shell.close()
-            if taken_back := undo.discard(coach.work.snapshots, coach.work.shell.has_worked()):
+            if taken_back := restore.discard(coach.work.snapshots, coach.work.shell.has_worked()):
                 agent.emit("notice", text=f"Took back what the coach changed: {names(taken_back)}")
 
 
@@ -776,12 +779,15 @@ def requirements_of(agent: Agent, given: str | None) -> str:
 
 # The command line
 
-EXTRAS = {name: name for name in ("studio", "flock", "audit", "publish", "retro", "web")} | {"accumulative": "chat"}
-
-
-def extra(name: str) -> Any:
-    """The one place where the core loads a front end or a workflow."""
-    return import_module(f"extras.{name}")
+MODES = {
+    "studio": "workflows.studio",
+    "flock": "workflows.flock",
+    "audit": "workflows.audit",
+    "publish": "workflows.publish",
+    "retro": "frontends.retro",
+    "web": "frontends.web",
+    "accumulative": "frontends.chat",
+}
 
 
 def start(args: Any, settings: Settings, terminal: Terminal) -> int:
@@ -790,23 +796,23 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
         terminal.answer(config.report(settings) if args.show_config else "\n".join(Journal(settings.workdir).history()))
         return 0
     if args.undo or args.redo:
-        outcome = undo.in_folder(settings.workdir, settings.log, back=args.undo)
+        outcome = restore.in_folder(settings.workdir, settings.log, back=args.undo)
         terminal.answer(str(outcome))
         return 1 if outcome.lost else 0
     install.require("")
     log = [] if settings.quiet else [thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow"))]
     with Agent(settings, terminal.approve, [terminal, *log]) as agent:
         if settings.agent:
-            agent.role = extra("roles").load(agent.work, settings.agent)
+            agent.role = install.load("workflows.roles").load(agent.work, settings.agent)
         if settings.webdriver:
-            agent.tools["browser"] = extra("browser").tool(settings)
+            agent.tools["browser"] = install.load("toolsets.browser").tool(settings)
         if args.resume is not None:
             agent.resume(args.resume)
         if not args.publish and args.studio in (None, "run"):
             terminal.say(agent.work.sandbox.describe(), "dim")
-        chosen = next((name for flag, name in EXTRAS.items() if getattr(args, flag)), None)
+        chosen = next((name for flag, name in MODES.items() if getattr(args, flag)), None)
         if chosen or not (args.task or args.autonomous):
-            return int(extra(chosen or "chat").main(agent, args, terminal))
+            return int(install.load(chosen or "frontends.chat").main(agent, args, terminal))
         if args.autonomous:
             result = autonomous(
                 agent, requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
@@ -838,6 +844,7 @@ def main(words: list[str] | None = None) -> int:
         return terminal.finish(130, "Interrupted.")
 
 
+sys.modules.setdefault("llm", sys.modules[__name__])  # an extra's `import llm` must not run this script again
+released.keep("llm")
 if __name__ == "__main__":
-    sys.modules["llm"] = sys.modules[__name__]  # so that an extra's `import llm` does not run this file again
     sys.exit(main())

@@ -11,14 +11,15 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
-from support import config, faults, install, services, wire
-from support.config import Target
 from support.errors import Failure, UsageError, explain
-from support.faults import Fault, Passing, Refused, UnknownModel
-from support.settings import Settings
+from support.model import faults, services, wire
+from support.model.faults import Fault, Passing, Refused, UnknownModel
+from support.model.wire import Json, OnText, Reply, Request
+from support.setup import config, install
+from support.setup.config import Target
+from support.setup.settings import Settings
 from support.text import names
 from support.waiting import interruptible
-from support.wire import Json, OnText, Reply, Request
 
 T = TypeVar("T")
 Emit = Callable[..., None]
@@ -240,7 +241,7 @@ class Databricks(OpenAICompatible):
         install.require("databricks", emit)
         import openai
 
-        from support import databricks_login
+        from support.model import databricks_login
 
         self.login = databricks_login.Login(self.target.endpoint, self.target.key, cancel)
         typed = self.target.endpoint
@@ -291,18 +292,18 @@ class Embedded(Provider):
         return f"{self.model or 'the default model'}, embedded{device}"
 
     def open(self, emit: Emit, cancel: threading.Event) -> None:
-        from support import models
+        from support.model.embedded import models
 
         models.check(self.target.model)
         install.require("embedded", emit)
-        from support.llama import Engine
+        from support.model.embedded.llama import Engine
 
         path = models.find(self.target.model, lambda text: emit("notice", text=text))
         self.engine = Engine(path, self.settings.context, self.settings.threads, self.settings.gpu_layers)
         self.model, self.window = path.stem, self.engine.window
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
-        from support.decoding import generate
+        from support.model.embedded.decoding import generate
 
         with self._lock:
             try:

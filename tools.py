@@ -13,17 +13,22 @@ from pathlib import Path
 from stat import S_IFREG, S_IMODE
 from typing import Any, Literal, TypeVar
 
-from support import aliases, excerpts, files, hunks, notes, patching, places, programs, schema, syntax, textfile
-from support.conversation import Conversation
+from support import excerpts, files, places, textfile
+from support.conversation import notes
+from support.conversation.state import Conversation
 from support.errors import Cancelled, Failure, StorageError, explain
 from support.masking import Mask
-from support.processes import Process, Shell
-from support.replies import BadReply, Call
-from support.sandbox import Sandbox
-from support.settings import Settings
-from support.snapshots import Snapshots
+from support.model import aliases, schema
+from support.model.replies import BadReply, Call
+from support.setup import install
+from support.setup.settings import Settings
+from support.shell import programs
+from support.shell.processes import Process, Shell
+from support.shell.sandbox import Sandbox
 from support.text import clip, first_lines, similar, size
-from support.tree import Tree, describe
+from support.workspace import hunks, patching, syntax
+from support.workspace.tree import Tree, describe
+from support.workspace.undo.snapshots import Snapshots
 
 MEMORY = "analysis/memory.md"
 REFUSED = "The user refused this action."
@@ -411,12 +416,8 @@ def write(work: Workdir, path: str, content: str) -> str:
 
 
 def _word(work: Workdir) -> Any:
-    from support import install
-
     install.require("docx", work.emit)
-    from support import word
-
-    return word
+    return install.load("toolsets.word")
 
 
 @tool(level=2, gates_itself=True)

@@ -1,1 +1,3 @@
-"""Front ends and workflows on top of the loop. Each is imported only when it is asked for."""
+"""Optional parts, loaded only when asked for. They may import the core and `support`."""
+
+import support  # noqa: F401  (it installs the hook that finds a moved extra under its released name)

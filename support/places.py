@@ -46,3 +46,8 @@ def slug(text: str, words: int = 5) -> str:
 def state_of(workdir: Path) -> Path:
     """The folder of one work folder's journals and snapshots. It may not exist yet."""
     return state_home() / f"{slug(workdir.name)}-{hashlib.sha256(os.fsencode(workdir)).hexdigest()[:12]}"
+
+
+def expand(path: str) -> str:
+    """A path as a person types it, with `~` and variables filled in."""
+    return os.path.expanduser(os.path.expandvars(path))

@@ -9,7 +9,8 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
-from support import models, places
+from support import places
+from support.model.embedded import models
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -13,8 +13,8 @@ import server
 from tasks import SETS, STEPS, USUAL, rate, tether
 
 from real_models import gguf, llama_server
-from support import models
-from support.settings import AIDS
+from support.model.embedded import models
+from support.setup.settings import AIDS
 
 
 def mini(url):

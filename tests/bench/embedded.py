@@ -20,9 +20,10 @@ from program import PROGRAM, medians, row
 import llm
 import providers
 from real_models import gguf, llama_server
-from support import config, decoding, models
-from support.llama import Engine
-from support.wire import Request
+from support.model.embedded import decoding, models
+from support.model.embedded.llama import Engine
+from support.model.wire import Request
+from support.setup import config
 
 # Each instruction takes a read, an edit and an answer; the first ten steps are timed.
 FILES = {

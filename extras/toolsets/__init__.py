@@ -1,0 +1,1 @@
+"""Optional tools. They may import the core and `support`."""

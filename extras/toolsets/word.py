@@ -1,0 +1,196 @@
+"""Turn Markdown into a Word file with real styles, lists and tables. `word_reading` goes the other way."""
+
+import io
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml.ns import qn
+from docx.oxml.parser import OxmlElement
+from docx.shared import Pt, RGBColor, Twips
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from extras.toolsets.word_reading import to_markdown
+from support.errors import Failure
+
+__all__ = ["from_markdown", "to_markdown"]
+
+INDENT = 400  # twentieths of a point, for each level of a list
+LEVELS = 9  # all that Word has
+NESTING = 100  # the parser drops what lies deeper
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+ALIGNMENTS = {"text-align:center": WD_ALIGN_PARAGRAPH.CENTER, "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT}
+EMPHASES = {"strong": "bold", "em": "italic", "s": "strike"}
+
+
+def from_markdown(text: str) -> bytes:
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": NESTING}).enable(["table", "strikethrough"])
+    tokens = parser.parse(NOT_XML.sub("\ufffd", text.removeprefix("\ufeff")))
+    writer = Writer()
+    try:
+        if any(token.level >= NESTING - 1 for token in tokens):
+            raise RecursionError
+        writer.blocks(SyntaxTreeNode(tokens), Place())
+    except RecursionError:
+        raise Failure("The Markdown is nested too deeply for a Word file. Flatten its lists and quotes.") from None
+    file = io.BytesIO()
+    writer.document.save(file)
+    return file.getvalue()
+
+
+def _add(parent: Any, name: str, **attributes: object) -> Any:
+    """Append a Word element for which python-docx has no call."""
+    child = OxmlElement(f"w:{name}", {qn(f"w:{key}"): str(value) for key, value in attributes.items()})
+    parent.append(child)
+    return child
+
+
+def _blank_document() -> Any:
+    """The library's template, with the styles that Markdown needs and without the library's own name and dates."""
+    document: Any = docx.Document()
+    about, styles = document.core_properties, document.styles
+    about.author = about.comments = ""
+    about.created = about.modified = datetime.now(UTC)
+    for name, kind in (("Code", WD_STYLE_TYPE.PARAGRAPH), ("Inline Code", WD_STYLE_TYPE.CHARACTER)):
+        font = styles.add_style(name, kind).font
+        font.name, font.size = "Courier New", Pt(9.5)
+    _add(styles["Code"].element.get_or_add_pPr(), "shd", val="clear", color="auto", fill="F2F2F2")
+    styles["Code"].paragraph_format.line_spacing = 1
+    link = styles.add_style("Hyperlink", WD_STYLE_TYPE.CHARACTER).font
+    link.color.rgb, link.underline = RGBColor(0x05, 0x63, 0xC1), True
+    borders = _add(styles.add_style("Rule", WD_STYLE_TYPE.PARAGRAPH).element.get_or_add_pPr(), "pBdr")
+    _add(borders, "bottom", val="single", sz=6, color="999999")
+    for name in ("List Bullet", "List Number"):  # the same gap after every item, whatever kind follows
+        styles[name].element.pPr.remove_all("w:contextualSpacing")
+        styles[name].paragraph_format.space_after = Pt(4)
+    styles["Quote"].paragraph_format.left_indent = Twips(INDENT)
+    cell = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH).paragraph_format
+    cell.space_before = cell.space_after = Pt(3)
+    heading = styles.add_style("Table Heading", WD_STYLE_TYPE.PARAGRAPH)
+    heading.base_style, heading.font.bold = styles["Table Text"], True
+    return document
+
+
+@dataclass(frozen=True)
+class Place:
+    depth: int = 0  # of lists
+    quoted: bool = False
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.document = _blank_document()
+        self.last: Any = None  # the latest paragraph
+        self.after_table = False
+
+    def paragraph(self, style: str | None, depth: int = 0) -> Any:
+        made = self.last = self.document.add_paragraph()
+        made._p.style = style  # by its id: to look a style up by name is slow in a long document
+        if depth:
+            made.paragraph_format.left_indent = Twips(INDENT * min(depth, LEVELS))
+        if self.after_table and not (style or "").startswith("Heading"):
+            made.paragraph_format.space_before = Pt(10)
+        self.after_table = False
+        return made
+
+    def blocks(self, parent: SyntaxTreeNode, place: Place, skip: int = 0) -> None:
+        for node in parent.children[skip:]:
+            match node.type:
+                case "heading":
+                    self.inline(self.paragraph(f"Heading{node.tag[1]}", place.depth), node)
+                case "paragraph":
+                    self.inline(self.paragraph("Quote" if place.quoted else None, place.depth), node)
+                case "fence" | "code_block":
+                    self.paragraph("Code", place.depth).add_run(node.content.removesuffix("\n"))
+                case "bullet_list" | "ordered_list":
+                    self.items(node, replace(place, depth=place.depth + 1))
+                case "blockquote":
+                    self.blocks(node, replace(place, quoted=True))
+                case "table":
+                    self.table(node)
+                case "hr":
+                    self.paragraph("Rule")
+
+    def items(self, node: SyntaxTreeNode, place: Place) -> None:
+        ordered, level = node.type == "ordered_list", min(place.depth, LEVELS) - 1
+        number = self.numbering(ordered, int(node.attrs.get("start", 1)))
+        for item in node.children:
+            paragraph = self.paragraph("ListNumber" if ordered else "ListBullet")
+            mark = paragraph._p.get_or_add_pPr().get_or_add_numPr()
+            mark.get_or_add_ilvl().val, mark.get_or_add_numId().val = level, number
+            if has_text := bool(item.children) and item.children[0].type == "paragraph":
+                self.inline(paragraph, item.children[0])
+            self.blocks(item, place, skip=has_text)
+        if place.depth == 1 and not self.after_table:
+            self.last.paragraph_format.space_after = Pt(10)
+
+    def numbering(self, ordered: bool, start: int) -> int:
+        """A definition for one list alone, or Word would count on from the list before."""
+        root = self.document.part.numbering_part.element
+        number = 100 + len(root)
+        definition = _add(root, "abstractNum", abstractNumId=number)
+        root.find(qn("w:num")).addprevious(definition)  # Word wants every definition before the first use
+        for depth in range(LEVELS):
+            level = _add(definition, "lvl", ilvl=depth)
+            _add(level, "start", val=start)
+            _add(level, "numFmt", val="decimal" if ordered else "bullet")
+            _add(level, "lvlText", val=f"%{depth + 1}." if ordered else "•–"[depth % 2])
+            _add(_add(level, "pPr"), "ind", left=INDENT * (depth + 1), hanging=INDENT)
+        _add(_add(root, "num", numId=number), "abstractNumId", val=number)
+        return number
+
+    def table(self, node: SyntaxTreeNode) -> None:
+        if self.after_table:
+            self.paragraph(None)  # Word joins tables that touch
+        rows = [row for part in node.children for row in part.children]
+        table = self.document.add_table(len(rows), len(rows[0].children), "Table Grid")
+        _add(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")
+        for row, made in zip(rows, table.rows, strict=True):
+            for source, cell in zip(row.children, made.cells, strict=True):
+                paragraph = cell.paragraphs[0]
+                paragraph._p.style = "TableHeading" if source.type == "th" else "TableText"
+                paragraph.alignment = ALIGNMENTS.get(str(source.attrs.get("style")))
+                self.inline(paragraph, source)
+        self.after_table = True
+
+    def inline(self, paragraph: Any, parent: SyntaxTreeNode, looks: tuple[str, ...] = (), link: Any = None) -> None:
+        for node in parent.children:
+            match node.type:
+                case "text":
+                    self.run(paragraph, re.sub(r"<br ?/?>", "\n", node.content), looks, link)
+                case "softbreak" | "hardbreak":
+                    self.run(paragraph, " " if node.type == "softbreak" else "\n", looks, link)
+                case "code_inline":
+                    self.run(paragraph, node.content, looks, link, "InlineCode")
+                case "link" | "image":
+                    self.link(paragraph, node, looks, link)
+                case kind:
+                    self.inline(paragraph, node, (*looks, EMPHASES[kind]) if kind in EMPHASES else looks, link)
+
+    def link(self, paragraph: Any, node: SyntaxTreeNode, looks: tuple[str, ...], outer: Any) -> None:
+        """A web or mail address becomes a link; any other stays as text. An image is named, never fetched."""
+        address, link = str(node.attrs.get("href") or node.attrs.get("src") or ""), outer
+        if clickable := outer is None and address.lower().startswith(("http://", "https://", "mailto:")):
+            link = _add(paragraph._p, "hyperlink")
+            link.set(qn("r:id"), paragraph.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True))
+        self.run(paragraph, "Image: " * (node.type == "image"), looks, link)
+        self.inline(paragraph, node, looks, link)
+        if address and not (clickable and node.children):
+            self.run(paragraph, f" ({address})", looks, link)
+
+    def run(self, paragraph: Any, text: str, looks: tuple[str, ...], link: Any, style: str | None = None) -> None:
+        if not text:
+            return
+        run = paragraph.add_run(NOT_XML.sub("\ufffd", text))
+        if style or link is not None:
+            run._r.style = style or "Hyperlink"
+        for look in looks:
+            setattr(run.font, look, True)
+        if link is not None:
+            link.append(run._r)

@@ -1,0 +1,138 @@
+"""Studio: do a task in a git worktree of its own, then accept or discard it."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from extras.workflows import copies
+from extras.workflows.copies import Copy
+from extras.workflows.worktrees import Conflict, Repository, Run
+from llm import Agent, Result
+from support.console.terminal import Terminal
+from support.errors import Failure, UsageError
+from support.text import names, one_line
+
+STATES = {
+    "completed": "done",
+    "error": "failed",
+    "limit": "stopped",
+    "rejected": "not approved",
+    "cancelled": "interrupted",
+}
+
+
+def starting_point(agent: Agent, repository: Repository) -> str:
+    base = repository.starting_point()
+    if repository.git("status", "--porcelain"):
+        agent.emit("notice", text="The work starts from the last commit, without your uncommitted changes.")
+    return base
+
+
+@contextmanager
+def opened(agent: Agent, repository: Repository, base: str, task: str) -> Iterator[Run]:
+    """A new run, which counts as running for the length of the block."""
+    with copies.created(agent, "studio", task) as copy:
+        run = Run(repository, copy)
+        run.begin(base)
+        yield run
+
+
+def finish(run: Run, result: Result) -> str:
+    """Record how a run ended, and commit its work whatever the ending. Returns a warning, if there is one."""
+    run.copy.mark(STATES[result.status], result.message)
+    run.commit()
+    if unsaved := run.unsaved():
+        return f"Git does not track these, so they go when the worktree does: {names(unsaved)}"
+    return ""
+
+
+def choices(copy: Copy) -> str:
+    return f"`--studio accept {copy.id}` merges it; `--studio discard {copy.id}` drops it."
+
+
+def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
+    if not task:
+        raise UsageError('--studio run needs a TASK, as in: --studio run "Add a --verbose flag"')
+    repository = Repository(agent.work.root)
+    with opened(agent, repository, starting_point(agent, repository), task) as run:
+        terminal.say(f"Studio run {run.copy.id}, in {run.copy.workdir}", "dim")
+        agent.emit("studio", id=run.copy.id, branch=run.branch, workdir=str(run.copy.workdir))
+        with copies.worker(agent, run.copy, agent.work.approver, agent.listeners) as worker:
+            result = worker.run(task)
+        if warning := finish(run, result):
+            terminal.say(warning, "yellow")
+    terminal.say(f"The work is on the branch {run.branch}. {choices(run.copy)}")
+    return result.exit_status
+
+
+def find(agent: Agent, wanted: str | None) -> Copy:
+    """The run with this id, or a unique start of it, or else the latest."""
+    every = copies.every(agent.work.root, "studio")
+    if not every:
+        raise UsageError(f"There is no studio run in {agent.work.root}.")
+    found = [copy for copy in every if copy.id.startswith(wanted)] if wanted else every[-1:]
+    if len(found) != 1:
+        ids = names([copy.id for copy in found or every], 30)
+        raise UsageError(f"There is no single studio run `{one_line(wanted or '', 60)}`. Choose from: {ids}.")
+    return found[0]
+
+
+def describe(run: Run) -> str:
+    copy = run.copy
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.time))
+    rows = {
+        "Task": one_line(copy.task, 200),
+        "Summary": one_line(copy.summary, 400),
+        "Files": names([one_line(name, 200) for name in run.changed()], 30) or "none",
+        "Ignored": names([one_line(name, 200) for name in run.unsaved()]),
+        "Branch": run.branch,
+        "Folder": str(copy.workdir),
+    }
+    lines = [f"  {name + ':':<9}{value}" for name, value in rows.items() if value]
+    return "\n".join([f"{copy.id}  {'crashed' if copy.crashed() else copy.state}  {when}", *lines])
+
+
+def status(agent: Agent, wanted: str | None) -> str:
+    chosen = [find(agent, wanted)] if wanted else copies.every(agent.work.root, "studio")
+    if not chosen:
+        return "There are no studio runs."
+    repository = Repository(agent.work.root)
+    return "\n\n".join(describe(Run(repository, copy)) for copy in chosen)
+
+
+def accept(agent: Agent, run: Run) -> Result:
+    """Merge a run and remove it. Call it inside a task, for undo's sake."""
+    with run.copy.held():
+        try:
+            changed = run.accept(agent.work)
+        except Failure as error:
+            way_out = f" To resolve it, merge your branch in {run.copy.tree}, then accept again."
+            reason = f"{error}{way_out * isinstance(error, Conflict)}"
+            raise Failure(f"{reason}\nNothing was changed, and {run.copy.id} is kept.") from error
+        run.remove()
+    if not changed:
+        return Result("completed", f"{run.copy.id} had nothing new to merge, and is removed.")
+    undoing = "--undo puts the files back, as uncommitted changes; the commits stay."
+    return Result("completed", f"Merged {run.copy.id}: {names(changed, 30)}\n{undoing}")
+
+
+def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
+    if args.resume is not None:
+        raise UsageError("--resume does not go with --studio. To go on with a run, give its folder as --workdir.")
+    if args.studio == "run":
+        return start(agent, args.task, terminal)
+    if args.studio == "status":
+        terminal.answer(status(agent, args.task))
+        return 0
+    copy = find(agent, args.task)
+    run = Run(Repository(agent.work.root), copy)
+    if args.studio == "accept":
+        return agent.task(f"Accept {copy.id}", lambda: accept(agent, run)).exit_status
+    with copy.held():
+        tip = run.shelve()
+        run.remove()
+    terminal.answer(
+        f"Discarded {copy.id}." + f" For a while, `git branch NAME {tip}` brings its work back." * bool(tip)
+    )
+    return 0

@@ -1,0 +1,1 @@
+"""The plain terminal. It may import the rest of `support`."""

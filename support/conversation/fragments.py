@@ -1,0 +1,81 @@
+"""Choose what leaves a prompt, describe it in a stub, and page through it later."""
+
+from collections import Counter
+from typing import Any
+
+from support.conversation.journal import Journal
+from support.conversation.state import Conversation, Turn, real
+from support.errors import Failure
+from support.text import clip, names, one_line
+
+BULKY = 400  # characters
+
+
+def _recent(turns: list[Turn], room: int) -> int:
+    """Where the tail that stays begins: at an action, and no later than the last one that has a result."""
+    starts = [index for index, turn in enumerate(turns) if turn.kind == "action"]
+    if not room or not starts or turns[-1].kind == "action":
+        return len(turns)
+    start = starts.pop()
+    while starts and sum(len(turn.text) for turn in turns[starts[-1] :]) <= room:
+        start = starts.pop()
+    return start
+
+
+def bulky(turns: list[Turn], room: int) -> list[int]:
+    """The long observations before a tail of `room` characters."""
+    old = turns[: _recent(turns, room)]
+    return [index for index, turn in enumerate(old) if turn.kind == "observation" and len(turn.text) > BULKY]
+
+
+def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]:
+    """All before the tail but the instructions. Of those the first and the last stay, and the rest while they fit."""
+    instructions = [index for index, turn in enumerate(turns) if turn.kind == "instruction"]
+    kept = set(instructions[:1] + instructions[-1:])
+    for index in reversed(instructions[1:-1]):
+        instruction_room -= len(turns[index].text)
+        if instruction_room >= 0:
+            kept.add(index)
+    chosen = [index for index in range(_recent(turns, room)) if index not in kept]
+    return chosen if any(turns[index].kind != "summary" for index in chosen) else []
+
+
+def transcript(turns: list[Turn], limit: int) -> str:
+    """The turns as text of at most `limit` characters. The longest are cut first; an earlier summary is not."""
+    turns = real(turns)
+    each = max(len(turn.text) for turn in turns)
+    while each > 120 and sum(min(len(turn.text), each) + 16 for turn in turns) > limit:
+        each = each * 3 // 4
+    return clip("\n".join(f"{t.kind}: {t.text if t.kind == 'summary' else clip(t.text, each)}" for t in turns), limit)
+
+
+def fragment(talk: Conversation, chosen: list[int]) -> dict[str, Any]:
+    """The fields that a compaction event has for the chosen turns."""
+    turns = real([talk.turns[index] for index in chosen])
+    steps = {turn.step for turn in turns if turn.kind != "summary"}
+    actions = [turn for turn in talk.turns if turn.step in steps and turn.action]
+    tools = ", ".join(f"{name} x{count}" for name, count in Counter(turn.action for turn in actions).most_common(5))
+    topics = names(list(dict.fromkeys(one_line(turn.topic, 30) for turn in actions if turn.topic)), 5)
+    name = f"f{len(talk.fragments) + 1}"
+    stub = f"{name}: steps {min(steps)}-{max(steps)}; tools: {tools or 'none'}; topics: {topics or 'none'}"
+    content = [[turn.step, turn.kind, turn.text] for turn in turns if turn.kind != "summary"]
+    return {"id": name, "stub": stub, "content": content, "shortened": [], "removed": [], "summary": ""}
+
+
+def page(journal: Journal, agent: str | None, name: str, start: int, limit: int) -> str:
+    """A fragment's text from step `start`, within `limit` characters."""
+    found = [event for event in journal.events("compaction") if event.get("agent") == agent]
+    content = next((event["content"] for event in reversed(found) if event["id"] == name.strip()), None)
+    if content is None:
+        known = f"The fragments are f1 to {found[-1]['id']}." if found else "Nothing has left the prompt yet."
+        raise Failure(f"There is no fragment {name}. {known}")
+    steps: dict[int, str] = {}
+    for step, kind, text in content:
+        if step >= start:
+            steps[step] = steps.get(step, "") + f"[step {step}, {kind}]\n{text}\n"
+    shown = ""
+    for step, text in steps.items():
+        if shown and len(shown) + len(text) > limit - 60:
+            return f"{shown}[For more, rehydrate {name} with start={step}.]"
+        shown += clip(text, limit - 60)
+    return shown or f"{name} ends before step {start}."

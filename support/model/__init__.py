@@ -1,0 +1,1 @@
+"""Requests to models and their replies: services, faults, schemas. It imports only the base."""

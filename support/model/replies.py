@@ -1,0 +1,193 @@
+"""Find the calls in a model's reply: JSON in prose or fences, or the tool-call markup of open models."""
+
+import ast
+import json
+import re
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from support.model.loose_json import Malformed, Unfinished, read_object
+
+NAME_KEYS = ("action", "tool", "tool_name", "function", "name")
+ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_input", "tool_input")
+THOUGHT_KEYS = ("thought", "plan", "thoughts", "thinking", "reasoning")
+CUT_OFF = "it ends before the action is complete"
+
+LANDMARK = re.compile(
+    r"""(?P<think><think(?:ing)?>|\[THINK\]|<\|channel>thought|<\|channel\|>analysis(?!\ to=))
+      | (?P<thought></think(?:ing)?>|\[/THINK\]|<channel\|>)
+      | <function=(?P<xml>[\w.-]+)>
+      | (?:\bto=(?:functions\.)?(?P<harmony>[\w.-]+)[^{\n]{0,80}?<\|message\|>
+          |(?:<\|tool_call>|<start_function_call>)\s*call:(?P<gemma>[\w.-]+)
+          |\[TOOL_CALLS\](?P<mistral>[\w.-]+)\[ARGS\])\s*(?=\{)
+      | ```tool_code\s(?P<python>.+?)(?:\n```|(?P<unclosed>\Z))
+      | (?P<object>\{(?=\s*(?:["']|\w+\s*:|\w*\Z)))
+      | (?P<markup><\|?tool_call|<start_function_call|<function=|\[TOOL_CALLS\]|```tool_code|\bto=functions\.|<invoke\ )
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+THINK_END = re.compile(r"</think(?:ing)?>|\[/THINK\]|<channel\|>|<\|end\|>")
+PARAMETER = re.compile(r"\s*<parameter=([\w-]+)>\n?(.*?)\n?</parameter>(?=\s*(?:<parameter=|</function>))", re.DOTALL)
+ATTEMPT = re.compile(r"""[{,]\s*["']?(?:action|tool|tool_name|thought|arguments)["']?\s*:""")
+# After an object, these mean that an unescaped quote closed it early.
+LEFTOVER = re.compile(r"""["']|\s*,\s*"\w+"\s*:|[^{`]*"\s*\}\s*(?:```\s*)?\Z""")
+HARMONY = re.compile(r"<\|start\|>assistant|<\|channel\|>final<\|message\|>|<\|(?:end|return)\|>")
+
+
+class BadReply(Exception):
+    """The reply tries to be an action and fails. The message completes "Nothing was run: …"."""
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: dict[str, Any]
+    thought: str = ""
+
+
+@dataclass
+class Reading:
+    calls: list[Call] = field(default_factory=list)
+    prose: str = ""  # the reply without its thinking; the answer, if there is no call
+    problem: str = ""  # a failed attempt that came before any call
+
+
+def read(text: str, known: Container[str]) -> Reading:
+    """Read a whole reply. `known` holds the names of the calls, to tell `{"name": …}` from other JSON."""
+    found, begin, at = Reading(), 0, 0
+    markup = False
+    while mark := LANDMARK.search(text, at):
+        at = mark.end()
+        if mark["think"] and text[begin : mark.start()].strip() in ("", "<|start|>assistant"):
+            if not (closed := THINK_END.search(text, at)):
+                raise BadReply("the thinking never ends")
+            at = begin = closed.end()
+        elif mark["thought"] and text[mark.start() - 1 : mark.start()] != "`" and "<think" not in text[begin:at]:
+            # The chat template opened the block, so all that came before was thinking.
+            found, begin, markup = Reading(), at, False
+        elif mark["think"]:
+            closed = THINK_END.search(text, at)
+            if not closed and LANDMARK.search(text, at) and not found.calls:
+                raise BadReply("the thinking never ends")
+            at = closed.end() if closed else len(text)
+        elif mark["markup"]:
+            markup = markup or text[mark.start() - 1 : mark.start()] != "`"
+        elif not mark["thought"]:
+            at = _take(text, mark, known, found, alone=_alone(text[begin : mark.start()]))
+    found.prose = HARMONY.sub("", text[begin:]).strip()
+    if found.problem or (markup and not found.calls):
+        raise BadReply(found.problem or "the tool call is incomplete or malformed")
+    if not found.calls and _alone(found.prose):
+        raise BadReply("it is empty")
+    return found
+
+
+def as_written(text: str, action: dict[str, Any]) -> str:
+    """How a reply is kept in the prompt: as it was if it is plain JSON, so that caches hit, else in that form."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, dict) and _without_thought(value) == _without_thought(action):
+            return text.strip()
+    return json.dumps(action, ensure_ascii=False)
+
+
+def _without_thought(action: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in action.items() if key not in THOUGHT_KEYS}
+
+
+def _alone(before: str) -> bool:
+    return re.fullmatch(r"\s*(?:`{1,3}\w*)?\s*\[?\s*", before[:200]) is not None
+
+
+def _take(text: str, mark: re.Match[str], known: Container[str], found: Reading, alone: bool) -> int:
+    """Add the call that starts at this landmark, if it is one, and return where to go on."""
+    name = mark["harmony"] or mark["gemma"] or mark["mistral"]
+    start = mark.end() if name else mark.start()
+    end, call, problem = len(text), None, ""
+    try:
+        if mark["xml"]:
+            call, end = _xml(text, mark)
+        elif mark["unclosed"] is not None:
+            problem = CUT_OFF
+        elif mark["python"]:
+            call, end = _python(mark["python"]), mark.end()
+        else:
+            value, end = read_object(text, start)
+            call = Call(name, value) if name else _call(value, known, alone and not text[end:].strip("`\n ]"))
+            if call and LEFTOVER.match(text, end):
+                raise BadReply("the JSON is invalid: a quote inside a string is not escaped")
+    except Unfinished:
+        # Never look inside: a cut-off string may hold what looks like another action.
+        if name or alone or ATTEMPT.search(text, start) or re.fullmatch(r"""\{\s*["']?\w*["']?\s*""", text[start:]):
+            problem = CUT_OFF
+    except Malformed as error:
+        end = error.end
+        if name or ATTEMPT.search(text, start, end):
+            problem = f"the JSON is invalid ({error})"
+    except BadReply as error:
+        call, problem = None, str(error)
+    if problem and not found.calls:
+        found.problem = found.problem or problem
+    if call:
+        found.calls.append(call)
+    return end
+
+
+def _call(value: dict[str, Any], known: Container[str], whole_reply: bool) -> Call | None:
+    value = dict(value)
+    thoughts = [value.pop(key) for key in THOUGHT_KEYS if key in value]
+    thought = str(thoughts[0] or "") if thoughts else ""
+    for key in NAME_KEYS:
+        name, nested = value.get(key), next((each for each in ARGUMENT_KEYS if each in value), None)
+        if isinstance(name, str) and (key == "action" or nested or (name in known and (key != "name" or whole_reply))):
+            del value[key]
+            arguments = _arguments(value.pop(nested)) if nested else {}
+            rest = {k: v for k, v in value.items() if not nested or k not in ("id", "type")}
+            thought = str(arguments.pop("thought", None) or thought)
+            return Call(name, rest | arguments, thought)
+    # One level of wrapping: {"step": {...}}, {"function": {...}}, {"tool_calls": [...]}, {"read": {...}}
+    for key, inner in value.items():
+        inner = inner[0] if key == "tool_calls" and isinstance(inner, list) and inner else inner
+        if isinstance(inner, dict) and key in known and whole_reply and len(value) == 1:
+            return Call(key, inner, thought)
+        wrapper = key in ("step", "action", "function", "tool_call", "tool_calls", "function_call")
+        if isinstance(inner, dict) and wrapper and (call := _call(inner, known, whole_reply)):
+            return Call(call.name, call.arguments, call.thought or thought)
+    if whole_reply and (thoughts or value.keys() & {"action", "tool", "path", "command", "content", "message"}):
+        raise BadReply("it has no `action`")
+    return None
+
+
+def _arguments(value: Any) -> dict[str, Any]:
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        try:
+            parsed, end = read_object(value, value.index("{"))
+        except (Unfinished, Malformed):
+            raise BadReply("the arguments are incomplete or not valid JSON") from None
+        value = value if value[end:].strip() else parsed
+    if value and not isinstance(value, dict):
+        raise BadReply("the arguments are not an object")
+    return dict(value or {})
+
+
+def _xml(text: str, mark: re.Match[str]) -> tuple[Call, int]:
+    arguments, at = {}, mark.end()
+    while parameter := PARAMETER.match(text, at):
+        arguments[parameter[1]], at = parameter[2], parameter.end()
+    if not (closed := re.compile(r"\s*</function>").match(text, at)):
+        raise BadReply(CUT_OFF)
+    return Call(mark["xml"], arguments), closed.end()
+
+
+def _python(source: str) -> Call:
+    try:
+        node = ast.parse(source.strip(), mode="eval").body
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "print" and node.args:
+            node = node.args[0]
+        if isinstance(node, ast.Call) and not node.args:
+            return Call(ast.unparse(node.func), {str(each.arg): ast.literal_eval(each.value) for each in node.keywords})
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    raise BadReply("the tool_code block is not one call with named, literal arguments")

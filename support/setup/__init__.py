@@ -1,0 +1,1 @@
+"""Settings, the command line, and installing extras. It may import the base and `model`."""

@@ -1,0 +1,255 @@
+"""Change the lines that an edit names and no other byte. A doubtful edit raises, and says how to go on.
+
+Every function takes and returns a text with the file's own line ends.
+"""
+
+import difflib
+import re
+from collections.abc import Callable
+from dataclasses import replace as changed
+from functools import wraps
+from itertools import pairwise
+from typing import Concatenate, NamedTuple, ParamSpec
+
+from support.errors import Failure
+from support.text import names
+from support.workspace.hunks import SLOW_DIFF_LINES, Hunk, common_ends, lines_of, parse
+
+P = ParamSpec("P")
+COMMENT = r"(?:#|//|/\*|\{/\*|<!--|--|;|%|\[|\()"
+OMITTED = re.compile(
+    r"\b(?:(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?(?:code|file|class|function|method|module|content|"
+    r"implementation|script|config|document|test)s?|(?:existing|previous|original|remaining|other) (?:code|content|"
+    r"methods|functions|imports|lines|tests|implementation)|rest|everything else)\b"
+    r"(?:\W*$| (?:goes |go |is |are |remains? |stays? )?(?:here|unchanged|omitted|as before|as is|the same)\W*$)",
+    re.IGNORECASE,
+)
+ELLIPSIS = re.compile(r"(?:\.\.\.|…).*\b(?:unchanged|omitted|same as before|rest of|existing)\b", re.IGNORECASE)
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    lines: list[str]
+    exact_ends: bool = False  # otherwise the new lines end as their neighbours do
+
+
+def _any_line_ends(edit: Callable[Concatenate[str, P], str]) -> Callable[Concatenate[str, P], str]:
+    """Let an edit work on a file whose lines end in a bare carriage return."""
+
+    @wraps(edit)
+    def wrapped(text: str, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        if "\r" in text and "\n" not in text and not any("\r" in str(arg) for arg in args):
+            return edit(text.replace("\r", "\n"), *args, **kwargs).replace("\n", "\r")
+        return edit(text, *args, **kwargs)
+
+    return wrapped
+
+
+@_any_line_ends
+def apply_diff(text: str, diff: str) -> str:
+    """Apply all hunks or none. Each is placed by its context."""
+    lines, hunks = lines_of(text), parse(diff)
+    exact_ends = any(line.endswith("\r\n") for hunk in hunks for _, line in hunk.rows)
+    splices = []
+    for number, hunk in enumerate(hunks, 1):
+        splices += _place(lines, hunk, f"Hunk {number} of {len(hunks)}", exact_ends)
+    splices.sort(key=lambda splice: splice[:2])
+    if any(one.end > two.start or one[:2] == two[:2] for one, two in pairwise(splices)):
+        raise Failure("Two hunks change the same lines. Join them into one.")
+    result = _splice(lines, splices)
+    return result if any(hunk.marked for hunk in hunks) else _same_ending(text, result)
+
+
+@_any_line_ends
+def replace(text: str, old: str, new: str) -> str:
+    """Replace the one place where `old` stands."""
+    lines = lines_of(text)
+    plain, old, new = (each.replace("\r\n", "\n") for each in (text, old, new))
+    if not old and plain:
+        raise Failure("`old` is empty. To add text, put a neighbouring line in `old` and repeat it in `new`.")
+    at = plain.find(old)
+    if at < 0:
+        rows = [("-", line) for line in lines_of(old)] + [("+", line + "\n") for line in _bare(lines_of(new))]
+        return _same_ending(text, _splice(lines, _place(lines, Hunk(rows), "`old`", exact_ends=False)))
+    places = [at]
+    while len(places) < 9 and (further := plain.find(old, places[-1] + 1)) >= 0:
+        places.append(further)
+    if len(places) > 1:
+        raise _ambiguous("`old`", [plain.count("\n", 0, place) for place in places])
+    # Whole lines from the first one touched to the one that holds the character after `old`.
+    first, last = plain.count("\n", 0, at), plain.count("\n", 0, at + len(old)) + 1
+    begin = plain.rfind("\n", 0, at) + 1
+    finish = plain.find("\n", at + len(old)) + 1 or len(plain)
+    result = _splice(
+        lines, _differences(lines[first:last], plain[begin:at] + new + plain[at + len(old) : finish], first)
+    )
+    return result if old.strip() == new.strip() else _same_ending(text, result)
+
+
+@_any_line_ends
+def rewrite(text: str, content: str) -> str:
+    """New content for a whole file, with the old file's line ends."""
+    if text.strip() and not content.strip():
+        raise Failure("That would empty the file. Send its whole new content, or use the shell if it must be empty.")
+    if not text or ("\r\n" in content and "\r\n" not in text):
+        return content
+    lines, content = lines_of(text), content.replace("\r\n", "\n")
+    result = _splice(lines, _differences(lines, content, 0))
+    # When the final line end is all that differs, it is what the edit is for.
+    return result if result.rstrip("\r\n") == text.rstrip("\r\n") else _same_ending(text, result)
+
+
+def placeholder(before: str, after: str) -> str | None:
+    """A new line that stands for text left out, such as `# ... rest unchanged ...`, in an edit that drops lines."""
+    old, new = ({line.strip() for line in text.splitlines()} for text in (before, after))
+    if old <= new:
+        return None
+    for line in sorted(new - old):
+        opening = re.match(rf"{COMMENT}*[\s.…]*(?:keep |the )*", line, re.IGNORECASE)
+        if opening and opening[0] and len(line) < 120 and (OMITTED.match(line, opening.end()) or _elides(line)):
+            return line
+    return None
+
+
+def _elides(line: str) -> bool:
+    return bool(ELLIPSIS.match(re.sub(rf"^{COMMENT}*\s*", "", line)))
+
+
+def _bare(lines: list[str]) -> list[str]:
+    return [line.removesuffix("\n").removesuffix("\r") for line in lines]
+
+
+def _differences(old: list[str], content: str, offset: int) -> list[Splice]:
+    """The splices that turn `old` into `content`, so that unchanged lines keep their own ends."""
+    before, after = [line.replace("\r\n", "\n") for line in old], lines_of(content)
+    head, tail = common_ends(before, after)
+    before, after, offset = before[head : len(before) - tail], after[head : len(after) - tail], offset + head
+    mixed_ends = len({line.endswith("\r\n") for line in old if line.endswith("\n")}) > 1
+    if not mixed_ends or len(before) > 10 * SLOW_DIFF_LINES:
+        return [Splice(offset, offset + len(before), after)]
+    opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    return [Splice(offset + i, offset + j, after[k:m]) for tag, i, j, k, m in opcodes if tag != "equal"]
+
+
+def _splice(lines: list[str], splices: list[Splice]) -> str:
+    result: list[str] = []
+    done = 0
+    for start, end, new, exact_ends in splices:
+        result += lines[done:start]
+        if new and result and not result[-1].endswith("\n"):
+            result[-1] += _end_near(lines, start)
+        for offset, line in enumerate(new):
+            if line.endswith("\n") and not exact_ends:
+                line = _bare([line])[0] + _end_near(lines, min(start + offset, end - 1))
+            result.append(line)
+        done = end
+    return "".join(result + lines[done:])
+
+
+def _end_near(lines: list[str], index: int) -> str:
+    index = max(0, min(index, len(lines) - 1))
+    ended = [line for line in lines[max(0, index - 1) : index + 1] if line.endswith("\n")]
+    return "\r\n" if ended and ended[-1].endswith("\r\n") else "\n"
+
+
+def _same_ending(before: str, after: str) -> str:
+    """Keep a final line end, or the lack of one."""
+    if not before or not after or before.endswith("\n") == after.endswith("\n"):
+        return after
+    return after + ("\r\n" if before.endswith("\r\n") else "\n") if before.endswith("\n") else _bare([after])[0]
+
+
+def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Splice]:
+    """Find the hunk's one place: exactly, then ignoring spaces at line ends, then ignoring indentation."""
+    if not hunk.old:
+        start = hunk.start if lines else 0
+        if start is None or start > len(lines):
+            raise Failure(f"{name} has no context. Add the unchanged lines around it, each after one space.")
+        return _splices(hunk, start, exact_ends)
+    # Some models leave out the space before each context line, so that one space of its indentation passes for it.
+    unsigned = changed(hunk, rows=[("", " " + line) if sign == " " else (sign, line) for sign, line in hunk.rows])
+    exact: Callable[[str], str] = str if exact_ends else lambda line: line.removesuffix("\n").removesuffix("\r")
+    for reading, key in ((hunk, exact), (hunk, str.rstrip), (unsigned, str.rstrip), (hunk, str.strip)):
+        places = _find([key(line) for line in lines], [key(line) for line in reading.old])
+        if key is exact and hunk.start in places:
+            places = [hunk.start]
+        if len(places) > 1:
+            raise _ambiguous(name, places)
+        if places and (fitted := _indented(reading, lines[places[0] :]) if key is str.strip else reading):
+            return _splices(fitted, places[0], exact_ends and key is exact)
+    raise _missed(name, lines, hunk)
+
+
+def _find(lines: list[str], wanted: list[str]) -> list[int]:
+    # A search in joined text stays fast where thousands of lines are alike.
+    text, needle = ("".join(f"\0{line}" for line in each) + "\0" for each in (lines, wanted))
+    places, index, before = [], 0, 0
+    at = text.find(needle)
+    while at >= 0:
+        index += text.count("\0", before, at)
+        places.append(index)
+        before, at = at, text.find(needle, at + 1)
+    return places
+
+
+def _indented(hunk: Hunk, real: list[str]) -> Hunk | None:
+    """Shift the added lines, if every old line is off by the same indentation."""
+    shifts = set()
+    for given, found in zip(hunk.old, real, strict=False):
+        if given.strip():
+            have, want = (line[: len(line) - len(line.lstrip())] for line in (given, found))
+            shared = min(len(have), len(want))
+            if have[len(have) - shared :] != want[len(want) - shared :]:
+                return None
+            shifts.add((have[: len(have) - shared], want[: len(want) - shared]))
+    if len(shifts) != 1:
+        return None
+    surplus, missing = shifts.pop()
+    rows = []
+    for sign, line in hunk.rows:
+        if sign == "+" and line.strip():
+            if not line.startswith(surplus):
+                return None
+            line = missing + line[len(surplus) :]
+        rows.append((sign, line))
+    return changed(hunk, rows=rows)
+
+
+def _splices(hunk: Hunk, at: int, exact_ends: bool) -> list[Splice]:
+    splices: list[Splice] = []
+    start = at
+    added: list[str] = []
+    for sign, line in [*hunk.rows, (" ", "")]:
+        if sign == "+":
+            added.append(line)
+        elif sign == "-":
+            at += 1
+        else:
+            if added or at > start:
+                splices.append(Splice(start, at, added, exact_ends))
+            at += 1
+            start, added = at, []
+    return splices
+
+
+def _ambiguous(name: str, places: list[int]) -> Failure:
+    where = names([str(place + 1) for place in places[:8]])
+    return Failure(f"{name} matches more than one place (lines {where}). Include more of the lines around it.")
+
+
+def _missed(name: str, lines: list[str], hunk: Hunk) -> Failure:
+    added = [line.strip() for sign, line in hunk.rows if sign != "-"]
+    if any(added) and _find([line.strip() for line in lines], added):
+        return Failure(f"{name} does not match, and the new text is already in the file.")
+    wanted = hunk.old
+    words = [set(re.findall(r"\w+|\S", line)) for line in wanted[:12]]
+    real = [set(re.findall(r"\w+|\S", line[:300])) for line in lines[:50_000]]
+
+    def likeness(start: int) -> float:
+        return sum(len(a & b) / len(a | b) for a, b in zip(words, real[start : start + 12], strict=False) if a)
+
+    best = max(range(len(real)), key=likeness, default=0)
+    first, last = max(0, best - 2), min(len(lines), best + min(len(wanted), 30) + 2)
+    shown = "\n".join(line[:300] for line in _bare(lines[first:last]))
+    return Failure(f"{name} does not match the file. Copy from the nearest real lines ({first + 1}-{last}):\n{shown}")

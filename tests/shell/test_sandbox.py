@@ -1,0 +1,138 @@
+"""Both sandboxes for real, and the process tree with and without one."""
+
+import re
+import shutil
+import sys
+import time
+
+import pytest
+from harness import DONE, act, until
+
+from support.shell.keeper import landlock_version
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandboxes are Linux's")
+BUBBLEWRAP = pytest.param("bubblewrap", marks=pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"))
+LANDLOCK = pytest.param("landlock", marks=pytest.mark.skipif(landlock_version() < 4, reason="needs Linux 6.7"))
+both = pytest.mark.parametrize("kind", [BUBBLEWRAP, LANDLOCK])
+ESCAPING = "setsid sh -c 'for i in $(seq 300); do echo x >> ticks; sleep 0.05; done' &"
+
+
+def run_in(agent, kind, *commands, args=()):
+    script = [act("shell", command=command) for command in commands]
+    return agent.run(*script, DONE, trust=3, args=["--sandbox", kind, *args], seconds=200)
+
+
+@both
+def test_nothing_outside_changes_and_the_way_to_allow_it_is_named(agent, kind):
+    (agent.outside / "keep").write_text("keep")
+    run = run_in(
+        agent,
+        kind,
+        "cd ../proj-old; echo x > keep; truncate -s0 keep; mv keep k; mkdir d; ln keep ../proj/l && echo x > ../proj/l",
+    )
+    assert [(path.name, path.read_text()) for path in agent.outside.iterdir()] == [("keep", "keep")]
+    assert "--writable" in run.observation(0) and "--writable" in run.err and kind in run.err.lower()
+    run_in(agent, kind, "echo new > ../proj-old/keep", args=["--writable", agent.outside])
+    assert (agent.outside / "keep").read_text() == "new\n"
+
+
+@both
+def test_credentials_settings_and_state_cannot_be_read(agent, kind):
+    for name, text in {
+        ".ssh/id": "PRIVATE",
+        ".netrc": "PRIVATE",
+        ".config/tether/config.toml": "# PRIVATE",
+        ".config/other": "PLAIN",
+    }.items():
+        (agent.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (agent.home / name).write_text(text)
+    seen = run_in(
+        agent, kind, "cat ~/.ssh/id ~/.netrc ~/.config/*/* ~/.config/other ~/.local/state/tether/*/journals/*"
+    ).observation(0)
+    assert "PLAIN" in seen and "PRIVATE" not in seen and "ZX-4711" not in seen
+
+
+@both
+def test_ordinary_work_runs(agent, kind):
+    agent.put(
+        "test_a.py",
+        "import multiprocessing\ndef test_a(tmp_path):\n    multiprocessing.Lock()\n    (tmp_path / 'x').touch()\n",
+    )
+    agent.put("Makefile", "made:\n\techo x > $$(mktemp) && touch made\n")
+    agent.put("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
+    agent.commit_all()
+    commands = ["python -m pytest -q test_a.py", "git status && git log && git diff"]
+    commands += [
+        'python -m venv v && v/bin/pip install --no-index $(python -c "import ensurepip as e; print(e.__path__[0])")/_bundled/pip*.whl || v/bin/pip -V'
+    ]
+    commands += ["make"] * bool(shutil.which("make"))
+    commands += ["npm init -y && npm install --offline --no-audit --no-update-notifier ./lib"] * bool(
+        shutil.which("npm")
+    )
+    run = run_in(agent, kind, *commands)
+    for step in range(len(commands)):
+        assert "[Exit status 0]" in run.observation(step)
+
+
+@both
+def test_the_network_can_be_turned_off(agent, kind):
+    connect = f"echo > /dev/tcp/127.0.0.1/{agent.endpoint.server_port} && echo open-$?"
+    assert "open-0" in run_in(agent, kind, connect).observation(0)
+    run = run_in(agent, kind, connect, args=["--no-network"])
+    assert "open-0" not in run.observation(0) and "webgrep" not in str(run.requests[0])
+
+
+@pytest.mark.parametrize("kind", [BUBBLEWRAP])
+def test_git_is_read_only_until_it_is_made_writable(agent, kind):
+    agent.put("a", "a")
+    agent.commit_all()
+    assert "--writable .git" in run_in(agent, kind, "git commit --allow-empty -m Second").observation(0)
+    run_in(agent, kind, "git commit --allow-empty -m Third", args=["--writable", ".git"])
+    assert agent.git("log", "--format=%s").split() == ["Third", "Start"]
+
+
+@both
+def test_a_planted_git_link_opens_nothing(agent, kind):
+    run_in(agent, kind, "ln -s ../proj-old .git", "touch .git/x", args=["--writable", ".git"])
+    assert not any(agent.outside.iterdir())
+
+
+@pytest.mark.parametrize("kind", [LANDLOCK])
+def test_landlock_steps_in_for_a_broken_bubblewrap_and_names_its_gap(agent, kind):
+    (agent.outside / "bwrap").write_text("#!/bin/sh\nexit 1\n")
+    (agent.outside / "bwrap").chmod(0o755)
+    agent.env["PATH"] = f"{agent.outside}:{agent.env['PATH']}"
+    assert re.search(r"Landlock.*cannot protect \.git", run_in(agent, "require").err)
+    assert "needs a sandbox" in agent.run(args=["--sandbox", "bubblewrap"], code=2).err
+
+
+@pytest.mark.parametrize("kind", [BUBBLEWRAP, LANDLOCK, "off"])
+@pytest.mark.parametrize("ending", ["timeout", "kill"])
+def test_a_process_that_left_its_group_is_ended_too(agent, kind, ending):
+    def hold(_request):
+        time.sleep(1.5)
+        return DONE
+
+    process = agent.start(
+        act("shell", command=ESCAPING + " sleep 60", timeout=2 if ending == "timeout" else 60),
+        hold,
+        trust=3,
+        args=["--sandbox", kind],
+    )
+    until(lambda: agent.get("ticks"))
+    if ending == "kill":
+        process.kill()
+        time.sleep(0.5)
+    else:
+        until(lambda: len(agent.endpoint.requests) == 2)
+    before = agent.get("ticks")
+    time.sleep(0.4)
+    assert agent.get("ticks") == before
+
+
+def test_the_model_can_watch_and_stop_a_job(agent):
+    server = act("shell", command="echo ready-$?; touch up; sleep 60", background=True)
+    wait = act("shell", command="until [ -e up ]; do sleep 0.1; done")
+    run = agent.run(server, wait, act("job", id=1), act("job", id=1, stop=True), act("job", id=2), DONE, trust=3)
+    assert "is running" in run.observation(2) and "ready-0" in run.observation(2)
+    assert "was stopped" in run.observation(3) and "no job 2" in run.observation(4)

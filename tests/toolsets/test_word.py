@@ -1,0 +1,160 @@
+import io
+import zipfile
+
+import docx
+import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml.ns import nsdecls
+from docx.oxml.parser import parse_xml
+from harness import DONE, act
+
+from extras.toolsets import word, word_reading
+from support.errors import Failure
+
+GUIDE = """\
+# Field guide
+
+Plain, **bold**, *italic*, **bold with *both* inside**, ~~gone~~, `a_b * c` and [a link](https://example.com/?a=1&b=2).
+
+## Steps
+
+1. Install it
+   - on Linux
+   - on macOS
+     1. deep
+2. Run it
+
+   ```
+   tether "fix it"
+
+     --quiet
+   ```
+
+3. Done
+
+Then count afresh:
+
+1. Again
+
+Or from the middle:
+
+7. Seven
+
+| Name | Count | Note |
+| --- | ---: | :---: |
+| Äiti 日本 | 3 | a \\| b |
+| `x` |  | one<br>two |
+
+> Mind the gap.\\
+> Twice.
+
+---
+
+\\# Not a heading, 2 \\* 3, snake_case, C:\\temp and <b>tags</b>.
+
+1986\\. What a year.
+"""
+
+
+def saved(document):
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def test_markdown_comes_back_as_it_was_written(agent):
+    run = agent.run(act("write", path="guide.docx", content=GUIDE), act("read", path="guide.docx"), DONE)
+    assert GUIDE.strip() in run.observation(1)
+
+
+def test_the_file_has_real_styles_lists_tables_and_links():
+    document = docx.Document(io.BytesIO(word.from_markdown(GUIDE)))
+    styles = {paragraph.text: paragraph.style.name for paragraph in document.paragraphs}
+    assert [styles[text] for text in ("Steps", "Install it", "on Linux")] == ["Heading 2", "List Number", "List Bullet"]
+    assert styles['tether "fix it"\n\n  --quiet'] == "Code"
+    assert [run.text for run in document.paragraphs[1].runs if run.bold and run.italic] == ["both"]
+    assert document.paragraphs[1].hyperlinks[0].address == "https://example.com/?a=1&b=2"
+    assert [cell.text for cell in document.tables[0].rows[1].cells] == ["Äiti 日本", "3", "a | b"]
+
+
+@pytest.mark.parametrize(("answer", "text"), [("n\n", "Old\n"), ("y\n", "New\n")])
+def test_an_existing_word_file_is_replaced_only_after_a_yes(agent, answer, text):
+    agent.put("a.docx", word.from_markdown("Old"))
+    agent.run(act("write", path="a.docx", content="New"), DONE, trust=3, stdin=answer)
+    assert word.to_markdown(agent.get("a.docx")) == text
+
+
+def test_images_are_named_and_never_fetched(agent):
+    url = f"{agent.endpoint.origin}/chart.png"
+    agent.run(act("write", path="a.docx", content=f"![Chart]({url}) ![Map](map.png) [Notes](notes.md)"), DONE)
+    assert word.to_markdown(agent.get("a.docx")) == f"[Image: Chart]({url}) Image: Map (map.png) Notes (notes.md)\n"
+    assert "/chart.png" not in agent.endpoint.fetched
+
+
+@pytest.mark.parametrize(
+    ("text", "back"),
+    [("", ""), ("a\x00b\x1bc&#12;\ud800", "a\ufffdb\ufffdc\ufffd\ufffd\n"), ("``a`b``", "`` a`b ``\n"), ("-", "- \n")],
+)
+def test_odd_text_makes_a_valid_file(text, back):
+    assert word.to_markdown(word.from_markdown(text)) == back
+
+
+def test_nesting_that_would_lose_text_is_refused():
+    assert "deep" in word.to_markdown(word.from_markdown("> " * 30 + "deep"))
+    with pytest.raises(Failure, match="nested too deeply"):
+        word.from_markdown("> " * 200 + "deep")
+
+
+def test_a_file_from_a_word_processor_is_read_with_its_changes_accepted():
+    document = docx.Document()
+    document.add_heading("Report", 0)
+    document.add_paragraph("outer", "List Bullet")
+    document.add_paragraph("inner", "List Number 2")
+    paragraph = document.add_paragraph()
+    for piece in ("sp", "lit "):
+        paragraph.add_run(piece, "Strong")
+    paragraph._p.append(parse_xml(f"<w:del {nsdecls('w')}><w:r><w:delText>old</w:delText></w:r></w:del>"))
+    paragraph._p.append(parse_xml(f"<w:ins {nsdecls('w')}><w:r><w:t>new</w:t></w:r></w:ins>"))
+    table = document.add_table(2, 2)
+    table.cell(0, 0).merge(table.cell(0, 1)).text = "wide"
+    table.cell(1, 1).add_table(1, 1).cell(0, 0).text = "nested"
+    assert word.to_markdown(saved(document)) == (
+        "# Report\n\n- outer\n  1. inner\n\n**split** new\n\n| wide |  |\n| --- | --- |\n|  | nested |\n"
+    )
+
+
+def test_footnotes_and_text_boxes_are_read():
+    document, names = docx.Document(), nsdecls("w", "wp")
+    text = "<w:p><w:r><w:t>{}</w:t></w:r></w:p>".format
+    notes = f'<w:footnotes {names}><w:footnote w:id="2">{text("Source")}</w:footnote></w:footnotes>'
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), document.part.package)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    box = f'<wp:anchor><wp:docPr name="Frame"/><w:txbxContent>{text("Boxed")}</w:txbxContent></wp:anchor>'
+    image = '<wp:inline><wp:docPr name="Picture" descr="A map"/></wp:inline>'
+    run = f'<w:r {names}><w:footnoteReference w:id="2"/><w:drawing>{box}{image}</w:drawing></w:r>'
+    document.add_paragraph("Claim")._p.append(parse_xml(run))
+    assert word.to_markdown(saved(document)) == "Claim[^f2] Boxed [Image: A map]\n\n[^f2]: Source\n"
+
+
+def padded(count):
+    file = io.BytesIO(word.from_markdown("Small"))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("word/media/blank.bin", bytes(count))
+    return file.getvalue()
+
+
+def test_the_size_limit_is_on_what_the_file_unpacks_to():
+    assert word.to_markdown(padded(5_000_000)) == "Small\n"
+    with pytest.raises(Failure, match="over the limit of 64 MB"):
+        word.to_markdown(padded(word_reading.LARGEST))
+
+
+def test_a_damaged_file_is_an_error_that_the_model_can_act_on(agent):
+    good = word.from_markdown(GUIDE)
+    damaged = [b"", b"plain text", good[:-400], good[:2000] + bytes(500) + good[2500:], b"PK\5\6" + bytes(18)]
+    for number, data in enumerate(damaged):
+        agent.put(f"{number}.docx", data)
+    run = agent.run(*(act("read", path=f"{number}.docx") for number in range(len(damaged))), DONE)
+    assert all("not a readable Word file" in run.observation(number) for number in range(len(damaged)))

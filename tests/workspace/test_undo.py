@@ -1,0 +1,243 @@
+"""Undo, redo, the journal, and crashes."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from harness import DONE, TASK, Fault, act, text_of, until
+
+import llm
+from support import places
+from support.setup import config
+from support.workspace.undo import restore
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def shell(command):
+    return act("shell", command=command)
+
+
+def picture(folder):
+    """Every path with its mode and its bytes or target."""
+    return {
+        str(path.relative_to(folder)): (
+            path.lstat().st_mode,
+            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in folder.rglob("*")
+    }
+
+
+def flag(agent, name, code=0):
+    return agent.run(task=None, args=[name], code=code).out
+
+
+def test_undo_and_redo_are_exact_for_every_kind_of_path(agent):
+    for name in (
+        "a/b/c.txt",
+        "file",
+        "secret",
+        "ignored.db",
+        "data/rows.csv",
+        "vendor/lib/x",
+        os.fsdecode(b"caf\xe9\n"),
+    ):
+        agent.put(name, "one\r\n")
+    agent.put(".gitignore", "*.db\ndata/\n")
+    agent.put(".gitattributes", "* text=auto\n")
+    (agent.dir / "secret").chmod(0o600)
+    (agent.dir / "empty").mkdir()
+    (agent.dir / "link").symlink_to("file")
+    start = picture(agent.dir)
+    wreck = "rm -r a caf* secret ignored.db data empty; ln -s ../proj-old a; rm file; mkdir -p file/in; touch file/in/x; ln -sfn a link; chmod 700 vendor/lib/x"
+    run = agent.run(shell(wreck), act("write", path="new/deep/n.txt", content="n\n"), DONE, trust=3)
+    assert "new/deep/n.txt (created)" in run.err and "secret (deleted)" in run.err
+    first = picture(agent.dir)
+    agent.run(act("replace", path="new/deep/n.txt", old="n", new="m"), DONE)
+    second = picture(agent.dir)
+    agent.run(act("ls"), DONE)
+    for name, expected in (
+        ("--undo", first),
+        ("--undo", start),
+        ("--undo", start),
+        ("--redo", first),
+        ("--redo", second),
+    ):
+        flag(agent, name)
+        assert picture(agent.dir) == expected and not any(agent.outside.iterdir())
+    assert "nothing to redo" in flag(agent, "--redo")
+
+
+def test_what_the_user_does_between_two_steps_is_not_undone(agent):
+    def meanwhile(_request):
+        agent.put("mine.txt", "mine\n")
+        agent.put("a.txt", "agent\nuser\n")
+        return shell("echo again >> a.txt; touch b.txt")
+
+    agent.put("a.txt", "start\n")
+    agent.run(shell("echo agent > a.txt"), meanwhile, DONE, trust=3)
+    assert "Kept, as they were changed since: a.txt" in flag(agent, "--undo")
+    assert (agent.get("mine.txt"), agent.get("a.txt"), agent.get("b.txt")) == (b"mine\n", b"agent\nuser\n", None)
+
+
+def test_what_undo_leaves_out_is_named_and_never_deleted(agent):
+    agent.put(".gitignore", "build/\n")
+    agent.put("build/x.o", "x")
+    with (agent.dir / "big.bin").open("wb") as file:
+        file.truncate(40_000_000)
+    run = agent.run(shell("mv big.bin moved.bin; echo y > build/x.o"), DONE, trust=3)
+    assert "Undo leaves out" in run.err and "big.bin" in run.err and "build/" in run.err
+    assert "big.bin (too large" in flag(agent, "--undo", code=1) and (agent.dir / "moved.bin").exists()
+
+
+def test_a_task_that_only_reads_takes_no_snapshot_and_state_is_private(agent):
+    agent.put("a.txt", "a\n")
+    agent.run(act("read", path="a.txt"), act("ls"), DONE)
+    assert not list(agent.home.rglob("snapshots"))
+    agent.run(shell("rm a.txt"), DONE, trust=3)
+    assert [path for path in (agent.home / ".local/state").rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+def test_after_a_crash_undo_tells_the_command_from_the_user(agent):
+    agent.put("a.txt", "a\n")
+    agent.put("b.txt", "b\n")
+    process = agent.start(shell("rm a.txt; touch made; sleep 60"), trust=3)
+    until(lambda: agent.get("made") is not None)
+    assert "still running" in agent.run(task=None, args=["--undo"], code=1).err
+    process.kill()
+    time.sleep(1)
+    agent.put("b.txt", "mine\n")
+    flag(agent, "--undo")
+    assert (agent.get("a.txt"), agent.get("b.txt"), agent.get("made")) == (b"a\n", b"mine\n", None)
+    assert "shell action was cut off" in text_of(agent.run(DONE, task=None, args=["--resume"]).requests[0])
+
+
+def test_history_lists_conversations_and_a_torn_line_loses_nothing(agent):
+    agent.run(DONE, task="Say hello")
+    failed = agent.run(act("write", path="a.txt", content="a\n"), Fault(401, "No"), code=1)
+    assert "--resume do-the-task-ticket-zx" in failed.err
+    (journal,) = agent.home.rglob("do-the-task*.jsonl")
+    assert "Traceback" in journal.read_text()
+    with journal.open("a") as file:
+        file.write('{"type": "task", "te')
+    assert [line.split()[0::3][:2] for line in flag(agent, "--history").splitlines()] == [
+        ["say-hello", "completed"],
+        ["do-the-task-ticket-zx", "error"],
+    ]
+    agent.put("a.txt", "changed by the user\n")
+    run = agent.run(act("write", path="a.txt", content="b\n"), DONE, task="Again.", args=["--resume", "do-the"])
+    assert TASK in run.told and "changed since you read it" in run.observation(0)
+    assert "Again." in agent.run(DONE, task="More.", args=["--resume"]).told
+    assert "nope" in agent.run(args=["--resume", "nope"], code=2).err
+
+
+def test_two_agents_in_one_folder_keep_their_own_records(agent):
+    def reply(request):
+        name, step = request["messages"][1]["content"], len(request["messages"]) // 2
+        return act("write", path=f"{name}{step}", content="x") if step < 15 else DONE
+
+    script = [reply] * 30
+    processes = [agent.start(*script, task=name) for name in "ab"]
+    assert [process.wait(60) for process in processes] == [0, 0] and len(os.listdir(agent.dir)) == 28
+    flag(agent, "--undo")
+    assert len({name[0] for name in os.listdir(agent.dir)}) == 1 and len(os.listdir(agent.dir)) == 14
+
+
+@pytest.mark.parametrize("room", [900, 150_000])
+def test_a_full_disk_is_named_and_leaves_the_file_whole(agent, room):
+    text = "first\n" + "x" * 200_000 + "\n"
+    agent.put("a.txt", text)
+    agent.endpoint.load([act("replace", path="a.txt", old="first", new="second" * 99), DONE])
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))  # noqa: E731
+    done = subprocess.run(
+        agent.command(),
+        env=agent.env | {"PYTHONDONTWRITEBYTECODE": "1"},
+        cwd=agent.cwd,
+        preexec_fn=limit,
+        capture_output=True,
+        text=True,
+    )
+    assert agent.get("a.txt") == text.encode() and os.listdir(agent.dir) == ["a.txt"]
+    assert "Traceback" not in done.stderr and ("File too large" in done.stderr or "disk" in done.stderr)
+
+
+def test_old_tasks_are_pruned_by_age_and_number(agent):
+    agent.run(act("write", path="a", content="x"), DONE)
+    (store,) = agent.home.rglob("undo.sqlite")
+    with closing(sqlite3.connect(store)) as db, db:
+        db.executemany("INSERT INTO tasks VALUES (NULL, 'old', 1, 'undone')", [()] * 60)
+    flag(agent, "--undo")
+    with closing(sqlite3.connect(store)) as db:
+        assert db.execute("SELECT count(*) FROM tasks").fetchone() == (51,) and agent.get("a") is None
+
+
+def test_the_samples_of_format_1_still_open(agent, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(agent.home / ".local/state"))
+    state = places.state_of(agent.dir)
+    for folder, sample, name in (
+        ("journals", "journal-v1.jsonl", "old.jsonl"),
+        ("snapshots", "undo-v1.sqlite", "undo.sqlite"),
+    ):
+        shutil.copy(SAMPLES / sample, places.private(state / folder) / name)
+    shutil.copy(SAMPLES / "config-v1.toml", places.private(agent.home / ".config/tether") / "config.toml")
+    agent.put("analysis/memory.md", (SAMPLES / "memory-v1.md").read_bytes())
+    agent.put("a.txt", "two\n").chmod(0o644)
+    run = agent.run(act("rehydrate", id="f1"), DONE, args=["--resume", "old"])
+    assert (
+        "Change one to two" in run.told
+        and "Changed a.txt" in run.observation(0)
+        and run.requests[0]["max_tokens"] == 2000
+    )
+    assert "make check" in agent.run(DONE).told
+    flag(agent, "--undo")
+    assert agent.get("a.txt") == b"one\n" and agent.get("b.txt") == b"gone\n"
+    (state / "journals/new.jsonl").write_text('{"type": "start", "version": 99}\n')
+    assert "newer Tether" in agent.run(args=["--resume", "new"], code=1).err
+
+
+def test_a_hundred_kills_lose_nothing(agent, monkeypatch):
+    """Each file is old or new, each conversation resumes without running anything again, and each undo is exact."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(agent.home / ".local/state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(agent.home / ".config"))
+    old, new = "old\n" * 20_000, "new\n" * 20_000
+    script = [act("write", path=f"{n}.txt", content=new) for n in range(3)]
+    script += [
+        shell("mkdir d; mv 3.txt d; sleep 0.01; rm 4.txt"),
+        act("write", path="e/f.txt", content=new),
+        shell("rm -r d"),
+        DONE,
+    ]
+    for n in range(5):
+        agent.put(f"{n}.txt", old)
+    agent.endpoint.window = 10**7
+    start, chance, landed = picture(agent.dir), random.Random(7), set()
+    settings = config.load({"workdir": str(agent.dir), "endpoint": agent.url}, print)
+    for number in range(100):
+        process, step = agent.start(*script, task=f"Round {number} x", trust=3), chance.randrange(1, len(script))
+        until(lambda step=step: len(agent.endpoint.requests) >= step, seconds=60, pause=0.0005)
+        time.sleep(chance.random() * 0.03)
+        process.kill()
+        process.communicate()
+        time.sleep(0.05)
+        landed.add(len(agent.endpoint.requests))
+        assert {path.read_text() for path in agent.dir.rglob("*.txt")} <= {old, new}
+        crashed = picture(agent.dir)
+        agent.endpoint.load([DONE] * 2)
+        with llm.Agent(settings, lambda _: "n") as resumed:
+            resumed.resume(f"round-{number}-x")
+            assert resumed.run("Go on.").status == "completed"
+        roles = [message["role"] for message in agent.endpoint.requests[-1]["messages"][1:]]
+        assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"] and picture(agent.dir) == crashed
+        assert f"Round {number} x" in json.dumps(agent.endpoint.requests[-1]["messages"])
+        restore.in_folder(agent.dir, settings.log, back=True)
+        assert picture(agent.dir) == start, number
+    assert len(landed) >= 5
