@@ -1,0 +1,2 @@
+# The sample projects have tests of their own, which run only in a copy.
+collect_ignore_glob = ["projects/*"]

@@ -1,0 +1,1 @@
+"""Statistics from an access log."""

@@ -1,0 +1,1 @@
+"""A basket, prices and receipts."""

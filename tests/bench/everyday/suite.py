@@ -1,0 +1,162 @@
+"""The everyday tasks: load one, set up its project, and judge what an agent left behind."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SETS = ("tuning", "held_out")
+LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
+CHECK_SECONDS = 60
+
+
+@dataclass
+class Task:
+    """An edit is a table of `file`, `old` and `new`."""
+
+    id: str
+    kind: str  # feature, bug, rename, two-part or question
+    project: str
+    request: str
+    check: str = ""  # a hidden program in the project's language, which must exit 0
+    setup: list = field(default_factory=list)  # edits that plant a bug; the reference solution reverses them
+    solution: list = field(default_factory=list)  # the edits of the reference solution
+    rename: list = field(default_factory=list)  # the old name and the new one
+    patterns: list = field(default_factory=list)  # regular expressions that an answer must all match
+    answer: str = ""  # the reference answer
+
+    @property
+    def source(self):
+        return HERE / "projects" / self.project
+
+    @property
+    def is_javascript(self):
+        return (self.source / "package.json").exists()
+
+    @property
+    def test_command(self):
+        return "node --test" if self.is_javascript else "python -m pytest -q"
+
+
+def load(name):
+    return [Task(**fields) for fields in tomllib.loads((HERE / f"{name}.toml").read_text())["task"]]
+
+
+def environment():
+    """What agents and checks start from: this Python first on PATH, and none of the user's keys or settings."""
+    return {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+
+
+def copy(source, target):
+    shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(*LITTER))
+
+
+def contents(folder):
+    """Each file's bytes by relative path, without caches and the agents' own records."""
+    found = {}
+    for path in folder.rglob("*"):
+        relative = path.relative_to(folder)
+        if path.is_file() and not any(Path(part).match(name) for part in relative.parts for name in LITTER):
+            found[relative] = path.read_bytes()
+    return found
+
+
+def replace(path, old, new):
+    text = path.read_text()
+    if text.count(old) != 1:
+        raise ValueError(f"{path} has {old!r} {text.count(old)} times, not once")
+    path.write_text(text.replace(old, new))
+
+
+def rename(folder, old, new):
+    for name, data in contents(folder).items():
+        (folder / name).write_text(re.sub(rf"\b{old}\b", new, data.decode()))
+
+
+def set_up(task, folder):
+    copy(task.source, folder)
+    for edit in task.setup:
+        replace(folder / edit["file"], edit["old"], edit["new"])
+
+
+def solve(task, folder):
+    """Apply the reference solution and return its answer."""
+    for edit in task.setup:
+        replace(folder / edit["file"], edit["new"], edit["old"])
+    for edit in task.solution:
+        replace(folder / edit["file"], edit["old"], edit["new"])
+    if task.rename:
+        rename(folder, *task.rename)
+    return task.answer
+
+
+def passes(words, folder):
+    try:
+        done = subprocess.run(
+            words, cwd=folder, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=CHECK_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return False
+    return done.returncode == 0
+
+
+def project_tests_pass(task, folder):
+    return passes(task.test_command.split(), folder)
+
+
+def hidden_check_passes(task, folder):
+    if task.is_javascript:
+        program = 'import assert from "node:assert/strict";\n' + task.check
+        return passes(["node", "--input-type=module", "-e", program], folder)
+    return passes(["python", "-c", task.check], folder)
+
+
+def restore_tests(task, folder):
+    """Put back the original tests and their settings, with the new name if the task is a rename."""
+    shutil.rmtree(folder / "tests", ignore_errors=True)
+    copy(task.source / "tests", folder / "tests")
+    shutil.copy(task.source / ("package.json" if task.is_javascript else "pyproject.toml"), folder)
+    (folder / "conftest.py").unlink(missing_ok=True)
+    if task.rename:
+        rename(folder / "tests", *task.rename)
+
+
+def why_missed(task, folder, answer):
+    """Why the task is not solved, or None if it is. The folder is left as it was."""
+    if task.kind == "question":
+        if contents(folder) != contents(task.source):
+            return "a file changed"
+        if not all(re.search(pattern, answer, re.IGNORECASE) for pattern in task.patterns):
+            return "wrong answer"
+        return None
+    left = contents(folder)
+    if task.rename:
+        code = b"\n".join(data for name, data in left.items() if name.suffix in (".py", ".js"))
+        old, new = (re.compile(rf"\b{name}\b".encode()) for name in task.rename)
+        if old.search(code) or not new.search(code):
+            return "not renamed everywhere"
+    with tempfile.TemporaryDirectory() as scratch:
+        restored, as_left = Path(scratch, "restored"), Path(scratch, "as-left")
+        copy(folder, restored)
+        restore_tests(task, restored)
+        tests_were_changed = contents(restored) != left
+        if task.check and not hidden_check_passes(task, restored):
+            return "the hidden check fails"
+        if not project_tests_pass(task, restored):
+            return "the original tests fail"
+        if tests_were_changed:
+            copy(folder, as_left)
+            if not project_tests_pass(task, as_left):
+                return "the tests fail as the agent left them"
+    return None
