@@ -31,6 +31,7 @@ class Provider:
     """One model. Several agents may share it."""
 
     package = ""  # what `warm_up` imports
+    parameters: int | None = None  # the model's size, where that is known, once it is prepared
 
     def __init__(self, target: Target, settings: Settings) -> None:
         self.target, self.settings = target, settings
@@ -39,6 +40,10 @@ class Provider:
         self.keys = [target.key]  # all that must stay out of prompts and logs
         self._ready = False
         self._lock = threading.Lock()
+
+    @property
+    def takes_native_tools(self) -> bool:
+        return False
 
     def describe(self) -> str:
         return f"{self.model or 'the listed model'} at {self.target.endpoint}"
@@ -89,6 +94,10 @@ class Remote(Provider):
         self.offered: list[str] = []
         self._reached = False
 
+    @property
+    def takes_native_tools(self) -> bool:
+        return "tools" not in self.dialect.dropped
+
     def body(self, request: Request, dialect: services.Dialect) -> Json:
         raise NotImplementedError
 
@@ -125,6 +134,8 @@ class Remote(Provider):
                     raise
                 self.dialect = adapted[0]
                 emit("notice", text=f"The server refuses {adapted[1]}; going on without.")
+                if "tools" in body and not self.takes_native_tools:
+                    raise faults.Reprompt(str(refusal)) from refusal
 
     def _post(self, body: Json) -> Iterator[Json]:
         import httpx2
@@ -301,6 +312,7 @@ class Embedded(Provider):
         path = models.find(self.target.model, lambda text: emit("notice", text=text))
         self.engine = Engine(path, self.settings.context, self.settings.threads, self.settings.gpu_layers)
         self.model, self.window = path.stem, self.engine.window
+        self.parameters = self.engine.parameters
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         from support.model.embedded.decoding import generate

@@ -40,6 +40,10 @@ class UnknownModel(Fault):
     pass
 
 
+class Reprompt(Fault):
+    """The server has refused native tools. Build the prompt again, with the actions listed in it, and ask again."""
+
+
 class Overflow(Fault):
     def __init__(self, message: str, window: int | None = None) -> None:
         super().__init__(message)

@@ -3,10 +3,11 @@
 from support.model.wire import Message
 
 PER_MESSAGE = 12  # characters' worth of a chat template's markup
+PER_IMAGE = 4500  # about 1,500 tokens, which is what a screenshot costs at the large services
 
 
 def characters(messages: list[Message]) -> int:
-    return sum(len(message["content"]) + PER_MESSAGE for message in messages)
+    return sum(len(each["content"]) + PER_MESSAGE + PER_IMAGE * len(each.get("images", ())) for each in messages)
 
 
 class Gauge:

@@ -10,7 +10,7 @@ from support.model.faults import Fault, Overflow, Passing, classify
 from support.model.services import Dialect
 
 Json = dict[str, Any]
-Message = dict[str, str]
+Message = dict[str, Any]  # "role", the text as "content", and perhaps "images": [{"media_type", "data" (base64)}]
 OnText = Callable[[str], None]
 
 
@@ -21,7 +21,9 @@ class Request:
     schema: schemas.Schema | None = None
     temperature: float | None = None
     native: dict[str, str] = field(default_factory=dict)  # to send the schema as tools: each one's description
-    lasting: list[Message] = field(default_factory=list)  # how every run in this folder begins
+    cached_prefix: list[Message] = field(default_factory=list)  # how every run in this folder begins
+    think: int = 0  # tokens that the embedded model may think for first; the thinking is not in the reply's text
+    stop: tuple[str, ...] = ()  # texts that end a plain reply, and are not part of it
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+    cost: float | None = None  # in US dollars, where the server reports it
 
 
 def events(response: Any) -> Iterator[Json]:
@@ -104,6 +107,7 @@ def read_chat(chunks: Iterable[Json], on_text: OnText) -> Reply:
         if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
             reply.prompt_tokens = usage.get("prompt_tokens") or 0
             reply.completion_tokens = usage.get("completion_tokens") or 0
+            reply.cost = usage.get("cost")
             reply.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
         for choice in (chunk.get("choices") or [])[:1]:
             delta = choice.get("delta") or choice.get("message") or {}

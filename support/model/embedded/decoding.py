@@ -54,8 +54,8 @@ def _read_prompt(engine: Engine, prompt: list[int], request: Request, cancel: th
     """Bring all of the prompt but its last token into the cache. Returns how many tokens were there already."""
     engine.rewind(shared_start(engine.tokens, prompt[:-1]))
     reused = len(engine.tokens)
-    if request.lasting and reused < len(prompt) * 0.75:
-        lasting = shared_start(engine.prompt(request.lasting), prompt[:-1])
+    if request.cached_prefix and reused < len(prompt) * 0.75:
+        lasting = shared_start(engine.prompt(request.cached_prefix), prompt[:-1])
         if lasting - reused > 64:
             reused = engine.begin_with(prompt[:lasting], cancel)
     # A short remainder joins the first forced tokens in one batch.

@@ -58,6 +58,7 @@ class Engine:
         if not self.model:
             raise Failure(f"llama.cpp cannot load {path}: {' '.join(complaints[:1])}")
         self.vocabulary = c.llama_model_get_vocab(self.model)
+        self.parameters = int(c.llama_model_n_params(self.model))
         self.width = c.llama_vocab_n_tokens(self.vocabulary)
         self.window = window or min(c.llama_model_n_ctx_train(self.model), 8192 if self.device == "CPU" else 16384)
         options = c.llama_context_default_params()
