@@ -98,6 +98,8 @@ class Relay(BaseHTTPRequestHandler):
             response = urllib.request.urlopen(request)
         except urllib.error.HTTPError as error:
             response = error
+        except ConnectionError:  # The server was stopped at the time limit.
+            return
         with response:
             reply = response.read()
         if response.status == 200:
@@ -128,6 +130,8 @@ def aider(task, folder, options, endpoint):
     (scratch / "settings.yml").write_text(json.dumps(settings))
     words = [AIDER, *AIDER_FLAGS.split(), "--message", task.request]
     words += ["--model-metadata-file", scratch / "metadata.json", "--model-settings-file", scratch / "settings.yml"]
+    # A summary of the chat serves only a next message, so it would count against aider for nothing.
+    words += ["--max-chat-history-tokens", AIDER_WINDOW]
     if options.check:
         words += ["--test-cmd", task.test_command, "--auto-test"]
 
