@@ -3,19 +3,55 @@
 import ast
 import json
 import warnings
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from support import textfile
 from support.errors import Failure, explain
+from support.workspace import grammars
+from support.workspace.grammars import Definition as Definition
+
+LARGEST = 1_000_000  # characters. A syntax tree takes some 200 times the memory of its text.
+PYTHON = (".py", ".pyi")
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name).suffix.lower()
+
+
+def is_source(name: str) -> bool:
+    """Whether the file is in a language whose definitions can be listed."""
+    return _suffix(name) in PYTHON or _suffix(name) in grammars.LANGUAGES
 
 
 def problem(name: str, text: str) -> str | None:
-    """Why a Python, JSON, TOML or YAML text does not parse, with the line; None if it does or is of another kind."""
-    check = CHECKS.get(PurePath(name).suffix.lower())
+    """Why a text does not parse, with the line. None if it does, is of no known kind, or is over `LARGEST`."""
+    return next(iter(_problems(name, text)), None)
+
+
+def new_problem(name: str, before: str, after: str) -> str | None:
+    """Why `after` does not parse, if the edit is to blame. A grammar can stumble over sound code, such as macros."""
+    problems = _problems(name, after)
+    if not problems or len(before) > LARGEST:
+        return None
+    earlier = _problems(name, before) if before.strip() else []
+    if len(problems) <= len(earlier):
+        return None
+    known = {each.partition(": ")[2] for each in earlier}
+    return next((each for each in problems if each.partition(": ")[2] not in known), problems[-1])
+
+
+def _problems(name: str, text: str) -> list[str]:
+    suffix = _suffix(name)
+    if len(text) > LARGEST:
+        return []
+    if suffix in grammars.LANGUAGES:
+        return grammars.errors(grammars.LANGUAGES[suffix], text)
     try:
-        return check(text) if check else None
+        found = CHECKS[suffix](text) if suffix in CHECKS else None
     except (RecursionError, MemoryError):
-        return "it is nested too deeply"
+        found = "it is nested too deeply"
+    return [found] if found else []
 
 
 def _tree(text: str) -> ast.Module:
@@ -67,19 +103,36 @@ def _yaml(text: str) -> str | None:
 CHECKS = {".py": _python, ".pyi": _python, ".json": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
 
 
-def outline(text: str) -> list[str]:
-    """The classes and function signatures of a Python text, each after its line number."""
-    if why := problem("any.py", text):
-        return [f"(does not parse: {why})"]
-    return _definitions(_tree(text).body, "")
+def definitions(name: str, text: str) -> list[Definition]:
+    """The classes, types, functions and methods of a source file, in order. Those inside a function are left out.
+
+    There are none for a file of another kind, one over `LARGEST`, or Python that does not parse.
+    """
+    if len(text) > LARGEST or not is_source(name):
+        return []
+    try:
+        if _suffix(name) in PYTHON:
+            return list(_python_definitions(_tree(text).body, "", 0))
+        return grammars.definitions(grammars.LANGUAGES[_suffix(name)], text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+
+def outline(text: str, name: str = "any.py") -> list[str]:
+    """The heads of a source file's definitions, each after its line number."""
+    found = definitions(name, text)
+    if found:
+        return [f"{each.line}: {'  ' * each.depth}{each.signature}" for each in found]
+    why = problem(name, text)
+    return [f"(does not parse: {why})"] if why else []
 
 
 def outlines(root: Path, names: list[str], limit: int) -> list[str]:
-    """The outlines of the Python files among `names`, up to a little past `limit` characters."""
+    """The outlines of the source files among `names`, up to a little past `limit` characters."""
     lines: list[str] = []
-    for name in (name for name in names if name.endswith((".py", ".pyi"))):
+    for name in filter(is_source, names):
         try:
-            found = [name, *(f"  {line}" for line in outline(textfile.load(root / name)))]
+            found = [name, *(f"  {line}" for line in outline(textfile.load(root / name, LARGEST), name))]
         except (Failure, OSError) as error:
             found = [f"{name} ({explain(error)})"]
         lines += found
@@ -89,16 +142,23 @@ def outlines(root: Path, names: list[str], limit: int) -> list[str]:
     return lines
 
 
-def _definitions(body: list[ast.stmt], indent: str) -> list[str]:
-    lines = []
+def _python_definitions(body: list[ast.stmt], prefix: str, depth: int) -> Iterator[Definition]:
     for node in body:
+        if isinstance(node, ast.If | ast.Try):
+            yield from _python_definitions(node.body + node.orelse, prefix, depth)
+        if not isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            continue
+        first = min(each.lineno for each in (node, *node.decorator_list))
+        last = node.end_lineno or node.lineno
+        yield Definition(prefix + node.name, first, last, depth, _python_signature(node), node.lineno)
         if isinstance(node, ast.ClassDef):
-            bases = f"({', '.join(map(ast.unparse, node.bases))})" if node.bases else ""
-            lines += [f"{node.lineno}: {indent}class {node.name}{bases}", *_definitions(node.body, indent + "  ")]
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            word = "def" if isinstance(node, ast.FunctionDef) else "async def"
-            returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-            lines.append(f"{node.lineno}: {indent}{word} {node.name}({ast.unparse(node.args)}){returns}")
-        elif isinstance(node, ast.If | ast.Try):
-            lines += _definitions(node.body + node.orelse, indent)
-    return lines
+            yield from _python_definitions(node.body, f"{prefix}{node.name}.", depth + 1)
+
+
+def _python_signature(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
+    if isinstance(node, ast.ClassDef):
+        bases = ", ".join(map(ast.unparse, node.bases))
+        return f"class {node.name}({bases})" if bases else f"class {node.name}"
+    keyword = "def" if isinstance(node, ast.FunctionDef) else "async def"
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    return f"{keyword} {node.name}({ast.unparse(node.args)}){returns}"

@@ -1,0 +1,69 @@
+"""Definitions, outlines and the syntax check, in each language."""
+
+import pytest
+
+from support.workspace import syntax
+
+SOURCES = {
+    "a.py": (
+        "@final\nclass Cart:\n    @property\n    def total(self):\n        def inner(): pass\n        return 4408\n",
+        [("Cart", 1, 6, 0), ("Cart.total", 3, 6, 1)],
+    ),
+    "a.js": (
+        "export const add = (a, b) => {\n  function inner() {}\n  return 4408\n}\nclass Cart {\n  total() { return 1 }\n}\n",
+        [("add", 1, 4, 0), ("Cart", 5, 7, 0), ("Cart.total", 6, 6, 1)],
+    ),
+    "a.ts": (
+        "@Component({})\nexport class Cart {\n  @Input()\n  total(rate: number): number {\n    return 4408\n  }\n}\ninterface Shape { area(): number }\n",
+        [("Cart", 1, 7, 0), ("Cart.total", 3, 6, 1), ("Shape", 8, 8, 0), ("Shape.area", 8, 8, 1)],
+    ),
+    "a.tsx": ("export function View() {\n  return <b>{4408}</b>\n}\n", [("View", 1, 3, 0)]),
+    "a.go": (
+        "package a\n\ntype Cart struct {\n\tn int\n}\n\nfunc (c *Cart) Total() int {\n\treturn 4408\n}",
+        [("Cart", 3, 5, 0), ("Cart.Total", 7, 9, 0)],
+    ),
+    "a.rs": (
+        "#[derive(Debug)]\nstruct Cart<T>(T);\nimpl<T> Cart<T> {\n    #[inline]\n    fn total(&self) -> u32 { 4408 }\n}\n",
+        [("Cart", 1, 2, 0), ("Cart", 3, 6, 0), ("Cart.total", 4, 5, 1)],
+    ),
+    "A.java": (
+        "class Cart {\n  @Override\n  public int total() {\n    return 4408;\n  }\n}\n",
+        [("Cart", 1, 6, 0), ("Cart.total", 2, 5, 1)],
+    ),
+    "a.c": (
+        "struct cart { int n; };\nstruct cart one;\n#ifdef X\nstatic char *total(struct cart *c) {\n  return 4408;\n}\n#endif\n",
+        [("cart", 1, 1, 0), ("total", 4, 6, 0)],
+    ),
+    "a.cpp": (
+        "namespace shop {\ntemplate <class T>\nclass Cart {\n  int total() const;\n};\n}\nint Till::sum() { return 4408; }\n",
+        [("shop", 1, 6, 0), ("shop.Cart", 2, 5, 1), ("shop.Cart.total", 4, 4, 2), ("Till.sum", 7, 7, 0)],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_definitions_have_their_names_lines_and_depths(name):
+    text, expected = SOURCES[name]
+    assert [(each.name, each.first, each.last, each.depth) for each in syntax.definitions(name, text)] == expected
+    outline = syntax.outline(text, name)
+    assert len(outline) == len(expected) and "4408" not in "".join(outline) and "@" not in "".join(outline)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_sound_code_passes_and_broken_code_is_named_with_a_line(name):
+    text, _ = SOURCES[name]
+    assert syntax.problem(name, text) is None
+    assert syntax.new_problem(name, text, text.replace("4408", "(4408")).startswith("line ")
+
+
+def test_what_a_grammar_could_never_read_is_not_blamed_on_an_edit():
+    before = "void f() { FOR_EACH(int, x in xs) { g(); } }\n\nint h() { return 1; }\n"
+    assert syntax.problem("a.c", before)
+    assert syntax.new_problem("a.c", before, "\n" + before.replace("1", "2")) is None
+    assert syntax.new_problem("a.c", before, before.replace("1;", "1")).startswith("line 3")
+
+
+def test_a_text_over_the_limit_is_not_parsed():
+    broken = "def f(:\n"
+    assert syntax.problem("a.py", broken + "#" * (syntax.LARGEST - 20))
+    assert syntax.problem("a.py", broken + "#" * syntax.LARGEST) is None
