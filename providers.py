@@ -317,9 +317,19 @@ class Embedded(Provider):
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         from support.model.embedded.decoding import generate
 
+        def on_progress(done: int, total: int) -> None:
+            emit("progress", text="Reading the prompt", done=done, total=total)
+
         with self._lock:
             try:
-                return generate(self.engine, request, lambda text: emit("delta", text=text), cancel)
+                return generate(
+                    self.engine,
+                    request,
+                    lambda text: emit("delta", text=text),
+                    cancel,
+                    lambda text: emit("thinking", text=text),
+                    on_progress,
+                )
             except (ValueError, RuntimeError) as error:
                 raise Failure(f"The embedded model failed: {explain(error)}") from error
 

@@ -19,6 +19,42 @@ def gguf(name=TINY):
     return models.find(name, lambda text: print(text, file=sys.stderr))
 
 
+def random_hybrid(path):
+    """A tiny LFM2, whose convolution layers are recurrent, with random weights and SmolLM2's vocabulary."""
+    import gguf as format
+    import numpy as np
+
+    width, inner, words = 64, 128, 49152
+    out = format.GGUFWriter(path, "lfm2")
+    out.add_block_count(2)
+    out.add_context_length(2048)
+    out.add_embedding_length(width)
+    out.add_feed_forward_length(inner)
+    out.add_head_count(2)
+    out.add_head_count_kv([0, 2])
+    out.add_layer_norm_rms_eps(1e-5)
+    out.add_shortconv_l_cache(3)
+    for name, field in format.GGUFReader(gguf()).fields.items():
+        if name.startswith("tokenizer."):
+            out.add_key_value(name, field.contents(), *field.types)
+    shapes = {"token_embd": (words, width), "token_embd_norm": (width,), "output": (words, width)}
+    for block in ("blk.0", "blk.1"):
+        shapes |= {f"{block}.attn_norm": (width,), f"{block}.ffn_norm": (width,), f"{block}.ffn_down": (width, inner)}
+        shapes |= {f"{block}.ffn_gate": (inner, width), f"{block}.ffn_up": (inner, width)}
+    shapes |= {"blk.0.shortconv.conv": (width, 3), "blk.0.shortconv.in_proj": (3 * width, width)}
+    shapes |= {"blk.0.shortconv.out_proj": (width, width), "blk.1.attn_q_norm": (32,), "blk.1.attn_k_norm": (32,)}
+    shapes |= {f"blk.1.attn_{name}": (width, width) for name in ("q", "k", "v", "output")}
+    random = np.random.default_rng(0)
+    for name, shape in shapes.items():
+        weight = np.ones(shape) if len(shape) == 1 else random.normal(0, 0.3, shape)
+        out.add_tensor(f"{name}.weight", weight.astype(np.float32))
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+    return path
+
+
 def server_program():
     return shutil.which("llama-server", path=f"{os.environ['PATH']}:{places.cache_home()}/llama-server/bin")
 

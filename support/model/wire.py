@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from support.model import schema as schemas
@@ -12,6 +12,7 @@ from support.model.services import Dialect
 Json = dict[str, Any]
 Message = dict[str, Any]  # "role", the text as "content", and perhaps "images": [{"media_type", "data" (base64)}]
 OnText = Callable[[str], None]
+NO_IMAGE = "[An image was here, but this model cannot see images. Go on without it, and say so if it matters.]"
 
 
 @dataclass
@@ -34,6 +35,19 @@ class Reply:
     completion_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None  # in US dollars, where the server reports it
+
+
+def ignore(*_: object) -> None:
+    """A listener that does nothing."""
+
+
+def without_images(request: Request) -> Request:
+    """The request for a model that cannot see: a note stands in for each image."""
+    messages = []
+    for message in request.messages:
+        notes = [NO_IMAGE for _ in message.get("images", ())]
+        messages.append({"role": message["role"], "content": "\n".join([message["content"], *notes])})
+    return replace(request, messages=messages)
 
 
 def events(response: Any) -> Iterator[Json]:

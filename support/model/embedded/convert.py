@@ -1,4 +1,4 @@
-"""Turn a SmolLM2 model's safetensors into a Q8_0 GGUF file."""
+"""Turn a SmolLM2 or SmolLM3 model's safetensors into a Q8_0 GGUF file."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,11 @@ import numpy as np
 
 from support.errors import Failure
 
-FILES = ["model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"]
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+SMOLLM3_FILES = [
+    *("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
+    *("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+]
 
 
 def tensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
@@ -33,8 +37,9 @@ def interleave(weight: np.ndarray, heads: int) -> np.ndarray:
 
 def to_gguf(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_text())
+    is_smollm3 = config["model_type"] == "smollm3"
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
-    out = gguf.GGUFWriter(target, "llama")
+    out = gguf.GGUFWriter(target, "smollm3" if is_smollm3 else "llama")
     out.add_block_count(config["num_hidden_layers"])
     out.add_context_length(config["max_position_embeddings"])
     out.add_embedding_length(config["hidden_size"])
@@ -45,25 +50,32 @@ def to_gguf(source: Path, target: Path) -> None:
     out.add_rope_dimension_count(config["hidden_size"] // heads)
     out.add_layer_norm_rms_eps(config["rms_norm_eps"])
     out.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-
-    tokenizer = json.loads((source / "tokenizer.json").read_text())
-    vocab = tokenizer["model"]["vocab"]
-    special = {token["id"] for token in tokenizer["added_tokens"]}
-    out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
-    out.add_token_list(sorted(vocab, key=vocab.get))
-    out.add_token_types([gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocab))])
-    out.add_add_bos_token(False)
-    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(out, quiet=True)
+    add_tokenizer(out, source, "smaug-bpe" if is_smollm3 else "smollm")
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, weight in tensors(source / "model.safetensors"):
-        if "q_proj" in name or "k_proj" in name:
-            weight = interleave(weight, heads if "q_proj" in name else kv_heads)
-        kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
-        gguf_name = names.get_name(name, try_suffixes=(".weight",))
-        out.add_tensor(str(gguf_name), gguf.quants.quantize(weight, kind), raw_dtype=kind)
+    for part in sorted(source.glob("model*.safetensors")):
+        for name, weight in tensors(part):
+            if "q_proj" in name or "k_proj" in name:
+                weight = interleave(weight, heads if "q_proj" in name else kv_heads)
+            kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
+            gguf_name = names.get_name(name, try_suffixes=(".weight",))
+            out.add_tensor(str(gguf_name), gguf.quants.quantize(weight, kind), raw_dtype=kind)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
     out.close()
+
+
+def add_tokenizer(out: gguf.GGUFWriter, source: Path, pre_tokenizer: str) -> None:
+    tokenizer = json.loads((source / "tokenizer.json").read_text(encoding="utf-8"))
+    vocabulary = tokenizer["model"]["vocab"]
+    kinds = {}
+    for token in tokenizer["added_tokens"]:
+        vocabulary[token["content"]] = token["id"]
+        kinds[token["id"]] = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre(pre_tokenizer)
+    out.add_token_list(sorted(vocabulary, key=vocabulary.get))
+    out.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in range(len(vocabulary))])
+    out.add_add_bos_token(False)
+    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(out, quiet=True)

@@ -1,29 +1,29 @@
-"""A GGUF model through llama.cpp's C interface: its chat template, its tokens, and a cache that is reused."""
+"""A GGUF model through llama.cpp's C interface: its tokens, its cache, and the evaluation of a batch."""
 
 import ctypes
-import hashlib
 import os
 import re
 import threading
-import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 import numpy as np
-from llama_cpp.llama_chat_format import CHATML_CHAT_TEMPLATE, Jinja2ChatFormatter
 
-from support import files, places
 from support.errors import Cancelled, Failure
+from support.model.embedded import drafting, machine
+from support.model.embedded.states import DiskStates, MemoryStates, State
+from support.model.embedded.states import shared_start as shared_start
+from support.model.embedded.template import Template
 from support.model.wire import Message
 
 c: Any = llama_cpp  # its ctypes signatures are narrower than what the functions take
-BATCH = 256  # also how often a long prompt can be cancelled
+BATCH = 256
+LONGEST_WINDOW = {"CPU": 16_384, "GPU": 65_536}  # by default; a CPU needs minutes to read even that much
 BFLOAT16 = 30  # ggml's number for it
 STATE_VERSION = 2
-STATE_BYTES = 1_500_000_000  # all saved states together
 SEAM = "\U000f0000"  # a private character, put inside control markup that stands in a message
+MARKUP = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")
 complaints: list[str] = []
 
 
@@ -33,56 +33,110 @@ def _log(level: int, text: bytes, _: Any) -> None:
         complaints[:] = [*complaints[-2:], text.decode(errors="replace").strip()]
 
 
-def physical_cores() -> int:
-    """More threads than real cores make llama.cpp slower."""
-    if not hasattr(os, "sched_getaffinity"):
-        return max(1, (os.cpu_count() or 2) // 2)
-    lists = [Path(f"/sys/devices/system/cpu/cpu{n}/topology/thread_siblings_list") for n in os.sched_getaffinity(0)]
-    return min(16, len({each.read_text() if each.exists() else each for each in lists}))
-
-
-def shared_start(one: list[int], other: list[int]) -> int:
-    length = min(len(one), len(other))
-    different = np.flatnonzero(np.array(one[:length]) != np.array(other[:length]))
-    return int(different[0]) if len(different) else length
+def quantise(source: Path, target: Path) -> None:
+    """Write a GGUF file again as Q4_K_M."""
+    c.llama_log_set(_log, None)
+    options = c.llama_model_quantize_default_params()
+    options.ftype, options.allow_requantize = c.LLAMA_FTYPE_MOSTLY_Q4_K_M, True
+    if c.llama_model_quantize(os.fsencode(source), os.fsencode(target), ctypes.byref(options)):
+        raise Failure(f"llama.cpp cannot quantise {source}: {' '.join(complaints[-1:])}")
 
 
 class Engine:
     def __init__(self, path: Path, window: int | None, threads: int | None, gpu_layers: int) -> None:
         c.llama_log_set(_log, None)
         c.llama_backend_init()
-        options = c.llama_model_default_params()
+        self.threads = None if threads else machine.Threads()  # it watches the load while the model loads
         self.device = "GPU" if gpu_layers and c.llama_supports_gpu_offload() else "CPU"
-        options.n_gpu_layers = 0 if self.device == "CPU" else 999 if gpu_layers < 0 else gpu_layers
-        self.model = c.llama_model_load_from_file(os.fsencode(path), options)
-        if not self.model:
-            raise Failure(f"llama.cpp cannot load {path}: {' '.join(complaints[:1])}")
-        self.vocabulary = c.llama_model_get_vocab(self.model)
+        self.model = self._load(path, gpu_layers)
         self.parameters = int(c.llama_model_n_params(self.model))
+        self.vocabulary = c.llama_model_get_vocab(self.model)
         self.width = c.llama_vocab_n_tokens(self.vocabulary)
-        self.window = window or min(c.llama_model_n_ctx_train(self.model), 8192 if self.device == "CPU" else 16384)
+        # A recurrent layer's state cannot be cut back to an earlier token.
+        self.can_rewind = not (c.llama_model_is_recurrent(self.model) or c.llama_model_is_hybrid(self.model))
+
+        free = max(0, machine.free_memory() - c.llama_model_size(self.model))
+        longest = min(c.llama_model_n_ctx_train(self.model), LONGEST_WINDOW[self.device])
+        self.window = window or machine.window_for(self._cache_bytes_per_token(), longest, free)
+        options = self._context_options(threads or machine.physical_cores())
+        self.context = self._open_context(options, may_shrink=not window)
+        self.memory = c.llama_get_memory(self.context)
+        self.batch = c.llama_batch_init(BATCH, 0, 1)
+        if self.threads:
+            self.threads.choose()
+
+        self.tokens: list[int] = []  # what the cache holds
+        self.prompt_length = 0  # how many of them were the last prompt
+        file = f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
+        self.on_disk = DiskStates(f"{STATE_VERSION} {c.__version__} {file} {self.device} {options.type_k}")
+        self.in_memory = MemoryStates(free // 4)
+        self.batch_costs = self._batch_costs()
+        self.template = self._template()
+        self.guide: Any = None  # llguidance's view of the vocabulary
+
+    def _load(self, path: Path, gpu_layers: int) -> Any:
+        options = c.llama_model_default_params()
+        if self.device == "CPU":
+            options.n_gpu_layers = 0
+        else:
+            options.n_gpu_layers = 999 if gpu_layers < 0 else gpu_layers
+        model = c.llama_model_load_from_file(os.fsencode(path), options)
+        if not model:
+            raise Failure(f"llama.cpp cannot load {path}: {' '.join(complaints[:1])}")
+        return model
+
+    def _metadata(self, key: str) -> str:
+        buffer = ctypes.create_string_buffer(128)
+        c.llama_model_meta_val_str(self.model, key.encode(), buffer, len(buffer))
+        return buffer.value.decode(errors="replace")
+
+    def _cache_bytes_per_token(self) -> int:
+        """Keys and values in 16 bits. This errs high for a hybrid model that does not say which layers attend."""
+        if c.llama_model_is_recurrent(self.model):
+            return 0
+        architecture = self._metadata("general.architecture")
+        layers = c.llama_model_n_layer(self.model) // int(
+            self._metadata(f"{architecture}.full_attention_interval") or 1
+        )
+        heads = max(1, c.llama_model_n_head(self.model))
+        head_size = self._metadata(f"{architecture}.attention.key_length") or c.llama_model_n_embd(self.model) // heads
+        return int(layers * (c.llama_model_n_head_kv(self.model) or heads) * int(head_size) * 4)
+
+    def _context_options(self, threads: int) -> Any:
         options = c.llama_context_default_params()
-        options.n_ctx, options.n_batch, options.n_ubatch = self.window, BATCH, BATCH
-        options.n_threads = options.n_threads_batch = threads or physical_cores()
+        options.n_batch = options.n_ubatch = BATCH
+        options.n_threads = options.n_threads_batch = threads
         if self.device == "CPU":  # there, flash attention makes the short batches of a step up to twice as slow
             options.flash_attn_type = c.LLAMA_FLASH_ATTN_TYPE_DISABLED
             if b"AVX512_BF16 = 1" in c.llama_print_system_info():  # such a CPU multiplies this type without converting
                 options.type_k = options.type_v = BFLOAT16
-        self.context = c.llama_init_from_model(self.model, options)
-        if not self.context:
-            raise Failure(f"There is no room for a window of {self.window:,} tokens. Lower --context or --gpu-layers.")
-        self.memory = c.llama_get_memory(self.context)
-        self.batch = c.llama_batch_init(BATCH, 0, 1)
-        # A recurrent layer's state cannot be cut back to an earlier token.
-        self.can_rewind = not (c.llama_model_is_recurrent(self.model) or c.llama_model_is_hybrid(self.model))
-        self.tokens: list[int] = []  # what the cache holds
-        file = f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
-        self.identity = f"{STATE_VERSION} {c.__version__} {file} {self.device} {options.type_k}"
-        ends = (c.llama_vocab_eos(self.vocabulary), c.llama_vocab_bos(self.vocabulary))
-        template = (c.llama_model_chat_template(self.model, None) or b"").decode() or CHATML_CHAT_TEMPLATE
-        last, first = (self.piece(end).decode() if end >= 0 else "" for end in ends)
-        self.template: Any = Jinja2ChatFormatter(template, eos_token=last, bos_token=first)
-        self.guide: Any = None  # llguidance's view of the vocabulary
+        return options
+
+    def _open_context(self, options: Any, may_shrink: bool) -> Any:
+        """A GPU's free memory shows only by trying, so a window that the user did not set is halved until it fits."""
+        while True:
+            options.n_ctx = self.window
+            context = c.llama_init_from_model(self.model, options)
+            if context:
+                return context
+            if not may_shrink or self.window <= machine.SMALLEST_WINDOW:
+                raise Failure(
+                    f"There is no room for a window of {self.window:,} tokens. Lower --context or --gpu-layers."
+                )
+            self.window //= 2
+
+    def _batch_costs(self) -> drafting.Costs:
+        if self.device == "GPU":
+            return drafting.GPU_COSTS
+        is_q8 = self._metadata("general.file_type") == str(c.LLAMA_FTYPE_MOSTLY_Q8_0)
+        return drafting.CPU_Q8_COSTS if is_q8 else drafting.CPU_COSTS
+
+    def _template(self) -> Template:
+        ends = (c.llama_vocab_bos(self.vocabulary), c.llama_vocab_eos(self.vocabulary))
+        first, last = (self.piece(end).decode() if end >= 0 else "" for end in ends)
+        return Template((c.llama_model_chat_template(self.model, None) or b"").decode(), first, last)
+
+    # Tokens
 
     def piece(self, token: int) -> bytes:
         buffer = ctypes.create_string_buffer(512)
@@ -92,36 +146,51 @@ class Engine:
     def ends(self, token: int) -> bool:
         return bool(c.llama_vocab_is_eog(self.vocabulary, token))
 
-    def _tokenize(self, text: str) -> list[int]:
+    def tokenize(self, text: str) -> list[int]:
         data = text.encode(errors="replace")
         found = (ctypes.c_int32 * (len(data) + 2))()
         return found[: c.llama_tokenize(self.vocabulary, data, len(data), found, len(found), False, True)]
 
     def _as_text(self, markup: re.Match[str]) -> str:
         """`<|im_end|>` in a file must not end a turn."""
-        tokens = self._tokenize(markup[0])
-        is_control = any(c.llama_vocab_is_control(self.vocabulary, token) for token in tokens)
+        is_control = any(c.llama_vocab_is_control(self.vocabulary, token) for token in self.tokenize(markup[0]))
         return markup[0][0] + SEAM + markup[0][1:] if is_control else markup[0]
 
-    def prompt(self, messages: list[Message]) -> list[int]:
+    def prompt(self, messages: list[Message], think: bool = False) -> list[int]:
         """The messages in the model's own chat template."""
-        markup = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")
-        messages = [each | {"content": markup.sub(self._as_text, each["content"])} for each in messages]
-        try:
-            text = self.template(messages=messages, enable_thinking=False).prompt
-        except ValueError:  # a template without a system role
-            joined = {"role": "user", "content": "\n\n".join(each["content"] for each in messages[:2])}
-            text = self.template(messages=[joined, *messages[2:]], enable_thinking=False).prompt
-        tokens = [token for part in text.split(SEAM) for token in self._tokenize(part)]
+        messages = [each | {"content": MARKUP.sub(self._as_text, each["content"])} for each in messages]
+        text = self.template.render(messages, think)
+        tokens = [token for part in text.split(SEAM) for token in self.tokenize(part)]
         start = c.llama_vocab_bos(self.vocabulary)
-        return [start, *tokens] if c.llama_vocab_get_add_bos(self.vocabulary) and tokens[:1] != [start] else tokens
+        if c.llama_vocab_get_add_bos(self.vocabulary) and tokens[:1] != [start]:
+            return [start, *tokens]
+        return tokens
+
+    # The cache
 
     def rewind(self, length: int) -> None:
-        if length < len(self.tokens):
-            if not length or not c.llama_memory_seq_rm(self.memory, 0, length, -1):
-                c.llama_memory_clear(self.memory, False)
-                length = 0
-            del self.tokens[length:]
+        """Cut the cache back to this length, or empty it if that cannot be done."""
+        if length >= len(self.tokens):
+            return
+        # A restored state lacks what had slid out of the model's sliding window, if it has one.
+        needed_from = max(0, length - c.llama_model_n_swa(self.model))
+        is_whole = self.can_rewind and c.llama_memory_seq_pos_min(self.memory, 0) <= needed_from
+        if not (length and is_whole and c.llama_memory_seq_rm(self.memory, 0, length, -1)):
+            c.llama_memory_clear(self.memory, False)
+            length = 0
+        del self.tokens[length:]
+
+    def state(self) -> State:
+        data = bytearray(c.llama_state_seq_get_size(self.context, 0))
+        c.llama_state_seq_get_data(self.context, (ctypes.c_uint8 * len(data)).from_buffer(data), len(data), 0)
+        return State(list(self.tokens), data)
+
+    def restore(self, state: State) -> None:
+        """Make the cache hold this state. If llama.cpp refuses it, the cache is left empty."""
+        self.rewind(0)
+        data = (ctypes.c_uint8 * len(state.data)).from_buffer(state.data)
+        if c.llama_state_seq_set_data(self.context, data, len(data), 0):
+            self.tokens = list(state.tokens)
 
     def evaluate(self, tokens: list[int], outputs: int, cancel: threading.Event) -> list[Any]:
         """Add tokens to the cache, and return the logits after each of the last `outputs`."""
@@ -129,53 +198,27 @@ class Engine:
         for start in range(0, len(tokens), BATCH):
             if cancel.is_set():
                 raise Cancelled
-            part, batch = tokens[start : start + BATCH], self.batch
+            part = tokens[start : start + BATCH]
             wanted = range(max(0, len(tokens) - outputs - start), len(part))
-            batch.n_tokens = len(part)
-            for index, token in enumerate(part):
-                batch.token[index], batch.pos[index], batch.logits[index] = (
-                    token,
-                    len(self.tokens) + index,
-                    index in wanted,
-                )
-                batch.n_seq_id[index], batch.seq_id[index][0] = 1, 0
-            self.tokens += part  # before the call: an interrupt is raised only after it has returned
-            if c.llama_decode(self.context, batch):
-                self.rewind(0)
-                raise Failure(f"llama.cpp failed: {' '.join(complaints[-1:])}")
-            rows += [
-                np.ctypeslib.as_array(c.llama_get_logits_ith(self.context, i), (self.width,)).copy() for i in wanted
-            ]
+            self._decode(part, wanted)
+            for index in wanted:
+                logits = c.llama_get_logits_ith(self.context, index)
+                rows.append(np.ctypeslib.as_array(logits, (self.width,)).copy())
         return rows
 
-    def begin_with(self, tokens: list[int], cancel: threading.Event) -> int:
-        """Make the cache hold these tokens, from disk if an earlier run saved them. Returns how many were reused."""
-        folder = places.cache_home() / "prompts"
-        path = folder / hashlib.sha256(f"{self.identity} {tokens}".encode()).hexdigest()[:32]
-        with suppress(OSError):
-            data = bytearray(path.read_bytes())
-            if data[:4] == zlib.crc32(memoryview(data)[4:]).to_bytes(4):
-                self.rewind(0)
-                state = (ctypes.c_uint8 * (len(data) - 4)).from_buffer(data, 4)
-                if c.llama_state_seq_set_data(self.context, state, len(state), 0):
-                    self.tokens = list(tokens)
-                    path.touch()
-                    return len(tokens)
-        self.rewind(shared_start(self.tokens, tokens))
-        reused = len(self.tokens)
-        self.evaluate(tokens[reused:], 0, cancel)
-        with suppress(OSError, Failure):  # it is only a cache
-            self._save(places.private(folder), path)
-        return reused
-
-    def _save(self, folder: Path, path: Path) -> None:
-        room = STATE_BYTES - (length := c.llama_state_seq_get_size(self.context, 0))
-        if room < 0:
-            return
-        for old in sorted(folder.iterdir(), key=lambda each: -each.stat().st_mtime):
-            if (room := room - old.stat().st_size) < 0:
-                old.unlink()
-        state = (ctypes.c_uint8 * length)()
-        length = c.llama_state_seq_get_data(self.context, state, length, 0)
-        data = ctypes.string_at(state, length)
-        files.write(path, zlib.crc32(data).to_bytes(4) + data, 0o600)
+    def _decode(self, tokens: list[int], wanted: range) -> None:
+        batch = self.batch
+        batch.n_tokens = len(tokens)
+        for index, token in enumerate(tokens):
+            batch.token[index] = token
+            batch.pos[index] = len(self.tokens) + index
+            batch.logits[index] = index in wanted
+            batch.n_seq_id[index] = 1
+            batch.seq_id[index][0] = 0
+        if self.threads:
+            count = self.threads.choose()
+            c.llama_set_n_threads(self.context, count, count)
+        self.tokens += tokens  # before the call: an interrupt is raised only after it has returned
+        if c.llama_decode(self.context, batch):
+            self.rewind(0)
+            raise Failure(f"llama.cpp failed: {' '.join(complaints[-1:])}")
