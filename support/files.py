@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -82,7 +83,7 @@ def write(path: Path, data: bytes, mode: int | None = None) -> None:
             file.write(data)
             file.flush()
             if old:
-                _copy_identity(path, old, descriptor)
+                copy_identity(path, old, descriptor)
             if mode is not None:
                 os.fchmod(descriptor, mode)
             os.fsync(descriptor)
@@ -93,7 +94,8 @@ def write(path: Path, data: bytes, mode: int | None = None) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _copy_identity(path: Path, old: os.stat_result, descriptor: int) -> None:
+def copy_identity(path: Path, old: os.stat_result, descriptor: int) -> None:
+    """Give a new file the owner and the extended attributes of the one that it replaces."""
     with suppress(OSError):
         os.fchown(descriptor, old.st_uid, old.st_gid)
     with suppress(OSError, AttributeError):  # only Linux has these calls
@@ -116,3 +118,15 @@ def _overwrite(path: Path, data: bytes) -> None:
             file.write(data[file.tell() : length])
         file.truncate(len(data))
         os.fsync(file.fileno())
+
+
+def delete_folder(folder: Path) -> None:
+    """Delete a folder, also where a build has left read-only folders in it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        folder.chmod(0o700)
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                if not child.is_symlink():
+                    child.chmod(0o700)
+        shutil.rmtree(folder)
