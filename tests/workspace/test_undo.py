@@ -85,18 +85,23 @@ def test_what_the_user_does_between_two_steps_is_not_undone(agent):
 
     agent.put("a.txt", "start\n")
     agent.run(shell("echo agent > a.txt"), meanwhile, DONE, trust=3)
-    assert "Kept, as they were changed since: a.txt" in flag(agent, "--undo")
+    assert "Kept, as they were changed since: a.txt" in flag(agent, "--undo", code=1)
     assert (agent.get("mine.txt"), agent.get("a.txt"), agent.get("b.txt")) == (b"mine\n", b"agent\nuser\n", None)
 
 
-def test_what_undo_leaves_out_is_named_and_never_deleted(agent):
+def test_a_file_too_large_to_copy_is_moved_back_and_its_loss_is_named(agent):
     agent.put(".gitignore", "build/\n")
     agent.put("build/x.o", "x")
     with (agent.dir / "big.bin").open("wb") as file:
         file.truncate(40_000_000)
-    run = agent.run(shell("mv big.bin moved.bin; echo y > build/x.o"), DONE, trust=3)
-    assert "Undo leaves out" in run.err and "big.bin" in run.err and "build/" in run.err
-    assert "big.bin (too large" in flag(agent, "--undo", code=1) and (agent.dir / "moved.bin").exists()
+    run = agent.run(shell("mv big.* moved.bin; echo y > build/x.o"), DONE, trust=3)
+    assert "too large to copy: big.bin" in run.err and "x.o (changed)" not in run.err
+    flag(agent, "--undo")
+    assert (agent.dir / "big.bin").stat().st_size == 40_000_000 and agent.get("build/x.o") == b"x"
+    assert agent.get("moved.bin") is None
+    agent.run(shell("gzip -1 big.bin"), DONE, trust=3)
+    out = flag(agent, "--undo", code=1)
+    assert "big.bin (too large" in out and "big.bin.gz (may hold" in out and agent.get("big.bin.gz")
 
 
 def test_a_task_that_only_reads_takes_no_snapshot_and_state_is_private(agent):
@@ -174,7 +179,8 @@ def test_old_tasks_are_pruned_by_age_and_number(agent):
     agent.run(act("write", path="a", content="x"), DONE)
     (store,) = agent.home.rglob("undo.sqlite")
     with closing(sqlite3.connect(store)) as db, db:
-        db.executemany("INSERT INTO tasks VALUES (NULL, 'old', 1, 'undone')", [()] * 60)
+        db.executemany("INSERT INTO tasks (title, time, status) VALUES ('old', 1, 'done')", [()] * 60)
+    (store.parent / "swept").unlink()
     flag(agent, "--undo")
     with closing(sqlite3.connect(store)) as db:
         assert db.execute("SELECT count(*) FROM tasks").fetchone() == (51,) and agent.get("a") is None
