@@ -3,28 +3,26 @@
 Each client package is imported when it is first needed, since importing one takes longer than all else at start.
 """
 
-import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, TypeVar
 
-from support.errors import Failure, UsageError, explain
-from support.model import faults, services, wire
-from support.model.faults import Fault, Passing, Refused, UnknownModel
+from support import released
+from support.errors import UsageError
+from support.model import connection, deferred, discovery, faults, services, wire
+from support.model.exchange import Channel, Exchange
+from support.model.runaway import Watch
 from support.model.wire import Json, OnText, Reply, Request
 from support.setup import config, install
 from support.setup.config import Target
 from support.setup.settings import Settings
-from support.text import names
 from support.waiting import interruptible
 
 T = TypeVar("T")
 Emit = Callable[..., None]
 ASSUMED_WINDOW = 128_000  # where nothing tells the window, the first overflow does
-CONNECT_SECONDS = 8  # also for a listing
 
 
 class Provider:
@@ -49,11 +47,11 @@ class Provider:
         return f"{self.model or 'the listed model'} at {self.target.endpoint}"
 
     def warm_up(self) -> None:
-        """Import the client in the background, while the user types."""
+        """Import the client in the background, while other work waits for git or for the user."""
 
         def load() -> None:
             with suppress(ImportError):
-                import_module(self.package)
+                deferred.load(self.package)
 
         threading.Thread(target=load, daemon=True).start()
 
@@ -82,117 +80,55 @@ class Provider:
 
 
 class Remote(Provider):
-    """What the HTTP providers share. They use the client's plain `get` and `post`: its typed methods walk every
-    message and chunk in Python, which would cost more than the rest of a step."""
+    """What the HTTP providers share."""
 
     route = ""
+    connection: connection.Connection  # once it is prepared
 
     def __init__(self, target: Target, settings: Settings) -> None:
         super().__init__(target, settings)
-        self.dialect = services.dialect_for(target.provider, target.endpoint)
-        self.client: Any = None
-        self.offered: list[str] = []
-        self._reached = False
+        self.exchange = Exchange(services.dialect_for(target.provider, target.endpoint))
+        self.listing = discovery.Listing([])
+        self.told_window: int | None = None  # what the server says, whatever the settings do
 
     @property
     def takes_native_tools(self) -> bool:
-        return "tools" not in self.dialect.dropped
+        return "tools" not in self.exchange.dialect.dropped
 
     def body(self, request: Request, dialect: services.Dialect) -> Json:
         raise NotImplementedError
 
-    def read(self, events: Iterator[Json], on_text: OnText) -> Reply:
+    def read(self, events: Iterator[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
         raise NotImplementedError
 
     def headers(self) -> dict[str, str]:
         return {}
 
     def client_options(self) -> dict[str, Any]:
-        import ssl
-
-        import httpx2
-
-        timeout = httpx2.Timeout(self.settings.stall_seconds, connect=CONNECT_SECONDS)
-        options = {"api_key": self.target.key or "none", "max_retries": 0, "timeout": timeout}
-        if self.target.endpoint.startswith("http:"):  # loading the root certificates is slow; this context trusts none
-            options["http_client"] = httpx2.Client(
-                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), follow_redirects=True
-            )
-        return options
-
-    def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
-        while True:
-            dialect = self.dialect
-            body = self.body(request, dialect)
-            try:
-                return self.read(interruptible(self._post(body), cancel), lambda text: emit("delta", text=text))
-            except UnknownModel as fault:
-                raise Fault(f"{fault}\n{self._on_offer()}") from fault
-            except Refused as refusal:
-                adapted = services.adapt(dialect, body, str(refusal))
-                if not adapted or adapted[0] == dialect:
-                    raise
-                self.dialect = adapted[0]
-                emit("notice", text=f"The server refuses {adapted[1]}; going on without.")
-                if "tools" in body and not self.takes_native_tools:
-                    raise faults.Reprompt(str(refusal)) from refusal
-
-    def _post(self, body: Json) -> Iterator[Json]:
-        import httpx2
-
-        with self._translated():
-            options = {"headers": {"Content-Type": "application/json", **self.headers()}}
-            content = json.dumps(body).encode()
-            response = self.client.post(
-                self.route, content=content, cast_to=httpx2.Response, stream=True, options=options
-            )
-            self._reached = True
-            yield from wire.events(response)
+        return connection.client_options(self.target.endpoint, self.target.key, self.settings.stall_seconds)
 
     def get(self, path: str) -> Json:
-        """A JSON object from the server, or an empty one if it has no such route."""
+        return self.connection.get(path)
+
+    def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
+        def post(body: Json, watch: Watch) -> Reply:
+            events = interruptible(self.connection.stream(self.route, body), cancel)
+            return self.read(events, lambda text: emit("delta", text=text), watch)
+
         try:
-            with self._translated():
-                answer = self.client.get(
-                    path, cast_to=object, options={"timeout": CONNECT_SECONDS, "headers": self.headers()}
-                )
-        except (Refused, UnknownModel):
-            return {}
-        self._reached = True
-        return answer if isinstance(answer, dict) else {"data": answer} if isinstance(answer, list) else {}
+            reply = self.exchange.ask(request, Channel(self.body, post, emit, self.window, self.settings.stall_seconds))
+        except faults.UnknownModel as fault:
+            raise faults.Fault(f"{fault}\n{self.listing.describe()}") from fault
+        return replace(reply, window=self.told_window)
 
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        """Turn the client's exceptions into faults."""
-        import httpx2
+    def _connect(self, url: str) -> None:
+        self.connection = connection.Connection(self.package, url, self.client_options, self.headers)
 
-        package, where = import_module(self.package), self.target.endpoint
-        try:
-            yield
-        except package.APIStatusError as error:
-            self._reached = True
-            raise faults.classify(error.status_code, error.body, error.response.headers) from error
-        except (package.APIConnectionError, httpx2.TransportError, httpx2.DecodingError) as error:
-            cause = error.__cause__ if isinstance(error, package.APIConnectionError) else error
-            if not self._reached:  # a server that has answered before may be restarting
-                raise Fault(f"Cannot reach {where} ({cause}). Is the server running, and the address right?") from error
-            if isinstance(cause, httpx2.ReadTimeout):
-                raise Passing(f"{where} has gone silent.") from error
-            raise Passing(f"The connection to {where} broke ({cause}).") from error
-
-    def _choose(self, entries: list[Json]) -> Json:
+    def _choose(self, listing: discovery.Listing) -> Json:
         """The model's entry in a listing. With no model named, the listing must hold just one."""
-        entries = [entry for entry in entries if isinstance(entry, dict) and "id" in entry]
-        self.offered = [entry["id"] for entry in entries if "embed" not in entry["id"].lower()]
-        if not self.model:
-            if len(self.offered) != 1:
-                raise UsageError(f"Name a model for {self.target.endpoint} with --model. {self._on_offer()}")
-            self.model = self.offered[0]
-        named = [entry for entry in entries if entry["id"] == self.model]
-        return named[0] if named else entries[0] if len(entries) == 1 else {}
-
-    def _on_offer(self) -> str:
-        return f"On offer: {names(self.offered, 30)}." if self.offered else "The server lists no models."
+        self.listing = listing
+        self.model = self.model or listing.only_model(self.target.endpoint)
+        return listing.entry(self.model)
 
 
 class OpenAICompatible(Remote):
@@ -200,49 +136,31 @@ class OpenAICompatible(Remote):
     _window_pending = False
 
     def open(self, emit: Emit, cancel: threading.Event) -> None:
-        import openai
-
-        self.client = openai.OpenAI(base_url=self.target.endpoint, **self.client_options())
-        hosted = self.target.provider in ("groq", "openrouter") or services.maker_at(self.target.endpoint)
-        if hosted != "openai":
-            self.client.organization = self.client.project = None  # OPENAI_ORG_ID is for OpenAI alone
-        window = services.listed_window(self._choose(self._listing()))
-        self._window_pending = not (window or hosted or self.settings.context)
-        self.window = self.settings.context or window or self._routed_window() or self.window
-
-    def _listing(self) -> list[Json]:
-        try:
-            listing = self.get("/models")
-            if not listing and not self.target.endpoint.endswith("/v1") and (listing := self.get("/v1/models")):
-                self.client.base_url = self.target.endpoint + "/v1"
-        except Fault as fault:
-            # A key may be good for requests and not for the listing, and the request will name any real fault.
-            if not (self.model and self._reached) or (isinstance(fault, Passing) and fault.starting):
-                raise
-            return []
-        return list(listing.get("data") or [])
-
-    def _routed_window(self) -> int | None:
-        for route in services.WINDOW_ROUTES if self._window_pending else ():
-            with suppress(Fault):
-                answer = self.get(self.target.endpoint.removesuffix("/v1") + route)
-                if window := services.routed_window(route, answer, self.model):
-                    self._window_pending = False
-                    return window
-        return None
+        self._connect(self.target.endpoint)
+        self.told_window = services.listed_window(self._choose(discovery.list_models(self.connection, not self.model)))
+        if not self.told_window and not services.is_hosted(self.target.provider, self.target.endpoint):
+            is_ollama = self.target.provider == "ollama" or discovery.is_ollama(self.connection)
+            if is_ollama:
+                self.exchange.learn(extra=discovery.ollama_sampling(self.connection, self.model))
+            if not self.settings.context:
+                self.told_window = discovery.loaded_window(self.connection, self.model)
+            # Ollama cuts a long prompt without a word, so there its own window holds even against --context.
+            self._window_pending = not self.told_window and (is_ollama or not self.settings.context)
+        self.window = self.settings.context or self.told_window or self.window
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         reply = super().send(request, emit, cancel)
         if self._window_pending:  # Ollama and LM Studio know the window only once the model is loaded
-            self.window = min(self.window, self._routed_window() or self.window)
             self._window_pending = False
+            reply.window = self.told_window = discovery.loaded_window(self.connection, self.model)
+            self.window = min(self.window, self.told_window or self.window)
         return reply
 
     def body(self, request: Request, dialect: services.Dialect) -> Json:
         return wire.chat_body(self.model, request, dialect)
 
-    def read(self, events: Iterator[Json], on_text: OnText) -> Reply:
-        return wire.read_chat(events, on_text)
+    def read(self, events: Iterator[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
+        return wire.read_chat(events, on_text, watch)
 
 
 class Databricks(OpenAICompatible):
@@ -250,24 +168,17 @@ class Databricks(OpenAICompatible):
 
     def open(self, emit: Emit, cancel: threading.Event) -> None:
         install.require("databricks", emit)
-        import openai
-
         from support.model import databricks_login
 
         self.login = databricks_login.Login(self.target.endpoint, self.target.key, cancel)
-        typed = self.target.endpoint
-        base = (
-            typed if "/serving-endpoints" in typed or "/ai-gateway" in typed else f"{self.login.host}/serving-endpoints"
-        )
-        self.target = Target("databricks", base, self.target.key, self.target.model)
-        self.client = openai.OpenAI(base_url=base, **self.client_options())
-        self.client.organization = self.client.project = None
-        served = self.get(f"{self.login.host}/api/2.0/serving-endpoints").get("endpoints", [])
-        self._choose([{"id": each["name"]} for each in served if each.get("task", "llm/v1/chat") == "llm/v1/chat"])
+        self.target = replace(self.target, endpoint=self.login.api_address)
+        self._connect(self.target.endpoint)
+        self._choose(databricks_login.list_models(self.connection, self.login.host))
 
     def headers(self) -> dict[str, str]:
         headers = self.login.headers()
-        if (token := headers.get("Authorization", "").removeprefix("Bearer ")) not in self.keys:
+        token = headers.get("Authorization", "").removeprefix("Bearer ")
+        if token not in self.keys:
             self.keys.append(token)
         return headers
 
@@ -277,20 +188,19 @@ class Anthropic(Remote):
 
     def open(self, emit: Emit, cancel: threading.Event) -> None:
         install.require("anthropic", emit)
-        import anthropic
-
-        self.client = anthropic.Anthropic(base_url=self.target.endpoint.removesuffix("/v1"), **self.client_options())
-        entry = self._choose(self.get("/v1/models?limit=100").get("data") or [])
+        self._connect(self.target.endpoint.removesuffix("/v1"))
+        entry = self._choose(discovery.Listing(self.get("/v1/models?limit=100").get("data") or []))
         if not services.listed_window(entry):  # an alias is not in the listing
             entry = self.get(f"/v1/models/{self.model}")
-        self.window = self.settings.context or services.listed_window(entry) or self.window
-        self.dialect = replace(self.dialect, longest_reply=entry.get("max_tokens"))
+        self.told_window = services.listed_window(entry)
+        self.window = self.settings.context or self.told_window or self.window
+        self.exchange.learn(longest_reply=entry.get("max_tokens"))
 
     def body(self, request: Request, dialect: services.Dialect) -> Json:
         return wire.messages_body(self.model, request, dialect)
 
-    def read(self, events: Iterator[Json], on_text: OnText) -> Reply:
-        return wire.read_messages(events, on_text)
+    def read(self, events: Iterator[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
+        return wire.read_messages(events, on_text, watch)
 
 
 class Embedded(Provider):
@@ -311,27 +221,13 @@ class Embedded(Provider):
 
         path = models.find(self.target.model, lambda text: emit("notice", text=text))
         self.engine = Engine(path, self.settings.context, self.settings.threads, self.settings.gpu_layers)
-        self.model, self.window = path.stem, self.engine.window
-        self.parameters = self.engine.parameters
+        self.model, self.window, self.parameters = path.stem, self.engine.window, self.engine.parameters
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
-        from support.model.embedded.decoding import generate
-
-        def on_progress(done: int, total: int) -> None:
-            emit("progress", text="Reading the prompt", done=done, total=total)
+        from support.model.embedded import decoding
 
         with self._lock:
-            try:
-                return generate(
-                    self.engine,
-                    request,
-                    lambda text: emit("delta", text=text),
-                    cancel,
-                    lambda text: emit("thinking", text=text),
-                    on_progress,
-                )
-            except (ValueError, RuntimeError) as error:
-                raise Failure(f"The embedded model failed: {explain(error)}") from error
+            return decoding.generate_as_events(self.engine, request, emit, cancel)
 
 
 KINDS: dict[str, type[Provider]] = {"embedded": Embedded, "anthropic": Anthropic, "databricks": Databricks}
@@ -344,3 +240,6 @@ def connect(settings: Settings, choice: str | None = None, current: Target | Non
     if maker and not target.key:
         raise UsageError(f"{target.endpoint} needs a key: set {services.SERVICES[maker].key_variable} or give --key.")
     return KINDS.get(target.provider, OpenAICompatible)(target, settings)
+
+
+released.keep(__name__)

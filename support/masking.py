@@ -9,6 +9,7 @@ SHORTEST = 16  # people type `ollama` or `none` as a key, and those words must s
 KEY_VARIABLES = (
     *("LLM_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GROQ_API_KEY"),
     *("OPENROUTER_API_KEY", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT_SECRET", "GITHUB_TOKEN", "LLM_WEBHOOK_SECRET"),
+    "GEMINI_API_KEY",
 )
 
 
@@ -49,15 +50,14 @@ class Mask:
         return text[:held], text[held:]
 
     def streaming(self, emit: Callable[..., None]) -> Callable[..., None]:
-        """An `emit` for one reply, which also hides a key that arrives split over several `delta` events."""
-        held = ""
+        """An `emit` for one reply, which also hides a key that arrives split over several events."""
+        held = {"delta": "", "thinking": ""}
 
         def guarded(type: str, **data: Any) -> None:
-            nonlocal held
-            if type == "delta":
-                data["text"], held = self.split(held + data["text"])
+            if type in held:
+                data["text"], held[type] = self.split(held[type] + data["text"])
             else:
-                held = ""
+                held.update(delta="", thinking="")
             emit(type, **data)
 
         return guarded

@@ -10,6 +10,8 @@ from typing import Any
 
 from databricks.sdk.config import Config
 
+from support.model.connection import Connection
+from support.model.discovery import Listing
 from support.model.faults import Fault
 from support.model.services import origin
 from support.text import one_line
@@ -41,6 +43,8 @@ class Login:
 
         (self.config,) = interruptible(sign_in(), cancel)
         self.host = str(self.config.host).rstrip("/")
+        is_api_address = "/serving-endpoints" in endpoint or "/ai-gateway" in endpoint
+        self.api_address = endpoint if is_api_address else f"{self.host}/serving-endpoints"
 
     def headers(self) -> dict[str, str]:
         """Fresh for each request: the package renews a token that is about to expire."""
@@ -48,3 +52,8 @@ class Login:
             return self.config.authenticate()
         except Exception as error:
             raise Fault(f"Cannot renew the Databricks token: {one_line(str(error), 300)}") from error
+
+
+def list_models(connection: Connection, host: str) -> Listing:
+    served = connection.get(f"{host}/api/2.0/serving-endpoints").get("endpoints", [])
+    return Listing([{"id": each["name"]} for each in served if each.get("task", "llm/v1/chat") == "llm/v1/chat"])

@@ -33,6 +33,22 @@ PARAMETER = re.compile(r"\s*<parameter=([\w-]+)>\n?(.*?)\n?</parameter>(?=\s*(?:
 ATTEMPT = re.compile(r"""[{,]\s*["']?(?:action|tool|tool_name|thought|arguments)["']?\s*:""")
 # After an object, these mean that an unescaped quote closed it early.
 LEFTOVER = re.compile(r"""["']|\s*,\s*"\w+"\s*:|[^{`]*"\s*\}\s*(?:```\s*)?\Z""")
+# Families of tool-call markup, for the models whose exact syntax is not read above.
+FOREIGN_MARKUP = re.compile(
+    r"""<[^<>\s]{0,20}(?:(?:tool|function|func)[\W_]?(?:call|use|request|code|name|sep)|use_\w*tool|invoke\b)
+      | <[|\uff5c][^<>\s]{0,20}(?:tool|function|action|plugin|python_tag|call|DSML)
+      | <(?:tool|function|action)(?:\s+name\s*=|=|>\s*[{<])
+      | \[(?:TOOL|FUNCTION)_?(?:CALL|REQUEST|USE) | ^functools\[ | ^\W{0,4}Action\ Input\W{0,2}: | \u273fFUNCTION
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+# A line that starts with a tag or a call, which is markup if it is named after an action.
+NAMED_CALL = re.compile(
+    r"""^[ \t]*(?:<(?P<tag>[\w-]+)(?:\s*/?>|\s+\w+=)
+      | <[\w:|-]+\s+(?:name|tool|action)=["']?(?P<attribute>[\w-]+)
+      | \[?(?:functions\.)?(?P<call>\w+)\(\s*\w+\s*=)""",
+    re.MULTILINE | re.VERBOSE,
+)
 HARMONY = re.compile(r"<\|start\|>assistant|<\|channel\|>final<\|message\|>|<\|(?:end|return)\|>")
 
 
@@ -58,10 +74,14 @@ def read(text: str, known: Container[str]) -> Reading:
     """Read a whole reply. `known` holds the names of the calls, to tell `{"name": …}` from other JSON."""
     found, begin, at = Reading(), 0, 0
     markup = False
-    while mark := LANDMARK.search(text, at):
+    while True:
+        mark = LANDMARK.search(text, at)
+        if not mark:
+            break
         at = mark.end()
         if mark["think"] and text[begin : mark.start()].strip() in ("", "<|start|>assistant"):
-            if not (closed := THINK_END.search(text, at)):
+            closed = THINK_END.search(text, at)
+            if not closed:
                 raise BadReply("the thinking never ends")
             at = begin = closed.end()
         elif mark["thought"] and text[mark.start() - 1 : mark.start()] != "`" and "<think" not in text[begin:at]:
@@ -79,9 +99,19 @@ def read(text: str, known: Container[str]) -> Reading:
     found.prose = HARMONY.sub("", text[begin:]).strip()
     if found.problem or (markup and not found.calls):
         raise BadReply(found.problem or "the tool call is incomplete or malformed")
+    if not found.calls and _has_foreign_markup(found.prose, known):
+        raise BadReply("it holds tool-call markup in place of a JSON action")
     if not found.calls and _alone(found.prose):
         raise BadReply("it is empty")
     return found
+
+
+def _has_foreign_markup(prose: str, known: Container[str]) -> bool:
+    """Markup that is quoted as inline code is only being talked about, and a code block may hold any call."""
+    prose = re.sub(r"(?<!`)`[^`\n]+`(?!`)", "", prose)
+    outside_blocks = re.sub(r"(?<=\S)\s*```.*?```", "", prose, flags=re.DOTALL)
+    named = (found["tag"] or found["attribute"] or found["call"] for found in NAMED_CALL.finditer(outside_blocks))
+    return bool(FOREIGN_MARKUP.search(prose)) or any(name in known for name in named)
 
 
 def as_written(text: str, action: dict[str, Any]) -> str:
@@ -153,7 +183,8 @@ def _call(value: dict[str, Any], known: Container[str], whole_reply: bool) -> Ca
         if isinstance(inner, dict) and key in known and whole_reply and len(value) == 1:
             return Call(key, inner, thought)
         wrapper = key in ("step", "action", "function", "tool_call", "tool_calls", "function_call")
-        if isinstance(inner, dict) and wrapper and (call := _call(inner, known, whole_reply)):
+        call = _call(inner, known, whole_reply) if wrapper and isinstance(inner, dict) else None
+        if call:
             return Call(call.name, call.arguments, call.thought or thought)
     if whole_reply and (thoughts or value.keys() & {"action", "tool", "path", "command", "content", "message"}):
         raise BadReply("it has no `action`")
@@ -174,9 +205,12 @@ def _arguments(value: Any) -> dict[str, Any]:
 
 def _xml(text: str, mark: re.Match[str]) -> tuple[Call, int]:
     arguments, at = {}, mark.end()
-    while parameter := PARAMETER.match(text, at):
+    parameter = PARAMETER.match(text, at)
+    while parameter:
         arguments[parameter[1]], at = parameter[2], parameter.end()
-    if not (closed := re.compile(r"\s*</function>").match(text, at)):
+        parameter = PARAMETER.match(text, at)
+    closed = re.compile(r"\s*</function>").match(text, at)
+    if not closed:
         raise BadReply(CUT_OFF)
     return Call(mark["xml"], arguments), closed.end()
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from support.model import schema as schemas
-from support.model.faults import Fault, Overflow, Passing, classify
+from support.model.faults import BadGeneration, Fault, Overflow, Passing, classify
+from support.model.runaway import Watch
 from support.model.services import Dialect
 
 Json = dict[str, Any]
 Message = dict[str, Any]  # "role", the text as "content", and perhaps "images": [{"media_type", "data" (base64)}]
 OnText = Callable[[str], None]
+LONGEST_EVENT = 16_000_000  # bytes in one line of a stream, or in an answer that is not streamed
 NO_IMAGE = "[An image was here, but this model cannot see images. Go on without it, and say so if it matters.]"
 
 
@@ -35,6 +37,10 @@ class Reply:
     completion_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None  # in US dollars, where the server reports it
+    # For judging `prompt_tokens`, in which some servers count the thinking or the schema. Lengths are in characters.
+    thinking_length: int = 0
+    schema_length: int = 0
+    window: int | None = None  # as the server itself has told it
 
 
 def ignore(*_: object) -> None:
@@ -51,25 +57,33 @@ def without_images(request: Request) -> Request:
 
 
 def events(response: Any) -> Iterator[Json]:
-    """The JSON objects of an answer, streamed or whole. The end of a stream comes as `{"done": True}`."""
+    """The JSON objects of an answer, streamed or whole. A keep-alive is `{}`, and a stream ends in `{"done": True}`."""
+    streamed = "event-stream" in response.headers.get("content-type", "")
+    pending = bytearray()
     try:
-        if "event-stream" not in response.headers.get("content-type", ""):
-            yield _parse(response.read())
-            return
-        rest = b""
         for piece in response.iter_bytes():
-            # Split as bytes: a text splitter would also cut at U+2028 inside a string.
-            *lines, rest = (rest + piece).split(b"\n")
-            for line in lines:
-                field, _, data = line.partition(b":")
-                if field in (b"data", b"error") and (data := data.strip()):
-                    yield (
-                        {"done": True}
-                        if data == b"[DONE]"
-                        else _parse(data if field == b"data" else b'{"error":%b}' % data)
-                    )
+            pending += piece
+            if len(pending) > LONGEST_EVENT:
+                raise Fault(f"The server's answer passed {LONGEST_EVENT // 10**6} MB in one piece. Check the address.")
+            if streamed and b"\n" in piece:
+                # Split as bytes: a text splitter would also cut at U+2028 inside a string.
+                *lines, pending = pending.split(b"\n")
+                yield from filter(None, map(_event, lines))
+            yield {}
+        if not streamed:
+            yield _parse(bytes(pending))
     finally:
         response.close()
+
+
+def _event(line: bytearray) -> Json:
+    name, _, data = bytes(line).partition(b":")
+    data = data.strip()
+    if name not in (b"data", b"error") or not data:
+        return {}
+    if data == b"[DONE]":
+        return {"done": True}
+    return _parse(data if name == b"data" else b'{"error":%b}' % data)
 
 
 def _parse(data: bytes) -> Json:
@@ -89,12 +103,75 @@ def _limit(request: Request, dialect: Dialect) -> int:
     return min(request.max_tokens, dialect.longest_reply or request.max_tokens)
 
 
+def _messages(request: Request, dialect: Dialect, image_part: Callable[[Json], Json]) -> list[Message]:
+    messages = []
+    for message in (request if dialect.images else without_images(request)).messages:
+        content = message["content"]
+        if message.get("images"):
+            content = [{"type": "text", "text": content or "An image."}, *map(image_part, message["images"])]
+        messages.append({"role": message["role"], "content": content})
+    return messages
+
+
+class NativeCalls:
+    """The native tool calls of a reply, which arrive in pieces."""
+
+    def __init__(self) -> None:
+        self.calls: list[Json] = []
+        self.at_index: dict[int, Json] = {}
+
+    def add(self, index: int, name: str | None, arguments: str) -> None:
+        call = self.at_index.get(index)
+        if call is None or _is_another(call, name, arguments):
+            call = self.at_index[index] = {"name": call["name"] if call else None, "arguments": ""}
+            self.calls.append(call)
+        call["name"] = name or call["name"]
+        call["arguments"] += arguments
+
+
+def _is_another(call: Json, name: str | None, arguments: str) -> bool:
+    """Some servers give every call the index 0 (hermes-agent#62937)."""
+    if name and call["name"] and name != call["name"]:
+        return True
+    if not arguments.lstrip().startswith("{"):
+        return False
+    try:
+        json.loads(call["arguments"])
+    except ValueError:
+        return False
+    return True
+
+
+def _whole(reply: Reply, watch: Watch, native: NativeCalls, finished: bool) -> Reply:
+    if not finished:
+        raise Passing("The reply broke off before its end.")
+    if native.calls:  # they become text, so that one reader judges every reply
+        reply.text = "\n".join(map(json.dumps, native.calls))
+    else:
+        reply.text = schemas.unwrap("".join(watch.parts))
+    reply.thinking_length = max(reply.thinking_length, watch.thinking_length)
+    return reply
+
+
+# OpenAI's Chat Completions API
+
+
+def _image_url(image: Json) -> Json:
+    return {"type": "image_url", "image_url": {"url": f"data:{image['media_type']};base64,{image['data']}"}}
+
+
 def chat_body(model: str, request: Request, dialect: Dialect) -> Json:
-    messages = request.messages
-    if not dialect.system_role and messages[0]["role"] == "system":
-        messages = [{"role": "user", "content": f"{messages[0]['content']}\n\n{messages[1]['content']}"}, *messages[2:]]
-    body: Json = {"model": model, "messages": messages, dialect.limit_name: _limit(request, dialect)}
-    body |= {"temperature": request.temperature, **dict(dialect.extra)}
+    if not dialect.system_role and request.messages[0]["role"] == "system":
+        system, first, *rest = request.messages
+        request = replace(request, messages=[first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest])
+    body: Json = {"model": model, "messages": _messages(request, dialect, _image_url), **dict(dialect.extra)}
+    body[dialect.limit_name] = _limit(request, dialect)
+    if request.temperature is not None:
+        body["temperature"] = request.temperature
+    if request.stop:
+        body["stop"] = list(request.stop)
+    if dialect.cached_on_request and dialect.cached_on_request in model.lower():
+        body["cache_control"] = {"type": "ephemeral"}
     if request.schema and request.native and "tools" not in dialect.dropped:
         body["tools"] = [
             {"type": "function", "function": {"name": name, "description": request.native[name], "parameters": each}}
@@ -109,59 +186,73 @@ def chat_body(model: str, request: Request, dialect: Dialect) -> Json:
         body["response_format"] = {"type": "json_schema", "json_schema": described}
     if dialect.stream and (dialect.stream_schema or "response_format" not in body):
         body |= {"stream": True, "stream_options": {"include_usage": True}}
-    return {name: value for name, value in body.items() if value is not None and name not in dialect.dropped}
+    return {name: value for name, value in body.items() if name not in dialect.dropped}
 
 
-def read_chat(chunks: Iterable[Json], on_text: OnText) -> Reply:
-    reply, finished = Reply(), False
-    parts: list[str] = []
-    calls: dict[int, Json] = {}
+def read_chat(chunks: Iterable[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
+    reply, native, watch = Reply(), NativeCalls(), watch or Watch()
+    finished = False
     for chunk in chunks:
         finished = finished or "done" in chunk
-        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
-            reply.prompt_tokens = usage.get("prompt_tokens") or 0
-            reply.completion_tokens = usage.get("completion_tokens") or 0
-            reply.cost = usage.get("cost")
-            reply.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+        usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage")
+        if usage:
+            _read_usage(usage, reply)
         for choice in (chunk.get("choices") or [])[:1]:
-            delta = choice.get("delta") or choice.get("message") or {}
-            content = delta.get("content") or ""
-            if isinstance(content, list):  # Databricks: blocks of text and of reasoning
-                content = "".join(block.get("text", "") for block in content if block.get("type") == "text")
-            if content:
-                parts.append(content)
-                on_text(content)
-            for position, call in enumerate(delta.get("tool_calls") or []):
-                whole, piece = calls.setdefault(call.get("index", position), {}), call.get("function") or {}
-                arguments = piece.get("arguments") or ""
-                whole["name"] = whole.get("name") or piece.get("name")
-                arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-                whole["arguments"] = whole.get("arguments", "") + arguments
+            _read_delta(choice.get("delta") or choice.get("message") or {}, on_text, watch, native)
             reason = choice.get("finish_reason")
             if reason == "content_filter":
-                raise Fault("The service's content filter stopped the reply.")
+                raise Fault("The service's content filter stopped the reply. Reword the task, or use another model.")
             if reason == "error":
                 raise Passing("The server failed in the middle of the reply.")
             finished = finished or bool(reason) or "message" in choice
             reply.cut = reply.cut or reason == "length"
-    return _whole(reply, parts, calls, finished)
+        watch.event()
+    return _whole(reply, watch, native, finished)
 
 
-def _whole(reply: Reply, parts: list[str], calls: dict[int, Json], finished: bool) -> Reply:
-    if not finished:
-        raise Passing("The reply broke off before its end.")
-    # Native calls become text, so that one reader judges every reply.
-    reply.text = "\n".join(map(json.dumps, calls.values())) if calls else schemas.unwrap("".join(parts))
-    return reply
+def _read_usage(usage: Json, reply: Reply) -> None:
+    reply.prompt_tokens = usage.get("prompt_tokens") or 0
+    reply.completion_tokens = usage.get("completion_tokens") or 0
+    reply.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+    hidden_thinking = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+    reply.thinking_length = 4 * hidden_thinking
+    if isinstance(usage.get("cost"), int | float):
+        reply.cost = usage["cost"]
+
+
+def _read_delta(delta: Json, on_text: OnText, watch: Watch, native: NativeCalls) -> None:
+    watch.thinking(str(delta.get("reasoning") or delta.get("reasoning_content") or ""))
+    content = delta.get("content") or ""
+    if isinstance(content, list):  # Databricks: blocks of text and of reasoning
+        watch.thinking("".join(part.get("text", "") for block in content for part in block.get("summary") or ()))
+        content = "".join(block.get("text", "") for block in content if block.get("type") == "text")
+    if content:
+        watch.text(content)
+        on_text(content)
+    for position, call in enumerate(delta.get("tool_calls") or []):
+        function = call.get("function") or {}
+        arguments = function.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments)
+        watch.count(arguments)
+        native.add(call.get("index", position), function.get("name"), arguments)
+
+
+# Anthropic's Messages API, which has no temperature
+
+
+def _image_block(image: Json) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": image["media_type"], "data": image["data"]}}
 
 
 def messages_body(model: str, request: Request, dialect: Dialect) -> Json:
-    """Anthropic's Messages API. It has no temperature."""
+    messages = _messages(request, dialect, _image_block)
     body: Json = {
         "model": model,
         "max_tokens": _limit(request, dialect),
-        "system": "".join(each["content"] for each in request.messages if each["role"] == "system"),
-        "messages": [each for each in request.messages if each["role"] != "system"],
+        "system": "".join(each["content"] for each in messages if each["role"] == "system"),
+        "messages": [each for each in messages if each["role"] != "system"],
+        "stop_sequences": list(request.stop),
         "cache_control": {"type": "ephemeral"},
         "stream": True,
     }
@@ -176,30 +267,45 @@ def messages_body(model: str, request: Request, dialect: Dialect) -> Json:
     return {name: value for name, value in body.items() if value and name not in dialect.dropped}
 
 
-def read_messages(stream: Iterable[Json], on_text: OnText) -> Reply:
+def read_messages(stream: Iterable[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
+    native, watch = NativeCalls(), watch or Watch()
     usage: dict[str, int] = {}
-    parts: list[str] = []
-    calls: dict[int, Json] = {}
-    reason = None
+    ending: Json = {}
     for event in stream:
         delta, block = event.get("delta") or {}, event.get("content_block") or {}
         counts = event.get("usage") or (event.get("message") or {}).get("usage") or {}
         usage |= {name: count for name, count in counts.items() if isinstance(count, int)}
-        reason = delta.get("stop_reason") or reason
-        if block.get("type") == "tool_use":
-            calls[event["index"]] = {"name": block["name"], "arguments": ""}
-        elif delta.get("type") == "input_json_delta" and event["index"] in calls:
-            calls[event["index"]]["arguments"] += delta["partial_json"]
+        if delta.get("stop_reason"):
+            ending = delta
+        elif block.get("type") == "tool_use":
+            native.add(event["index"], block["name"], "")
+        elif delta.get("type") == "input_json_delta" and event["index"] in native.at_index:
+            watch.count(delta["partial_json"])
+            native.add(event["index"], None, delta["partial_json"])
+        elif delta.get("type") == "thinking_delta":
+            watch.thinking(delta["thinking"])
         elif delta.get("type") == "text_delta":
-            parts.append(delta["text"])
+            watch.text(delta["text"])
             on_text(delta["text"])
+        watch.event()
     cached = usage.get("cache_read_input_tokens", 0)
     prompt = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0) + cached
-    reply = Reply("", reason == "max_tokens", prompt, usage.get("output_tokens", 0), cached)
+    reply = Reply("", ending.get("stop_reason") == "max_tokens", prompt, usage.get("output_tokens", 0), cached)
+    _check_ending(ending, reply)
+    return _whole(reply, watch, native, bool(ending))
+
+
+def _check_ending(ending: Json, reply: Reply) -> None:
+    reason, details = ending.get("stop_reason"), ending.get("stop_details") or {}
     if reason == "refusal":
-        raise Fault("The model declined to answer. Reword the task, or use another model.")
+        why = ": ".join(filter(None, (details.get("category"), details.get("explanation")))) or "no reason given"
+        if details.get("category") == "reasoning_extraction":
+            advice = "It objects to being asked for its reasoning; try --native-tools or another model."
+            raise BadGeneration(f"The model declined to answer ({why}). {advice}", schema_is_cause=True)
+        raise Fault(f"The model declined to answer ({why}). Reword the task, or use another model.")
     if reason == "model_context_window_exceeded":
-        raise Overflow("The reply ran into the end of the window.", prompt + reply.completion_tokens)
-    if reason in ("schema_enforcement_failed", "pause_turn"):
+        raise Overflow("The reply ran into the end of the window.", reply.prompt_tokens + reply.completion_tokens)
+    if reason == "schema_enforcement_failed":
+        raise BadGeneration(f"The reply was discarded ({reason}).")
+    if reason == "pause_turn":
         raise Passing(f"The reply was discarded ({reason}).")
-    return _whole(reply, parts, calls, reason is not None)

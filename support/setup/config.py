@@ -13,6 +13,7 @@ from support.model.services import SERVICES
 from support.setup.settings import FIELDS, SECRET, Settings, kind_of
 
 SECTION_KEYS = ("endpoint", "key", "model")
+ADDED_UP = ("allow", "deny", "mcp", "tools")  # a later layer adds to these lists, and so cannot lift a rule
 WORDS = {
     bool: "true or false",
     int: "a whole number",
@@ -43,9 +44,8 @@ def load(flags: Layer, warn: Callable[[str], None]) -> Settings:
     sections = {name: user.pop(name) for name in SERVICES if name in user}
     workdir = Path(flags.get("workdir") or user.get("workdir") or ".").resolve()
     if not workdir.is_dir():
-        raise UsageError(
-            f"The work folder {workdir} " + ("is not a folder." if workdir.exists() else "does not exist.")
-        )
+        fault = "is not a folder" if workdir.exists() else "does not exist"
+        raise UsageError(f"The work folder {workdir} {fault}.")
     project_file = workdir / "tether.toml"
     project = _read(project_file)
     for name in list(project):
@@ -76,19 +76,26 @@ def _stack(layers: dict[str, Layer], sections: dict[str, dict[str, str]]) -> Set
     values: Layer = {}
     sources: dict[str, str] = {}
     for source, layer in layers.items():
-        # What was set beside an endpoint or a provider belongs to it, and stays behind when a layer names another.
-        provider, endpoint = layer.get("provider"), layer.get("endpoint")
-        before = values.get("provider", "openai")
-        for name in [name for name in SECTION_KEYS if name in values]:
-            beside = layers[sources[name]]
-            moved = bool(provider and provider != before and beside.keys() & {"provider", "endpoint"})
-            if name == "key" and endpoint and "endpoint" in beside:
-                moved = moved or _host(endpoint) != _host(beside["endpoint"])
-            if moved:
+        for name in SECTION_KEYS:
+            if name in values and _stays_behind(name, layers[sources[name]], layer, values.get("provider", "openai")):
                 del values[name], sources[name]
-        values |= layer
-        sources |= dict.fromkeys(layer, source)
+        for name, value in layer.items():
+            if name in ADDED_UP and name in values:
+                values[name] = tuple(dict.fromkeys(values[name] + value))
+                sources[name] += f" and {source}"
+            else:
+                values[name], sources[name] = value, source
     return Settings(**values, sections=sections, sources=sources)
+
+
+def _stays_behind(name: str, beside: Layer, layer: Layer, provider_so_far: str) -> bool:
+    """What was set beside an endpoint or a provider belongs to it, and stays behind when a later layer names another."""
+    other_provider = layer.get("provider") not in (None, provider_so_far)
+    if other_provider and beside.keys() & {"provider", "endpoint"}:
+        return True
+    if name == "key" and layer.get("endpoint") and "endpoint" in beside:
+        return _host(layer["endpoint"]) != _host(beside["endpoint"])
+    return False
 
 
 def _host(endpoint: str) -> str:
@@ -107,6 +114,7 @@ def _read(path: Path) -> Layer:
         raise UsageError(f"{path}: {explain(error).removeprefix('TOMLDecodeError: ').rstrip('.')}.{hint}") from None
     layer: Layer = {}
     for written, value in raw.items():
+        name = written.replace("-", "_")
         if written in SERVICES and isinstance(value, dict):
             for key in value.keys() - set(SECTION_KEYS):
                 hint = " Move it above the first [section]." if key in FIELDS else _nearest(key, SECTION_KEYS)
@@ -114,7 +122,7 @@ def _read(path: Path) -> Layer:
             layer[written] = {
                 key: _checked(key, each, f"{path}: {written}.{key}", path.parent) for key, each in value.items()
             }
-        elif (name := written.replace("-", "_")) in FIELDS:
+        elif name in FIELDS:
             layer[name] = _checked(name, value, f"{path}: `{written}`", path.parent)
         else:
             valid = SERVICES if isinstance(value, dict) else FIELDS
@@ -194,9 +202,14 @@ def _primary(settings: Settings, provider: str) -> Target:
     endpoint = services.normalise(settings.endpoint)
     same_host = bool(own.endpoint) and services.origin(own.endpoint) == services.origin(endpoint)
     maker = services.maker_at(endpoint)
-    made_for = own.key if same_host or provider != "openai" else _by_section(settings, maker).key if maker else None
+    is_own = same_host or provider != "openai"
+    made_for = None  # the key of the service at this address
+    if is_own:
+        made_for = own.key
+    elif maker:
+        made_for = _by_section(settings, maker).key
     key = (settings.key or made_for) if key_source == "flag" else (made_for or settings.key)
-    return Target(provider, endpoint, key, model if same_host or provider != "openai" else settings.model)
+    return Target(provider, endpoint, key, model if is_own else settings.model)
 
 
 def report(settings: Settings) -> str:

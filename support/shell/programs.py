@@ -3,6 +3,7 @@
 `python -I` keeps the project's folder off the import path, so its own `mypy.py` or `tldr.py` is never imported.
 """
 
+import os
 import re
 import site
 import subprocess
@@ -14,6 +15,7 @@ from support.errors import Failure
 
 TLDR_SECONDS = 6
 MYPY_SECONDS = 180
+PYTHON_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
 def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds: int) -> tuple[int, str]:
@@ -30,7 +32,20 @@ def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds
     return done.returncode, done.stdout.decode(errors="replace").strip()
 
 
+def _require_python(path: Path) -> None:
+    advice = "mypy checks only Python; for another language, run the project's own checker with shell."
+    if path.is_dir():
+        if not any(name.endswith(PYTHON_SUFFIXES) for _, _, names in os.walk(path) for name in names):
+            raise Failure(f"The folder {path.name} holds no Python file. {advice}")
+    elif not path.name.endswith(PYTHON_SUFFIXES):
+        with path.open("rb") as file:
+            is_script = re.match(rb"#!.*(python|uv run)", file.read(200))
+        if not is_script:
+            raise Failure(f"{path.name} is not a Python file. {advice}")
+
+
 def mypy(root: Path, path: Path, env: dict[str, str]) -> str:
+    _require_python(path)
     # No config file, as one can name plugins. An absolute path, as mypy expands `@file` even after `--`.
     cache = places.private(places.state_of(root) / "mypy")
     words = ["--config-file=", f"--cache-dir={cache}", "--ignore-missing-imports", "--follow-imports=silent"]
@@ -44,12 +59,14 @@ def tldr(command: str, env: dict[str, str]) -> str:
     page = "-".join(command.lower().split())
     if not re.fullmatch(r"[a-z0-9][\w.+-]{0,60}", page):
         raise Failure("Give only a command's name, such as `tar` or `git commit`.")
+    # Left to itself, tldr asks for nine platforms in each of the user's languages, one after another.
+    words = ["--markdown", "--language", "en", "--platform", "osx" if sys.platform == "darwin" else "linux", page]
     try:
-        status, output = _module("tldr", ["--markdown", page], Path("/"), env, TLDR_SECONDS)
+        status, output = _module("tldr", words, Path("/"), env, TLDR_SECONDS)
     except subprocess.TimeoutExpired:
-        status, output = 1, ""
+        raise Failure(f"tldr gave no page for {page} within {TLDR_SECONDS} seconds. Try `{command} --help`.") from None
     if status == 0:
         return output
     if "documentation is not available" in output:
-        raise Failure(f"tldr has no page for {page}.")
+        raise Failure(f"tldr has no page for {page} on this system.")
     raise Failure(f"The tldr page for {page} is not cached and cannot be fetched: there may be no network.")

@@ -15,7 +15,7 @@ import numpy as np
 from llguidance import LLMatcher
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from support.errors import Failure
+from support.errors import Failure, explain
 from support.model import runaway
 from support.model.embedded import prompt_cache
 from support.model.embedded.drafting import Drafter
@@ -28,6 +28,24 @@ from support.model.wire import OnText, Reply, Request, ignore, without_images
 TEMPERATURE, TOP_K = 0.3, 40
 SHORTEST_REPLY = 16
 SPACING: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+def generate_as_events(engine: Engine, request: Request, emit: Callable[..., None], cancel: threading.Event) -> Reply:
+    def on_text(text: str) -> None:
+        emit("delta", text=text)
+
+    def on_thinking(text: str) -> None:
+        emit("thinking", text=text)
+
+    def on_progress(done: int, total: int) -> None:
+        emit("progress", text="Reading the prompt", done=done, total=total)
+
+    if any(message.get("images") for message in request.messages[-1:]):
+        emit("notice", text="The embedded model cannot see images; going on without.")
+    try:
+        return generate(engine, request, on_text, cancel, on_thinking, on_progress)
+    except (ValueError, RuntimeError) as error:
+        raise Failure(f"The embedded model failed: {explain(error)}") from error
 
 
 def generate(

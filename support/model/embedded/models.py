@@ -9,6 +9,7 @@ from pathlib import Path
 
 from support import places
 from support.errors import Failure, UsageError
+from support.model import proxies
 from support.places import expand
 from support.text import names, one_line, size
 
@@ -99,7 +100,8 @@ def _from_hub(model: str, tell: Tell) -> Path:
     with (places.private(_folder(model)) / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another Tether may be fetching it
         try:
-            return _kept(model) or _fetch(model, tell)
+            with proxies.readable_variables():
+                return _kept(model) or _fetch(model, tell)
         except Failure:
             raise
         except GatedRepoError as error:
