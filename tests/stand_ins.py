@@ -43,6 +43,10 @@ OVERFLOWS = {
         400,
         {"message": f"prompt is too long: 7000 tokens > {WINDOW} maximum", "type": "invalid_request_error"},
     ),
+    "gemini": (
+        400,
+        {"message": f"The input token count (7000) exceeds the maximum number of tokens allowed ({WINDOW})."},
+    ),
     "databricks": (400, {"message": "The input is too long for this model."}),
 }
 
@@ -91,8 +95,8 @@ def refusal(service, body):
         "Invalid JSON schema: anyOf is not supported": service == "databricks" and unions,
         "'response_format.type' must be 'json_schema' or 'text'": service == "lmstudio"
         and form.get("type") == "json_object",
-        "A schema would be dropped without require_parameters": service == "openrouter"
-        and not body.get("provider", {}).get("require_parameters"),
+        "No endpoints found that can handle the requested parameters.": service == "openrouter"
+        and body.get("provider", {}).get("require_parameters"),
     }
     if service == "anthropic":
         rules |= {

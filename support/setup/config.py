@@ -89,7 +89,7 @@ def _stack(layers: dict[str, Layer], sections: dict[str, dict[str, str]]) -> Set
 
 
 def _stays_behind(name: str, beside: Layer, layer: Layer, provider_so_far: str) -> bool:
-    """What was set beside an endpoint or a provider belongs to it, and stays behind when a later layer names another."""
+    """What was set beside an endpoint or a provider belongs to it, and stays behind when a layer names another."""
     other_provider = layer.get("provider") not in (None, provider_so_far)
     if other_provider and beside.keys() & {"provider", "endpoint"}:
         return True

@@ -47,7 +47,7 @@ def test_a_task_runs_and_tokens_are_counted(agent, open_agent, server, native):
     assert json.loads(server.requests[-1]["messages"][-2]["content"]) == json.loads(act("read", path="a.txt"))
     # At an address that is not OpenAI's own, its ways have to be learned: each refusal comes once.
     assert len(server.refused) == len(set(server.refused)) <= (3 if server.service == "openai" else 0)
-    assert made.provider.window == WINDOW or server.service in ("openai", "databricks")
+    assert made.provider.window == WINDOW or server.service in ("openai", "databricks", "gemini")
 
 
 def test_cut_broken_and_failed_replies_run_nothing(agent, open_agent, server, monkeypatch):
@@ -60,7 +60,8 @@ def test_an_overflow_is_learned_from(agent, open_agent, server):
     for n in range(12):
         agent.put(f"{n}.txt", f"word {n} " * 700)
     made = open_agent(server, *(act("read", path=f"{n}.txt") for n in range(12)), DONE, context=50_000)
-    assert made.result.status == "completed" and server.overflows and made.provider.window < 50_000
+    assert made.result.status == "completed" and made.provider.window < 50_000
+    assert server.overflows or server.service == "ollama"  # there the server's own window holds against --context
 
 
 def test_lasting_faults_name_their_cause(agent, open_agent, server):
