@@ -7,16 +7,24 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from stat import S_IFREG, S_IMODE
 from typing import Any, Literal, TypeVar
 
-from support import excerpts, files, places, textfile
-from support.conversation import notes
+from support import excerpts, files, places, released, textfile
+from support.conversation import notes, questions
+from support.conversation.events import Emit
+from support.conversation.fragments import Pager
+from support.conversation.journal import Journal
+from support.conversation.observations import Observation
+from support.conversation.questions import Answer
+from support.conversation.questions import Approver as Approver
+from support.conversation.questions import Question as Question
 from support.conversation.state import Conversation
-from support.errors import Cancelled, Failure, StorageError, explain
+from support.errors import Cancelled, Failure, Refusal, StorageError, explain
 from support.masking import Mask
 from support.model import aliases, schema
 from support.model.replies import BadReply, Call
@@ -32,8 +40,8 @@ from support.workspace.undo.snapshots import Snapshots
 
 MEMORY = "analysis/memory.md"
 REFUSED = "The user refused this action."
-UNREAD = "exists. Read it first."
-F = TypeVar("F", bound=Callable[..., str])
+UNANSWERED = "This action needs the user's permission, and nobody is there to give it."
+F = TypeVar("F", bound=Callable[..., Observation | str])
 
 
 # The table
@@ -41,7 +49,7 @@ F = TypeVar("F", bound=Callable[..., str])
 
 @dataclass(frozen=True)
 class Tool:
-    function: Callable[..., str]
+    function: Callable[..., Observation | str]
     level: int
     parameters: list[schema.Parameter]
     gates_itself: bool = False  # it calls the gate once it knows what would happen: the diff, say
@@ -64,6 +72,10 @@ class Tool:
         own = {each.name: narrower.get(each.name, schema.TYPES[each.kind]) for each in self.parameters}
         return schema.record(head | own, [*head, *(each.name for each in self.parameters if each.required)])
 
+    def as_action(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A call of this tool as the model writes it."""
+        return {"action": self.name, **arguments}
+
     def check(self, given: dict[str, Any]) -> dict[str, Any]:
         given = aliases.arguments(given, [each.name for each in self.parameters])
         arguments = {}
@@ -82,9 +94,12 @@ class Tool:
 
 
 TOOLS: dict[str, Tool] = {}
+CALLING: ContextVar[Tool] = ContextVar(
+    "calling"
+)  # set for the length of one call, so that its questions carry its name
 
 
-def define(function: Callable[..., str], level: int, gates_itself: bool = False) -> Tool:
+def define(function: Callable[..., Observation | str], level: int, gates_itself: bool = False) -> Tool:
     return Tool(function, level, schema.parameters(function), gates_itself)
 
 
@@ -106,9 +121,9 @@ def resolve(call: Call, offered: dict[str, Tool]) -> Call:
     return Call(name, offered[name].check(call.arguments), call.thought)
 
 
-def perform(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> str:
+def observe(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> Observation:
     """Run a tool behind the gate. Whatever goes wrong becomes its result."""
-    work.action = chosen
+    call = CALLING.set(chosen)
     try:
         if not chosen.gates_itself:
             work.permit("\n".join(f"{name}: {value}" for name, value in arguments.items()))
@@ -116,8 +131,16 @@ def perform(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> str:
     except (Cancelled, StorageError):
         raise
     except Exception as error:
-        result = f"Error: {explain(error)}"
-    return clip(work.mask.hide(result), work.room)
+        result = Observation(f"Error: {explain(error)}", "refused" if isinstance(error, Refusal) else "failed")
+    finally:
+        CALLING.reset(call)
+    if not isinstance(result, Observation):
+        result = Observation(str(result))
+    return Observation(clip(work.mask.hide(result.text), work.max_result_chars), result.status, result.images)
+
+
+def perform(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> str:
+    return observe(work, chosen, arguments).text
 
 
 # The gate
@@ -129,15 +152,6 @@ class Place(Enum):
     OUTSIDE = "outside"
 
 
-@dataclass(frozen=True)
-class Question:
-    action: str
-    preview: str  # whole and raw: the front end makes its control characters visible
-
-
-Approver = Callable[[Question], str]  # returns the line that the user answered
-
-
 def decide(level: int, trust: int, place: Place) -> Literal["allow", "ask", "refuse"]:
     if place is Place.OUTSIDE:
         return "refuse"
@@ -147,54 +161,84 @@ def decide(level: int, trust: int, place: Place) -> Literal["allow", "ask", "ref
     return "allow"
 
 
+@dataclass
+class Gate:
+    """Decides each question by its level and place, and asks the user where that is needed."""
+
+    settings: Settings
+    conversation: Conversation
+    emit: Emit
+    approver: Approver
+    cancel: threading.Event
+    mask: Mask
+
+    def permit(self, question: Question, place: Place = Place.INSIDE, identity: str = "") -> bool:
+        """Let an action through, or raise. Returns whether the user themself allowed it."""
+        decision = decide(question.level, self.settings.trust_level, place)
+        if decision == "refuse":
+            raise Refusal(f"{question.preview} is outside the work folder, which no tool may leave.")
+        if decision == "allow":
+            return False
+        answer = self.ask(question, identity)
+        if answer.allows:
+            return True
+        if answer.reason:
+            raise Refusal(f"{REFUSED} They said: {answer.reason}")
+        said = UNANSWERED if answer.kind == "nobody" else REFUSED
+        raise Refusal(f"{said} Do not repeat it: find another way, or finish and say why.")
+
+    def ask(self, question: Question, identity: str = "") -> Answer:
+        """Ask the user, at any trust level. `identity` is what an answer of `a` holds for (default: the preview)."""
+        digest = files.digest(json.dumps([question.action, identity or question.preview]).encode())
+        if digest in self.conversation.always:
+            return Answer("always")
+        self.emit("question", action=question.action, level=question.level)
+        shown = Question(**self.mask.hide_in(vars(question)))
+        answer = questions.understand(self.approver(shown), question)
+        if self.cancel.is_set():
+            raise Cancelled
+        self.emit("approval", action=question.action, digest=digest, **answer.recorded())
+        return answer
+
+
 class Workdir:
     """One agent's folder, with the gate and the one write path."""
 
     def __init__(
         self,
         settings: Settings,
-        talk: Conversation,
-        emit: Callable[..., None],
+        conversation: Conversation,
+        emit: Emit,
         approver: Approver,
         cancel: threading.Event,
         mask: Mask,
+        pager: Pager | None = None,
     ) -> None:
-        self.settings, self.talk, self.emit = settings, talk, emit
-        self.approver, self.cancel, self.mask = approver, cancel, mask
+        self.settings, self.conversation, self.emit = settings, conversation, emit
+        self.cancel, self.mask = cancel, mask
         self.root = settings.workdir.resolve()
+        self.pager = pager or Pager(Journal(self.root))
+        self.gate = Gate(settings, conversation, emit, approver, cancel, mask)
         self.tree = Tree(self.root, settings.log)
         self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text))
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask)
-        self.action = TOOLS["write"]  # the tool that is running
-        self.room = 30_000  # characters for one result; the agent sizes it to the window
-        self.wary = False  # refuse a small model's usual slips: overwriting an unread file, an idle or breaking edit
-        self.idle = ""  # the text of the last idle edit, which such a model then tends to paste elsewhere
-        self.fragment: Callable[[str, int], str] | None = None
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)
 
-    def permit(self, preview: str, place: Place = Place.INSIDE, identity: str = "") -> bool:
-        """Pass the running tool through the gate, or raise. Returns whether the user themself allowed it."""
-        decision = decide(self.action.level, self.settings.trust_level, place)
-        if decision == "refuse":
-            raise Failure(f"{preview} is outside the work folder, which no tool may leave.")
-        if decision == "ask" and not self.ask(self.action.name, preview, identity):
-            raise Failure(f"{REFUSED} Do not repeat it: find another way, or finish and say why.")
-        return decision == "ask"
+    @property
+    def max_result_chars(self) -> int:
+        return self.pager.max_result_chars
+
+    def permit(self, preview: str, place: Place = Place.INSIDE, identity: str = "", **details: Any) -> bool:
+        """Put the calling tool's question to the gate. Outside a tool's call, it is a question about a write."""
+        caller = CALLING.get(TOOLS["write"])
+        return self.gate.permit(Question(caller.name, preview, caller.level, **details), place, identity)
 
     def ask(self, action: str, preview: str, identity: str = "") -> bool:
         """Ask the user, at any trust level. Only a yes allows."""
-        digest = files.digest(json.dumps([action, identity or preview]).encode())
-        if digest in self.talk.always:
-            return True
-        said = self.approver(Question(action, self.mask.hide(preview))).strip().lower()
-        answer = {"y": "yes", "yes": "yes", "a": "always"}.get(said, "no")
-        self.emit("approval", action=action, answer=answer, digest=digest)
-        if self.cancel.is_set():
-            raise Cancelled
-        return answer != "no"
+        return self.gate.ask(Question(action, preview), identity).allows
 
     def path(self, name: str) -> Path:
         """Where a name leads, links followed. A place outside is refused."""
@@ -224,14 +268,14 @@ class Workdir:
         return path
 
     def saw(self, path: Path, data: bytes | None) -> None:
-        if self.talk.seen.get(self.name(path)) != (digest := files.digest(data)):
+        if self.conversation.seen.get(self.name(path)) != (digest := files.digest(data)):
             self.emit("file", path=self.name(path), digest=digest)
 
     def edit(self, name: str, change: Callable[[str], str], may_create: bool = False) -> str:
         """Change a text file's text, keeping its encoding."""
         path = self.path(name)
         before = files.read(self.existing(name)) if path.exists() or not may_create else None
-        if before is not None and self.talk.seen.get(self.name(path), "") not in ("", files.digest(before)):
+        if before is not None and self.conversation.seen.get(self.name(path), "") not in ("", files.digest(before)):
             raise Failure(f"{name} has changed since you read it. Read it again, then redo the edit.")
         if (old := textfile.decode(before or b"")) is None:
             raise Failure(f"{name} is a binary file, which this tool does not change.")
@@ -242,8 +286,6 @@ class Workdir:
             raise Failure(f"`{line}` stands for text that would be lost. Write it all out, or use `replace`.")
         problem = syntax.problem(path.name, text)
         breaks = problem and old.text and not syntax.problem(path.name, old.text)
-        if breaks and self.wary:
-            raise Failure(f"Nothing changed, as {name} would not parse: {problem}")
         if (data := old.encode(text)) == before:
             return f"{name} already has this content; nothing changed."
         self.write(name, before, data, hunks.unified(self.name(path), old.plain, textfile.TextFile(text).plain))
@@ -275,7 +317,7 @@ class Workdir:
         shown = False
         if consent != "given":
             place = Place.GUARDED if guarded or consent == "needed" else Place.INSIDE
-            shown = self.permit(preview, place, identity=f"{path}\0{files.digest(data)}")
+            shown = self.permit(preview, place, f"{path}\0{files.digest(data)}", paths=(self.name(path),))
         if self.path(name) != path or files.read(path) != before:
             raise Failure(f"{name} has changed meanwhile. Read it again, then redo the edit.")
         if mode is None:
@@ -306,12 +348,12 @@ def ls(work: Workdir, path: str = ".", outline: bool = False) -> str:
     folder = work.existing(path)
     if outline:
         found = [work.name(folder)] if folder.is_file() else sorted(work.tree.walk(5000, folder))
-        lines, more = syntax.outlines(work.root, found, work.room), 0
+        lines, more = syntax.outlines(work.root, found, work.max_result_chars), 0
     elif folder.is_dir():
         lines, more = work.tree.listing(folder, 300)
     else:
         return describe(folder)
-    shown = first_lines(lines[:300] if not outline else lines, work.room - 80)
+    shown = first_lines(lines[:300] if not outline else lines, work.max_result_chars - 80)
     if more := more + len(lines) - len(shown):
         shown.append(
             "[There is more. Name a smaller folder.]" if outline else f"[{more:,} more. Use grep to find a file.]"
@@ -327,7 +369,9 @@ def read(work: Workdir, path: str, start: int = 1, end: int | None = None) -> st
         with file.open("rb") as opened:
             if b"\0" not in opened.read(8192):
                 work.saw(file, None)
-                return excerpts.excerpt(map(work.mask.hide, excerpts.stream(file)), None, start, end, work.room)
+                return excerpts.excerpt(
+                    map(work.mask.hide, excerpts.stream(file)), None, start, end, work.max_result_chars
+                )
         return f"{path} is a binary file of {size(file.stat().st_size)}."
     data = files.read(file) or b""
     if file.suffix.lower() == ".docx":
@@ -338,7 +382,7 @@ def read(work: Workdir, path: str, start: int = 1, end: int | None = None) -> st
         return f"{path} is a binary file of {size(len(data))}."
     work.saw(file, data)
     lines = hunks.lines_of(work.mask.hide(text))
-    return excerpts.excerpt(lines, len(lines), start, None if end == -1 else end, work.room)
+    return excerpts.excerpt(lines, len(lines), start, None if end == -1 else end, work.max_result_chars)
 
 
 @tool(level=0)
@@ -348,7 +392,7 @@ def grep(work: Workdir, pattern: str, path: str = ".") -> str:
     if not place.exists():
         raise Failure(f"There is no {path}.")
     lines: list[str] = []
-    room = work.room - 80
+    room = work.max_result_chars - 80
     with closing(work.tree.search(pattern, place, skip=work.is_secret)) as matches:
         for name, number, line in matches:
             lines.append(f"{name}:{number}: {excerpts.matching_part(work.mask.hide(line), pattern)}")
@@ -356,8 +400,6 @@ def grep(work: Workdir, pattern: str, path: str = ".") -> str:
             if room < 0 or len(lines) > 200:
                 lines[-1] = "[There are more matches. Narrow the pattern or the path.]"
                 break
-    if work.wary and not lines and not pattern.startswith("(?i)"):
-        return grep(work, f"(?i){pattern}", path)
     return "\n".join(lines) or "No match. (Secrets files and ignored files are not searched.)"
 
 
@@ -376,8 +418,7 @@ def mypy(work: Workdir, path: str) -> str:
 @tool(level=0)
 def rehydrate(work: Workdir, id: str, start: int = 1) -> str:
     """Fetch a fragment of earlier work, such as f1, from step `start` on."""
-    assert work.fragment
-    return work.fragment(id, start)
+    return work.pager.page(id, start)
 
 
 @tool(level=1)
@@ -389,7 +430,7 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
     if not any(word.strip() for word in keywords):
         return page
     found = pages.passages(page, keywords)
-    shown = first_lines(found, min(work.room, 8000) - 200)
+    shown = first_lines(found, min(work.max_result_chars, 8000) - 200)
     more = [f"[{len(found) - len(shown)} more passages. Use rarer keywords.]"] * (len(found) > len(shown))
     return "\n\n".join(shown + more) or f"No passage holds those words. The page starts:\n{page[:400]}"
 
@@ -398,10 +439,6 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
 def write(work: Workdir, path: str, content: str) -> str:
     """Create a file, or replace all of it. Markdown written to a .docx becomes a Word file."""
     file = work.path(path)
-    if work.wary and file.is_file() and file.stat().st_size:
-        earlier = [(turn.action, turn.topic) for turn in work.talk.since_instruction() if turn.action][-2:-1]
-        if work.name(file) not in work.talk.seen or earlier == [("write", path)]:
-            raise Failure(f"{path} {UNREAD}")
     if not path.lower().endswith(".docx"):
         return work.edit(path, lambda text: patching.rewrite(text, content), may_create=True)
     if work.mask.count(content):
@@ -430,12 +467,6 @@ def diff(work: Workdir, path: str, diff: str) -> str:
 @tool(level=2, gates_itself=True)
 def replace(work: Workdir, path: str, old: str, new: str) -> str:
     """Replace `old`, which must stand exactly once in the file, with `new`."""
-    if work.wary and old.rstrip() == new.rstrip():
-        work.idle = old
-        raise Failure("`new` is the same as `old`.")
-    if work.idle in new and work.idle not in old:
-        raise Failure("`new` only copies another part of the file.")
-    work.idle = ""
     return work.edit(path, lambda text: patching.replace(text, old, new))
 
 
@@ -447,21 +478,22 @@ def remember(work: Workdir, note: str) -> str:
 
 
 @tool(level=3, gates_itself=True)
-def shell(work: Workdir, command: str, timeout: int = 120, background: bool = False) -> str:
+def shell(work: Workdir, command: str, timeout: int = 120, background: bool = False) -> Observation | str:
     """Run a bash command in the folder, without input; `timeout` is in seconds. Use it to move or delete files.
     background=true keeps a server or watcher running."""
     if work.mask.count(command):
         raise Failure("The command holds the stand-in for a hidden key, not the key.")
     if timeout <= 0:
         raise Failure("`timeout` must be at least 1 second.")
-    allowed_by_user = work.permit(f"$ {command}" + "\n(in the background)" * background)
+    preview = f"$ {command}\n(in the background)" if background else f"$ {command}"
+    allowed_by_user = work.permit(preview, command=command)
     if background:
         with work.commanding():
             number = work.shell.start(command, git=allowed_by_user)
             work.shell.jobs[-1].over.wait(0.3)  # long enough to show a command that fails at once
         return job(work, number)
     process = work.run(command, timeout, git=allowed_by_user)
-    output = process.output.text(work.room - 400)
+    output = process.output.text(work.max_result_chars - 400)
     status = f"[Exit status {process.status}]"
     if process.status is None:
         status = f"[Ended after {timeout} seconds. Give a longer timeout=SECONDS, or background=true for a server.]"
@@ -470,7 +502,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
     if hint := work.sandbox.hint(output):
         work.emit("notice", text=hint)
         status += f"\n{hint}"
-    return f"{output.rstrip()}\n{status}".lstrip("\n")
+    return Observation(f"{output.rstrip()}\n{status}".lstrip("\n"), "ok" if process.status == 0 else "failed")
 
 
 @tool(level=0)
@@ -484,9 +516,7 @@ def job(work: Workdir, id: int, stop: bool = False) -> str:
             process.stop.set()
             process.over.wait()
     state = "was stopped" if process.status is None else f"ended with exit status {process.status}"
-    return (
-        f"Job {id} {state if process.over.is_set() else 'is running'}. Output:\n{process.output.text(work.room - 80)}"
-    )
+    return f"Job {id} {state if process.over.is_set() else 'is running'}. Output:\n{process.output.text(work.max_result_chars - 80)}"
 
 
 @tool(level=0)
@@ -499,3 +529,6 @@ def final(work: Workdir, message: str) -> str:
 def verdict(work: Workdir, approved: bool, feedback: str) -> str:
     """End the review. If not approved, `feedback` says exactly what to mend."""
     return feedback
+
+
+released.keep(__name__)

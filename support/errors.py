@@ -17,8 +17,16 @@ class StorageError(Failure):
     """Tether's own records cannot be read or written, so it is not safe to go on."""
 
 
+class Refusal(Failure):
+    """The gate did not let an action through."""
+
+
+class TooLong(Failure):
+    """A prompt cannot be made to fit the context window."""
+
+
 class Cancelled(Exception):
-    """The user stopped the work."""
+    """The user stopped the work. A message, if there is one, tells the model how far its action got."""
 
 
 def explain(error: BaseException) -> str:

@@ -49,7 +49,7 @@ MODULES = {
     "support.llama": "support.model.embedded.llama",
     "support.loose_json": "support.model.loose_json",
     "support.models": "support.model.embedded.models",
-    "support.narrowing": "support.conversation.narrowing",
+    "support.narrowing": "extras.guidance.tiny.narrowing",
     "support.notes": "support.conversation.notes",
     "support.options": "support.setup.options",
     "support.patching": "support.workspace.patching",
@@ -72,18 +72,58 @@ MODULES = {
     "support.word": "extras.toolsets.word",
     "support.word_reading": "extras.toolsets.word_reading",
 }
+TINY_AIDS = "remind reminded written worked_examples hint guarded narrow due follow_plan PLANS"
 # A module's functions, classes and constants: where each is now.
 NAMES: dict[str, dict[str, str]] = {
     "support.conversation": {
         name: f"support.conversation.state:{name}" for name in ("Conversation", "Turn", "real", "TOKENS", "COUNTS")
     },
-    "llm": {"extra": "support.setup.install:load"},
+    "llm": {
+        "extra": "support.released:_extra",
+        "EXAMPLES": "extras.guidance.tiny.examples:EXAMPLES",
+        **{name: f"extras.guidance.tiny.aids:{name}" for name in TINY_AIDS.split()},
+    },
+    "providers": {"CONNECT_SECONDS": "support.model.connection:CONNECT_SECONDS"},
     "support.config": {"expand": "support.places:expand"},
 }
 # A class's fields: the path that leads from an instance to each.
-FIELDS: dict[str, dict[str, str]] = {}
+FIELDS = {
+    "llm.Agent": {"talk": "conversation", "tag": "recorder.tag", "listeners": "recorder.listeners"},
+    "tools.Workdir": {
+        "talk": "conversation",
+        "room": "pager.max_result_chars",
+        "approver": "gate.approver",
+        "fragment": "pager.page",
+    },
+    "support.wire.Request": {"lasting": "cached_prefix"},
+    "providers.Remote": {"dialect": "exchange.dialect", "client": "connection.client", "offered": "listing.offered"},
+}
 # A function's or a constructor's parameters: what each is called now.
-PARAMETERS: dict[str, dict[str, str]] = {}
+PARAMETERS = {
+    "tools.Workdir": {"talk": "conversation"},
+    "support.fragments.fragment": {"talk": "conversation"},
+    "support.narrowing.known_texts": {"talk": "conversation"},
+    "support.wire.Request": {"lasting": "cached_prefix"},
+}
+
+
+def _extra(name: str) -> Any:
+    return import_module(f"extras.{name}")
+
+
+def _find(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(import_module(module), name)
+
+
+def _aided(self: Any, aid: str) -> Any:
+    return _find("extras.guidance.tiny.aids:aided")(self, aid)
+
+
+# A class's methods and properties that it no longer has.
+METHODS: dict[str, dict[str, Any]] = {
+    "llm.Agent": {"aided": _aided, "small": property(lambda agent: agent.guidance.name == "tiny")},
+}
 
 
 class MovedModules:
@@ -119,14 +159,16 @@ def keep(name: str) -> None:
     def find(attribute: str) -> Any:
         if attribute not in moved:
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
-        place, _, new_name = moved[attribute].partition(":")
-        return getattr(import_module(place), new_name)
+        return _find(moved[attribute])
 
     if moved:
         vars(module)["__getattr__"] = find
     for owner, fields in _rows(FIELDS, name):
         for field, path in fields.items():
             setattr(getattr(module, owner), field, _forwarded(path))
+    for owner, methods in _rows(METHODS, name):
+        for method, function in methods.items():
+            setattr(getattr(module, owner), method, function)
     for owner, renamed in _rows(PARAMETERS, name):
         thing: Any = getattr(module, owner)
         if isinstance(thing, type):
@@ -135,7 +177,7 @@ def keep(name: str) -> None:
             setattr(module, owner, _accepting(thing, renamed))
 
 
-def _rows(table: dict[str, dict[str, str]], module: str) -> list[tuple[str, dict[str, str]]]:
+def _rows(table: dict[str, dict[str, Any]], module: str) -> list[tuple[str, dict[str, Any]]]:
     return [(name.rpartition(".")[2], row) for name, row in table.items() if name.rpartition(".")[0] == module]
 
 

@@ -34,7 +34,7 @@ def typed(agent: Agent, terminal: Terminal) -> Iterator[str]:
     except (Failure, OSError) as error:
         terminal.say(f"No settings file was written: {explain(error)}", "yellow")
     terminal.say(f"Model: {agent.provider.describe()}. /help lists the commands; Ctrl-D leaves.", "dim")
-    if agent.talk.unfinished:
+    if agent.conversation.unfinished:
         terminal.say("The last task did not finish. Type `go on` to continue it.", "yellow")
     from extras.frontends import line_editor
 
@@ -67,6 +67,6 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
             handle(line)
         if not interactive and last and last.status == "cancelled":
             break
-    if not interactive and not said and agent.talk.unfinished:
+    if not interactive and not said and agent.conversation.unfinished:
         handle("/requirements replay" if args.accumulative else "Go on.")
     return last.exit_status if last and not interactive else 0

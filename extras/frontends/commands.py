@@ -44,7 +44,7 @@ def submit(agent: Agent, line: str, accumulative: bool = False) -> str | Result:
 
 def context_use(agent: Agent) -> int:
     """The share of the window in use, in percent."""
-    return round(100 * llm.used_tokens(agent) / agent.provider.window) if agent.talk.turns else 0
+    return round(100 * llm.used_tokens(agent) / agent.provider.window) if agent.conversation.turns else 0
 
 
 def summary(name: str) -> str:
@@ -58,7 +58,7 @@ def do_help(agent: Agent, argument: str) -> str:
 
 
 def _tell_model(agent: Agent, outcome: restore.Outcome) -> str:
-    if outcome.restored and agent.talk.turns:
+    if outcome.restored and agent.conversation.turns:
         agent.emit("note", text=f"The user has changed files back. {outcome}")
     return str(outcome)
 
@@ -90,9 +90,9 @@ def do_diff(agent: Agent, argument: str) -> str:
 @command
 def do_compact(agent: Agent, argument: str) -> str:
     """Summarise the conversation now."""
-    before, count = llm.used_tokens(agent), len(agent.talk.fragments)
+    before, count = llm.used_tokens(agent), len(agent.conversation.fragments)
     llm.summarise(agent, tail=0)
-    if len(agent.talk.fragments) == count:
+    if len(agent.conversation.fragments) == count:
         return "There is nothing to compact."
     return f"The prompt went from about {before:,} to {llm.used_tokens(agent):,} tokens."
 
@@ -100,7 +100,7 @@ def do_compact(agent: Agent, argument: str) -> str:
 @command
 def do_fragments(agent: Agent, argument: str) -> str:
     """List what has left the prompt."""
-    return "\n".join(agent.talk.fragments.values()) or "Nothing has left the prompt."
+    return "\n".join(agent.conversation.fragments.values()) or "Nothing has left the prompt."
 
 
 @command
@@ -141,8 +141,8 @@ def do_trust(agent: Agent, argument: str) -> str:
     if argument not in ("", "0", "1", "2", "3"):
         raise Failure("The trust level is 0, 1, 2 or 3.")
     agent.settings.trust_level = int(argument or agent.settings.trust_level)
-    if argument == "0":
-        agent.emit("trust", level=0)
+    if argument:
+        agent.emit("trust", level=int(argument))
     return f"Trust level {agent.settings.trust_level}: {FREE[agent.settings.trust_level]}."
 
 
@@ -150,9 +150,9 @@ def do_trust(agent: Agent, argument: str) -> str:
 def do_stats(agent: Agent, argument: str) -> str:
     """Show requests, tokens, time and context use."""
     lines = [
-        f"Conversation {agent.journal.id or '(not begun)'}: {agent.talk.steps} steps, context {context_use(agent)}%"
+        f"Conversation {agent.journal.id or '(not begun)'}: {agent.conversation.steps} steps, context {context_use(agent)}%"
     ]
-    for job, used in agent.talk.usage.items():
+    for job, used in agent.conversation.usage.items():
         lines.append(f"{job}: {used['requests']} requests, {used['seconds']:.1f} s, tokens {describing.tokens(used)}")
     return "\n".join(lines)
 

@@ -30,6 +30,6 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         app.finish()
-    if agent.talk.unfinished and agent.journal.id:
+    if agent.conversation.unfinished and agent.journal.id:
         terminal.say(f"To go on: {options.resume_command(args, agent.journal.id)}")
     return app.return_code or 0

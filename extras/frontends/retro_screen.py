@@ -170,8 +170,7 @@ class Retro(App[None]):
         self.began = 0.0
         self.reply = self.output = self.doing = ""  # the reply and the command's line that are still arriving
         self.context_use = commands.context_use(agent)
-        agent.listeners.append(self.listen)
-        agent.work.approver = self.approve
+        agent.attach(self.approve, [*agent.listeners, self.listen])
 
     def get_css_variables(self) -> dict[str, str]:
         return super().get_css_variables() | {f"retro-{name}": each for name, each in asdict(self.colours).items()}
@@ -189,7 +188,7 @@ class Retro(App[None]):
         )
         for event in self.agent.journal.events("task", "end"):
             self.show(event)
-        if self.agent.talk.unfinished:
+        if self.agent.conversation.unfinished:
             self.say(("yellow", "The last task did not finish. Type `go on` to continue it."))
         self.agent.provider.warm_up()
         self.set_interval(0.25, self.draw_status)

@@ -260,9 +260,13 @@ def tool(settings: Settings) -> tools.Tool:
         lines = work.mask.hide(own.step(work, own.read)).splitlines(keepends=True)
         if do == "screenshot":
             return _save(work, target, own.step(work, own.driver.get_screenshot_as_png))
-        return excerpts.excerpt(lines, len(lines), start, None, work.room)
+        return excerpts.excerpt(lines, len(lines), start, None, work.max_result_chars)
 
     return tools.define(browser, level=3)
+
+
+def load(work: Workdir) -> list[tools.Tool]:
+    return [tool(work.settings)]
 
 
 def _check(work: Workdir, do: str, target: str, text: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from extras.workflows import copies, edits
 from extras.workflows.copies import Copy
-from llm import Agent, Result
+from llm import Agent, Listener, Result
 from support import files, textfile
 from support.console.terminal import Terminal
 from support.errors import Cancelled, Failure, UsageError
@@ -37,7 +37,7 @@ class Proposal:
     changes: list[edits.Edit]
 
 
-def propose(agent: Agent, focus: str | None = None) -> Proposal:
+def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | None = None) -> Proposal:
     """Audit a copy of the folder. A proposal with a patch is kept until it is applied or discarded."""
     instruction = INSTRUCTION.format(brief=_brief(agent)) + (f"\n\nConcentrate on this: {focus}" if focus else "")
     with copies.created(agent, "audit", f"Audit: {focus}" if focus else "Audit") as copy:
@@ -45,13 +45,20 @@ def propose(agent: Agent, focus: str | None = None) -> Proposal:
             if left_out := edits.duplicate(agent.work, copy.tree):
                 text = f"Not in the copy (too large, unreadable, or a link that leads out): {names(left_out)}"
                 agent.emit("notice", text=text)
-            auditor = copies.worker(agent, copy, agent.work.approver, agent.listeners, "audit", auto_memory=False)
+            auditor = copies.worker(
+                agent,
+                copy,
+                agent.work.gate.approver,
+                listeners or agent.listeners,
+                "audit",
+                auto_memory=False,
+                cancel=agent.cancel,
+            )
         except BaseException:
             agent.cancel.clear()
             copy.remove()
             raise
         with auditor:
-            auditor.cancel = auditor.work.cancel = agent.cancel
             result = auditor.run(instruction)
         finished = result.status == "completed"
         proposal = _collect(agent, copy, result.message if finished else f"The audit did not finish. {result.message}")
@@ -144,12 +151,8 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
 
 def _proposed(agent: Agent, focus: str | None, terminal: Terminal) -> Proposal:
     """Run the audit. Its `end` is not the command's, so the terminal gets the findings instead."""
-    listeners = agent.listeners
-    agent.listeners = [each for each in listeners if each is not terminal]
-    agent.listeners.append(lambda event: None if event["type"] in ("end", "changes") else terminal(event))
-    try:
-        proposal = propose(agent, focus)
-    finally:
-        agent.listeners = listeners
+    listeners = [each for each in agent.listeners if each is not terminal]
+    listeners.append(lambda event: None if event["type"] in ("end", "changes") else terminal(event))
+    proposal = propose(agent, focus, listeners)
     terminal.answer(proposal.findings)
     return proposal

@@ -146,16 +146,5 @@ def worker(
 
 def offer(agent: Agent, action: str, preview: str) -> bool | None:
     """Ask at any trust level. None means that nobody answered, which is not a no."""
-    work, approver = agent.work, agent.work.approver
-    answers: list[str] = []
-
-    def noting(question: Question) -> str:
-        answers.append(approver(question))
-        return answers[-1]
-
-    work.approver = noting
-    try:
-        allowed = work.ask(action, preview)
-    finally:
-        work.approver = approver
-    return None if answers == [""] else allowed
+    answer = agent.work.gate.ask(Question(action, preview))
+    return None if answer.kind == "nobody" else answer.allows

@@ -16,11 +16,11 @@ from extras.workflows.worktrees import Conflict, Repository, Run
 from llm import Agent, Result
 from support.console.terminal import Terminal
 from support.conversation.journal import Event
+from support.conversation.questions import Answer, Question
 from support.errors import Cancelled, Failure, explain
 from support.model import replies
 from support.model.replies import BadReply
 from support.text import clip, names, one_line
-from tools import Question
 
 SPLIT = """You divide a project's requirements among coding agents, of which {agents} can work at once.
 Each agent works on its own copy and sees no other's work, so no part may need another, and no two may change one file.
@@ -51,8 +51,14 @@ def plan(agent: Agent, requirements: str, agents: int) -> list[str]:
     ]
     agent.provider.prepare(agent.emit, agent.cancel)
     problem = ""
-    with agent.sibling(agent.work.approver, [agent.deliver]) as planner:
-        planner.tools, planner.cancel = {tool.name: tool}, agent.cancel
+    with agent.sibling(
+        agent.work.gate.approver,
+        [agent.deliver],
+        toolset={tool.name: tool},
+        cancel=agent.cancel,
+        guidance="none",
+        small_model=False,
+    ) as planner:
         for _ in range(TRIES):
             reply = llm.request(planner, "player", messages, {"anyOf": [tool.variant()]})
             try:
@@ -156,9 +162,8 @@ class Flock:
             self.errands.put(partial(self.show, part, event))
 
         # The check is for the whole, which no part can pass alone, and every part would write the same memory file.
-        changed = {"check": None, "auto_memory": False}
+        changed = {"check": None, "auto_memory": False, "cancel": part.cancel}
         with copies.worker(self.agent, run.copy, partial(self.relay, part), [listener], "player", **changed) as worker:
-            worker.cancel = worker.work.cancel = part.cancel
             return llm.autonomous(worker, PART.format(task=part.task, whole=clip(self.requirements, 8000)))
 
     def show(self, part: Part, event: Event) -> None:
@@ -168,15 +173,15 @@ class Flock:
             if listener is not self.terminal or self.terminal.as_json:
                 listener(tagged)
 
-    def relay(self, part: Part, question: Question) -> str:
+    def relay(self, part: Part, question: Question) -> Answer | str:
         """Have the main thread ask a part's question, and wait for the answer."""
-        answers: queue.SimpleQueue[str] = queue.SimpleQueue()
+        answers: queue.SimpleQueue[Answer | str] = queue.SimpleQueue()
 
         def ask() -> None:
             if not part.cancel.is_set():
                 self.table.clear()
                 self.terminal.say(f"Part {part.number} asks ({one_line(part.task, 60)}):", "bold")
-                answers.put(self.agent.work.approver(question))
+                answers.put(self.agent.work.gate.approver(question))
 
         self.errands.put(ask)
         while not part.cancel.is_set():
@@ -223,7 +228,10 @@ class Flock:
     def check(self, merged: Run) -> str:
         """What --check finds wrong with the merged parts. Whatever it writes is taken back."""
         agent = self.agent
-        with merged.copy.held(), copies.worker(agent, merged.copy, agent.work.approver, [agent.deliver]) as checker:
+        with (
+            merged.copy.held(),
+            copies.worker(agent, merged.copy, agent.work.gate.approver, [agent.deliver]) as checker,
+        ):
             try:
                 return llm.run_check(checker)
             finally:

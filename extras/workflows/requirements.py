@@ -16,7 +16,7 @@ def numbered(items: list[str], latest: bool = False) -> str:
 
 
 def add(agent: Agent, requirement: str) -> Result:
-    items = [*agent.talk.requirements, requirement]
+    items = [*agent.conversation.requirements, requirement]
 
     def body() -> Result:
         agent.emit("requirements", items=items)
@@ -26,7 +26,7 @@ def add(agent: Agent, requirement: str) -> Result:
 
 
 def manage(agent: Agent, argument: str) -> str | Result:
-    items = list(agent.talk.requirements)
+    items = list(agent.conversation.requirements)
     if not items:
         return "There are no requirements. With --accumulative, each line that you type becomes one."
     match argument.split(maxsplit=2):

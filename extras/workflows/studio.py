@@ -58,7 +58,7 @@ def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
     with opened(agent, repository, starting_point(agent, repository), task) as run:
         terminal.say(f"Studio run {run.copy.id}, in {run.copy.workdir}", "dim")
         agent.emit("studio", id=run.copy.id, branch=run.branch, workdir=str(run.copy.workdir))
-        with copies.worker(agent, run.copy, agent.work.approver, agent.listeners) as worker:
+        with copies.worker(agent, run.copy, agent.work.gate.approver, agent.listeners) as worker:
             result = worker.run(task)
         if warning := finish(run, result):
             terminal.say(warning, "yellow")

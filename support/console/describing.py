@@ -50,6 +50,20 @@ def report(event: Event) -> str:
     return "\n".join(lines)
 
 
+def facts(end: Event) -> list[Line]:
+    """What Tether saw of a task, whatever the model says of it. The changed files have a line of their own."""
+    if "files" not in end:
+        return []
+    unchanged = "" if end["files"] else "No file changed. "
+    check = end["check"]
+    if not check:
+        return [("yellow" if end["files"] else "dim", f"{unchanged}No check ran.")]
+    outcome = f"Last check: `{one_line(check['command'])}` {'passed' if check['passed'] else 'FAILED'}"
+    if not check["current"]:
+        return [("yellow", f"{unchanged}{outcome}, but files were changed after it.")]
+    return [("green" if check["passed"] else "red", f"{unchanged}{outcome}.")]
+
+
 class Narrator:
     def __init__(self, whole: bool = False) -> None:
         self.whole = whole
@@ -69,7 +83,9 @@ class Narrator:
         match event["type"]:
             case "model":
                 return [("dim", f"{who}Model: {text}")]
-            case "notice":
+            case "attempt":
+                return [("yellow", f"Undid the failed attempt. Attempt {event['number']} of {event['most']}:")]
+            case "notice" | "objection":
                 return [("yellow", who + text)]
             case "wait" if text != waiting:
                 return [("yellow", f"{text} Trying again in {event['seconds']} s.")]
@@ -90,7 +106,7 @@ class Narrator:
                 if self._streamed:
                     result = [line for line in result[-2:] if line.startswith("[E")]
                 self._streamed = False
-                style = "red" if text.startswith(("Error:", "Nothing was run")) else "dim"
+                style = "dim" if event.get("status", "ok") == "ok" else "red"
                 return self._bounded([(style, f"  {line}") for line in result], RESULT_LINES)
             case "compaction":
                 return [("dim", f"{who}Moved out of the prompt: {event['stub']}")]
@@ -103,5 +119,7 @@ class Narrator:
             case "changes" if event["files"]:
                 return [("cyan", "Changed files: " + names([f"{f['path']} ({f['kind']})" for f in event["files"]], 30))]
             case "end" if event["status"] != "completed":
-                return [("red", who + event["message"])]
+                return [("red", who + event["message"]), *facts(event)]
+            case "end":
+                return facts(event)
         return []

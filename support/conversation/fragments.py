@@ -1,6 +1,7 @@
 """Choose what leaves a prompt, describe it in a stub, and page through it later."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 from support.conversation.journal import Journal
@@ -9,6 +10,7 @@ from support.errors import Failure
 from support.text import clip, names, one_line
 
 BULKY = 400  # characters
+MAX_RESULT_CHARS = 30_000
 
 
 def _recent(turns: list[Turn], room: int) -> int:
@@ -26,6 +28,10 @@ def bulky(turns: list[Turn], room: int) -> list[int]:
     """The long observations before a tail of `room` characters."""
     old = turns[: _recent(turns, room)]
     return [index for index, turn in enumerate(old) if turn.kind == "observation" and len(turn.text) > BULKY]
+
+
+def longer_than(turns: list[Turn], length: int) -> list[int]:
+    return [index for index, turn in enumerate(turns) if turn.kind != "instruction" and len(turn.text) > length]
 
 
 def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]:
@@ -49,17 +55,51 @@ def transcript(turns: list[Turn], limit: int) -> str:
     return clip("\n".join(f"{t.kind}: {t.text if t.kind == 'summary' else clip(t.text, each)}" for t in turns), limit)
 
 
-def fragment(talk: Conversation, chosen: list[int]) -> dict[str, Any]:
+def fragment(conversation: Conversation, chosen: list[int]) -> dict[str, Any]:
     """The fields that a compaction event has for the chosen turns."""
-    turns = real([talk.turns[index] for index in chosen])
+    turns = real([conversation.turns[index] for index in chosen])
     steps = {turn.step for turn in turns if turn.kind != "summary"}
-    actions = [turn for turn in talk.turns if turn.step in steps and turn.action]
+    actions = [turn for turn in conversation.turns if turn.step in steps and turn.action]
     tools = ", ".join(f"{name} x{count}" for name, count in Counter(turn.action for turn in actions).most_common(5))
     topics = names(list(dict.fromkeys(one_line(turn.topic, 30) for turn in actions if turn.topic)), 5)
-    name = f"f{len(talk.fragments) + 1}"
+    name = f"f{len(conversation.fragments) + 1}"
     stub = f"{name}: steps {min(steps)}-{max(steps)}; tools: {tools or 'none'}; topics: {topics or 'none'}"
     content = [[turn.step, turn.kind, turn.text] for turn in turns if turn.kind != "summary"]
     return {"id": name, "stub": stub, "content": content, "shortened": [], "removed": [], "summary": ""}
+
+
+def thinned(conversation: Conversation, chosen: list[int], keep: int) -> dict[str, Any]:
+    """The compaction event that moves long turns into a fragment, and leaves `keep` characters of each."""
+    event = fragment(conversation, chosen)
+    for index in chosen:
+        turn = conversation.turns[index]
+        stub = event["stub"] if index == chosen[0] else event["id"]
+        left = clip(turn.text, keep) + "\n" if keep else ""
+        event["shortened"].append([index, f"{left}[Step {turn.step} is in fragment {stub}]"])
+    return event
+
+
+def summarised(conversation: Conversation, chosen: list[int], summary: str) -> dict[str, Any]:
+    """The compaction event that puts a summary in the place of the chosen turns."""
+    event = fragment(conversation, chosen)
+    stubs = "\n".join(f"[Fragment {stub}]" for stub in [*conversation.fragments.values(), event["stub"]][-3:])
+    text = f"Earlier work, in short (rehydrate fetches it whole):\n{summary}\n{stubs}"
+    return event | {"removed": chosen, "summary": text}
+
+
+@dataclass
+class Pager:
+    """How much of a result fits in the prompt, and the way back to what has left it."""
+
+    journal: Journal
+    agent: str | None = None
+    max_result_chars: int = MAX_RESULT_CHARS
+
+    def resize(self, characters: int) -> None:
+        self.max_result_chars = min(MAX_RESULT_CHARS, characters)
+
+    def page(self, name: str, start: int) -> str:
+        return page(self.journal, self.agent, name, start, self.max_result_chars)
 
 
 def page(journal: Journal, agent: str | None, name: str, start: int, limit: int) -> str:

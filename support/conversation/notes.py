@@ -1,10 +1,18 @@
-"""A project's notes for the model: merging one more into a file, and fitting several files into a budget."""
+"""A project's notes for the model: finding them, fitting them into a budget, and adding to its memory."""
 
+import os
 import re
+from pathlib import Path
+from typing import Any
 
-from support.errors import Failure
-from support.text import clip
+from support import places, textfile
+from support.conversation.folder import Folder
+from support.errors import Failure, explain
+from support.text import clip, names
 
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")  # of one folder, the first that exists counts
+README_CHARS = 1500
+SUBFOLDER_CHARS = 8000
 LONGEST_NOTE = 1000
 
 
@@ -20,7 +28,9 @@ def merge(text: str, note: str) -> str:
     if _essence(note) in map(_essence, text.splitlines()):
         return text
     text = text or "# Memory\n\n"
-    return text + "\n" * (not text.endswith(("\n", "\r"))) + f"- {note}\n"
+    if not text.endswith(("\n", "\r")):
+        text += "\n"
+    return f"{text}- {note}\n"
 
 
 def fitted(texts: dict[str, str], budget: int) -> str:
@@ -30,3 +40,69 @@ def fitted(texts: dict[str, str], budget: int) -> str:
         shown[name] = f"[{name}]\n" + clip(texts[name].strip(), budget // (len(texts) - done) - len(name) - 5)
         budget -= len(shown[name]) + 2
     return "\n\n".join(shown[name] for name in texts)
+
+
+def load(work: Folder, memory: str | None, budget: int) -> None:
+    """Put the notes into the conversation, unless they are there, current and within `budget` characters."""
+    conversation = work.conversation
+    if conversation.notes is not None and not conversation.notes_are_stale and len(conversation.notes) <= budget + 100:
+        return
+    texts = {"Your user's own instructions": _read(work, places.config_home() / INSTRUCTIONS[0], None)}
+    for folder in _from_repository_down(work.root):
+        path = _instructions_in(folder)
+        if path:
+            texts[os.path.relpath(path, work.root)] = _read(work, path, folder)
+    if memory:
+        texts[memory] = _read(work, work.root / memory, work.root)
+    texts["README.md"] = _read(work, work.root / "README.md", work.root)[:README_CHARS]
+    texts = {name: text for name, text in texts.items() if text.strip()}
+    shown = fitted(texts, budget)
+    cut = [name for name, text in texts.items() if name != "README.md" and text.strip() not in shown]
+    if cut:
+        work.emit("notice", text=f"The middle of {names(cut)} is left out: all notes share {budget:,} characters.")
+    work.emit("notes", text=shown)
+
+
+def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
+    """Add the instructions of each subfolder that an action has just reached for the first time."""
+    also = arguments.get("also")
+    reached = [arguments.get("path"), *(also if isinstance(also, list) else []), *work.conversation.written]
+    for name in reached:
+        if not isinstance(name, str) or "\0" in name:
+            continue
+        place = Path(os.path.realpath(work.root / name))
+        for folder in reversed([place, *place.parents]):
+            path = _instructions_in(folder) if work.root in folder.parents else None
+            source = os.path.relpath(path, work.root) if path else ""
+            if path and source not in work.conversation.sources:
+                text = _read(work, path, work.root).strip()
+                if len(text) > SUBFOLDER_CHARS:
+                    work.emit(
+                        "notice", text=f"The middle of {source} is left out: it is over {SUBFOLDER_CHARS:,} characters."
+                    )
+                work.emit("note", text=f"[{source}]\n{clip(text, SUBFOLDER_CHARS)}", source=source)
+
+
+def _from_repository_down(root: Path) -> list[Path]:
+    """The work folder, after the folders above it in its repository."""
+    folders = [root, *root.parents]
+    top = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return folders[top::-1]
+
+
+def _instructions_in(folder: Path) -> Path | None:
+    return next((folder / name for name in INSTRUCTIONS if os.path.isfile(folder / name)), None)
+
+
+def _read(work: Folder, path: Path, within: Path | None) -> str:
+    """A note's text, or nothing. A project's note must not be a link to a file outside it, or to a secret."""
+    try:
+        real = Path(os.path.realpath(path))
+        if within and not real.is_relative_to(within):
+            raise Failure("it is a link that leads outside the work folder.")
+        if not real.is_file() or (within and work.is_secret(real)):
+            return ""
+        return work.mask.hide(textfile.load(real, most=8_000_000))
+    except (Failure, OSError) as error:
+        work.emit("notice", text=f"{path.name} is not loaded: {explain(error)}")
+        return ""

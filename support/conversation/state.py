@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
+from support.conversation import events
+from support.conversation.images import Reference, for_request
+from support.conversation.events import Event
 from support.model.wire import Message
 
-TOKENS = ("prompt_tokens", "completion_tokens", "cached_tokens")
+TOKENS = tuple(events.TOKENS)
 COUNTS = (*TOKENS, "seconds")
 
 
@@ -17,7 +20,32 @@ class Turn:
     text: str
     step: int
     action: str = ""
-    topic: str = ""
+    topic: str = ""  # the path, command, pattern or address that an action is about
+    task: int = 0  # the number of its task, from 1
+    status: str = "ok"  # of an observation
+    arguments: dict[str, Any] = field(default_factory=dict)
+    images: list[Reference] = field(default_factory=list)
+
+
+@dataclass
+class Task:
+    text: str
+    status: str = "unfinished"
+    message: str = ""
+    undo: int | None = None  # its entry in the undo store, if it changed something
+    attempt: int = 1
+    check: Event | None = None  # the last `check` event
+    edited_since_check: bool = False
+    objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
+
+    def last_check(self) -> dict[str, Any] | None:
+        if not self.check:
+            return None
+        return {
+            "command": self.check["command"],
+            "passed": self.check["passed"],
+            "current": not self.edited_since_check,
+        }
 
 
 def real(turns: list[Turn]) -> list[Turn]:
@@ -37,46 +65,122 @@ class Conversation:
     fragments: dict[str, str] = field(default_factory=dict)  # the stub of each
     requirements: list[str] = field(default_factory=list)
     usage: dict[str, Counter[str]] = field(default_factory=dict)  # by job
+    tasks: list[Task] = field(default_factory=list)
+    survey: str | None = None
+    notes_are_stale: bool = False  # after a resume, until they have been read again
+    sources: set[str] = field(default_factory=set)  # the subfolders' instruction files that are in the prompt
+    asking: bool = False  # the pending action is still waiting for the user's answer
+    written: list[str] = field(default_factory=list)  # the files that the last action wrote
+    seen_whole: set[str] = field(default_factory=set)  # those of `seen` that the model has seen every line of
+    trust: int | None = None  # the level that the user last set in this conversation
+    planning: bool = False
+    cost: float | None = None
 
-    def apply(self, event: dict[str, Any]) -> None:
+    def reset(self) -> None:
+        vars(self).update(vars(Conversation()))
+
+    @property
+    def task(self) -> Task:
+        """The present task, or the last one."""
+        return self.tasks[-1] if self.tasks else Task("")
+
+    def apply(self, event: Event) -> None:
+        self._apply_to_tasks(event)
+        self._apply_to_turns(event)
         match event["type"]:
-            case "task":
-                self.unfinished = True
-            case "end":
-                self.unfinished = event["status"] != "completed"
             case "notes":
-                self.notes = event["text"]
-            case "instruction" | "note":
-                self.turns.append(Turn(event["type"], event["text"], self.steps + 1))
-            case "action" | "bad_reply":
-                self.steps += 1
-                arguments = event.get("arguments", {})
-                topic = next(
-                    (str(arguments[key]) for key in ("path", "command", "pattern", "url") if key in arguments), ""
-                )
-                self.turns.append(Turn("action", event["text"], self.steps, event.get("action", ""), topic[:400]))
-                self.pending = None if event.get("ends") else event.get("action")
-            case "observation":
-                self.turns.append(Turn("observation", event["text"], self.steps))
-                self.pending = None
-            case "examples":
-                for cue, response in event["pairs"]:
-                    self.turns += [Turn("cue", cue, self.steps), Turn("response", response, self.steps)]
+                self.notes, self.notes_are_stale = event["text"], False
+            case "survey":
+                self.survey = event["text"]
             case "file":
                 self.seen[event["path"]] = event["digest"]
-            case "approval" if event["answer"] == "always":
-                self.always.add(event["digest"])
-            case "trust" if event["level"] == 0:  # planning only: earlier answers of `a` no longer hold
-                self.always.clear()
+                self.seen_whole.discard(event["path"])
+                if event.get("whole"):
+                    self.seen_whole.add(event["path"])
+            case "diff" if "by" not in event:
+                self.written.append(event["path"])
+            case "question":
+                self.asking = True
+            case "approval":
+                self.asking = False
+                if event["answer"] == "always":
+                    self.always.add(event["digest"])
+            case "trust":
+                self.trust = event["level"]
+                if self.trust == 0:  # every change asks again, whatever was answered with `a`
+                    self.always.clear()
+            case "plan":
+                self.planning = event["on"]
             case "requirements":
                 self.requirements = list(event["items"])
             case "usage":
                 self.count(event)
+
+    def _apply_to_tasks(self, event: Event) -> None:
+        match event["type"]:
+            case "task":
+                self.tasks.append(Task(event["text"]))
+                self.unfinished = True
+            case "check":
+                self.task.check, self.task.edited_since_check = event, False
+            case "diff":
+                self.task.edited_since_check = True
+            case "objection":
+                self.task.objections.append(event["text"])
+            case "withdrawn":
+                self._forget(len(self.tasks))
+            case "changes":
+                self.task.undo = event.get("undo")
+            case "end":
+                self.task.status, self.task.message = event["status"], event["message"]
+                self.unfinished = event["status"] != "completed" and bool(self.tasks)
+            case "attempt":
+                self.tasks[-1:] = [Task(self.task.text, attempt=event["number"])]
+                self._forget(len(self.tasks))
+            case "rewind":
+                self._forget(event["task"])
+                del self.tasks[event["task"] - 1 :]
+                self.unfinished = False
+
+    def _apply_to_turns(self, event: Event) -> None:
+        match event["type"]:
+            case "instruction" | "steer":
+                self._add("instruction", event["text"], self.steps + 1, images=event.get("images", []))
+            case "note":
+                self._add("note", event["text"], self.steps + 1, topic=event.get("source", ""))
+                self.sources.add(event.get("source", ""))
+            case "action" | "bad_reply":
+                self.steps += 1
+                action, arguments = event.get("action", ""), event.get("arguments", {})
+                topics = (str(arguments[key]) for key in ("path", "command", "pattern", "url") if key in arguments)
+                topic = next(topics, "")[:400]
+                self._add("action", event["text"], self.steps, action=action, topic=topic, arguments=arguments)
+                self.pending = None if event.get("ends") else event.get("action")
+                self.asking, self.written = False, []
+            case "observation" | "objection":
+                status = event.get("status", "ok")
+                self._add("observation", event["text"], self.steps, status=status, images=event.get("images", []))
+                self.pending = None
+            case "examples":
+                for cue, response in event["pairs"]:
+                    self._add("cue", cue, self.steps)
+                    self._add("response", response, self.steps)
             case "compaction":
                 self._compact(event)
 
-    def count(self, event: dict[str, Any]) -> None:
+    def _add(self, kind: str, text: str, step: int, **details: Any) -> None:
+        self.turns.append(Turn(kind, text, step, task=len(self.tasks), **details))
+
+    def _forget(self, task: int) -> None:
+        """Drop the turns from a task on, and with them what the model knew of the files."""
+        self.turns = [turn for turn in self.turns if turn.task < task]
+        self.sources = {turn.topic for turn in self.turns if turn.kind == "note"}
+        self.seen, self.seen_whole, self.pending = {}, set(), None
+
+    def count(self, event: Event) -> None:
         self.usage.setdefault(event["job"], Counter()).update({name: event[name] for name in COUNTS}, requests=1)
+        if event.get("cost") is not None:
+            self.cost = (self.cost or 0) + event["cost"]
 
     def spent(self) -> Counter[str]:
         """The counts of all jobs together."""
@@ -86,23 +190,40 @@ class Conversation:
         """The turns after the user's last words."""
         return list(takewhile(lambda turn: turn.kind != "instruction", reversed(self.turns)))[::-1]
 
-    def _compact(self, event: dict[str, Any]) -> None:
+    def instruction(self) -> str:
+        return next((turn.text for turn in reversed(self.turns) if turn.kind == "instruction"), "")
+
+    def opening(self, prompt: list[Message]) -> list[Message]:
+        """The part of a prompt that every run in this folder begins with: the preamble and the notes."""
+        first = max(1, len(prompt) - len(self.messages()))
+        return [*prompt[:first], {"role": "user", "content": self.notes or ""}]
+
+    def since_task(self) -> list[Turn]:
+        return list(takewhile(lambda turn: turn.task == len(self.tasks), reversed(self.turns)))[::-1]
+
+    def _compact(self, event: Event) -> None:
         self.fragments[event["id"]] = event["stub"]
         for index, text in event["shortened"]:
-            self.turns[index] = replace(self.turns[index], text=text)
+            self.turns[index] = replace(self.turns[index], text=text, images=[])
         if removed := set(event["removed"]):
             # The summary stands where the last removed turn did, so every instruction keeps its place before it.
             last = max(removed)
-            self.turns[last] = Turn("summary", event["summary"], self.turns[last].step)
+            self.turns[last] = Turn("summary", event["summary"], self.turns[last].step, task=self.turns[last].task)
             self.turns = [turn for index, turn in enumerate(self.turns) if index == last or index not in removed]
 
     def messages(self, examples: bool = True) -> list[Message]:
-        """Neighbouring turns of one role are joined, since many chat templates want roles to alternate."""
-        messages: list[Message] = []
-        for turn in self.turns if examples else real(self.turns):
-            role = "assistant" if turn.kind in ("action", "response") else "user"
-            if messages and messages[-1]["role"] == role:
-                messages[-1]["content"] += "\n\n" + turn.text
-            else:
-                messages.append({"role": role, "content": turn.text})
-        return messages
+        return as_messages(self.turns if examples else real(self.turns))
+
+
+def as_messages(turns: list[Turn]) -> list[Message]:
+    """Neighbouring turns of one role are joined, since many chat templates want roles to alternate."""
+    messages: list[Message] = []
+    for turn in turns:
+        role = "assistant" if turn.kind in ("action", "response") else "user"
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += "\n\n" + turn.text
+        else:
+            messages.append({"role": role, "content": turn.text})
+        if turn.images:
+            messages[-1].setdefault("images", []).extend(for_request(turn.images))
+    return messages

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from support.conversation.journal import Event
 from support.errors import explain
+from support.model.wire import Message
 from support.text import visible
 
-TEXTS = ("instruction", "note", "observation", "bad_reply", "notice", "verdict")
+TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply", "notice", "verdict")
 
 
 class Log:
@@ -35,6 +36,14 @@ class Log:
             self.warn(
                 f"No log is written to {self.path}: {'it is a link' if self.path.is_symlink() else explain(error)}."
             )
+
+
+def without_images(messages: list[Message]) -> list[Message]:
+    """A prompt as it is shown and logged."""
+    return [
+        {"role": each["role"], "content": each["content"] + "\n[image]" * len(each.get("images", ()))}
+        for each in messages
+    ]
 
 
 def _entry(event: Event) -> str:

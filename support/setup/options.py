@@ -7,9 +7,29 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from support.errors import UsageError
-from support.setup.settings import FIELDS, SECRET, kind_of
+from support.setup.settings import FIELDS, SECRET, Settings, kind_of
 
 EPILOG = "Exit status: 0 answered, 1 failed, 2 bad usage, 3 stopped at a limit or not approved, 130 interrupted."
+
+
+LONGEST_TASK = 4_000_000  # characters, or about a million tokens
+# A front end or workflow: its flag, and the extra whose `main(agent, args, terminal)` it runs.
+EXTRAS = {
+    "studio": "workflows.studio",
+    "flock": "workflows.flock",
+    "audit": "workflows.audit",
+    "publish": "workflows.publish",
+    "retro": "frontends.retro",
+    "web": "frontends.web",
+    "doctor": "frontends.doctor",
+    "accumulative": "frontends.chat",
+}
+# Optional tools: the setting that turns them on, and the extra whose `load(work)` returns them.
+TOOLSETS = {"webdriver": "toolsets.browser"}
+
+
+def toolsets(settings: Settings) -> list[str]:
+    return [extra for name, extra in TOOLSETS.items() if getattr(settings, name)]
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,6 +60,7 @@ def parser() -> Parser:
     mode("--audit", action="store_true", help="look for faults on a copy, propose a patch and ask")
     mode("--publish", metavar="OWNER/NAME", help="push the folder to GitHub, asking first")
     mode("--retro", action="store_true", help="the full-screen terminal")
+    mode("--doctor", action="store_true", help="try the model and the sandbox, and report each fault with its remedy")
     mode("--web", action="store_true", help="the web page")
     group = made.add_argument_group("settings")
     for name, each in FIELDS.items():
@@ -63,7 +84,11 @@ def parse(words: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     if args.task is None and args.resume and " " in args.resume:  # --resume "a task": an id has no spaces
         args.task, args.resume = args.resume, ""
     if args.task == "-":
-        args.task = sys.stdin.read()
+        args.task = sys.stdin.read(LONGEST_TASK + 1)
+    if len(args.task or "") > LONGEST_TASK:
+        raise UsageError(
+            f"The task is over the limit of {LONGEST_TASK:,} characters. Put the text in a file, and name it."
+        )
     if args.task is not None and not args.task.strip():
         raise UsageError("The task is empty.")
     for mode in ("history", "undo", "redo", "show_config", "publish"):
@@ -75,6 +100,9 @@ def parse(words: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         raise UsageError("--publish needs OWNER/NAME.")
     if args.requirements and not (args.autonomous or args.flock):
         raise UsageError("--requirements goes with --autonomous or --flock.")
+    args.extra = next((extra for flag, extra in EXTRAS.items() if getattr(args, flag)), None)
+    if not (args.extra or args.task or args.autonomous):
+        args.extra = "frontends.chat"
     args.flags = {name: value for name, value in vars(args).items() if name in FIELDS}
     return args, args.flags
 

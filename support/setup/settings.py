@@ -6,12 +6,14 @@ from types import NoneType, UnionType
 from typing import Any, get_args
 
 from support.model.services import SERVICES
+from support.model.wire import Reply
 
 AIDS = (
     *("prompt", "examples", "no-thought", "paths", "no-early-final", "greedy"),
     *("plan", "hints", "old", "reminder", "guards"),
 )
 GUIDANCE = ("auto", "none", "small", "tiny")
+TINY_MODEL, SMALL_MODEL = 10**9, 15 * 10**9  # parameters
 SECRET = ("key", "webhook_secret")
 
 
@@ -31,9 +33,9 @@ class Settings:
     )
     fallback: str | None = setting(None, "PROVIDER[:MODEL] to go on with when the first keeps failing")
     native_tools: bool = setting(False, "offer the actions as native tools instead of a schema")
-    small_model: bool | None = setting(None, "worked examples and a narrower schema (default: embedded model only)")
+    small_model: bool | None = setting(None, "the aids for a model of under 1B parameters, as --guidance tiny")
     small_model_without: tuple[str, ...] = setting((), "switch off one aid of --small-model", choices=AIDS)
-    threads: int | None = setting(None, "CPU threads of the embedded model (default: physical cores)", least=1)
+    threads: int | None = setting(None, "CPU threads of the embedded model (default: the idle cores)", least=1)
     gpu_layers: int = setting(-1, "layers of the embedded model on the GPU; -1 is all", least=-1)
     retries: int = setting(6, "times to repeat a request after a passing fault", least=0, project=True)
     stall_seconds: int = setting(300, "silence after which a request counts as failed", least=1, project=True)
@@ -96,6 +98,23 @@ class Settings:
 
     def keys(self) -> list[str | None]:
         return [self.key, self.webhook_secret, *(section.get("key") for section in self.sections.values())]
+
+    def guidance_for(self, parameters: int | None) -> str:
+        """The module in extras/guidance for a model of this size, or `none`. A server does not tell the size."""
+        name = self.guidance
+        if self.small_model:
+            name = "tiny"
+        elif name == "auto" and parameters and parameters < SMALL_MODEL and self.small_model is None:
+            name = "tiny" if parameters < TINY_MODEL else "small"
+        if name in ("auto", "none"):
+            return "verifying" if self.verify else "none"
+        return name
+
+    def cost(self, reply: Reply) -> float | None:
+        """What the server says that a request cost, or else what the user's prices make it."""
+        if reply.cost is not None or (self.price_in is None and self.price_out is None):
+            return reply.cost
+        return (reply.prompt_tokens * (self.price_in or 0) + reply.completion_tokens * (self.price_out or 0)) / 1e6
 
     def budget(self, job: str) -> tuple[float | None, int]:
         """The temperature and the reply budget of `player`, `coach`, `summary` or `audit`."""

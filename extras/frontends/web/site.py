@@ -34,7 +34,7 @@ class Site:
         self.refresh(first)
 
     def new_agent(self) -> Agent:
-        return self._pattern.sibling(self._pattern.work.approver, self._pattern.listeners)
+        return self._pattern.sibling(self._pattern.work.gate.approver, self._pattern.listeners)
 
     def visit(self, name: str) -> Visit:
         """The tab that a browser calls `name`."""

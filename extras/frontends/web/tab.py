@@ -37,8 +37,7 @@ class Tab:
         self._worker = Worker()
         for event in agent.journal.events():
             self.transcript(event)
-        agent.listeners += [self.transcript, self._measure]
-        agent.work.approver = self.approve
+        agent.attach(self.approve, [*agent.listeners, self.transcript, self._measure])
 
     def _measure(self, event: Event) -> None:
         if event["type"] in ("usage", "observation", "compaction"):

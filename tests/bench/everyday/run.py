@@ -12,9 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 sys.path[1:1] = [str(ROOT), str(ROOT / "tests")]
 
-from bench.everyday import drivers, suite  # noqa: E402
-
-import real_models  # noqa: E402
+from bench.everyday import drivers, engine_server, suite  # noqa: E402
 
 
 def parse(words):
@@ -37,8 +35,6 @@ def parse(words):
         if not options.model or not Path(options.model).is_file():
             parser.error("give --model an existing .gguf file, or give --endpoint")
         options.model = Path(options.model).absolute()
-        if options.agent == "aider" and not real_models.server_program():
-            parser.error("aider needs llama-server on PATH, or --endpoint")
     options.program = options.program.resolve()
     if not options.program.is_file():
         parser.error(f"{options.program} does not exist")
@@ -70,7 +66,7 @@ def server_for_aider(options):
     """A server for each task, so that a reply cut off at the time limit cannot hold up the next task."""
     if options.endpoint:
         return nullcontext(options.endpoint)
-    return real_models.llama_server(options.model, drivers.AIDER_WINDOW, options.threads)
+    return engine_server.serving(options.model, drivers.AIDER_WINDOW, options.threads)
 
 
 def rate(task, options):

@@ -1,4 +1,4 @@
-"""Narrow a schema to what makes sense now. A small model picks well among few choices, and badly among many."""
+"""Narrow a schema to what makes sense now. A tiny model picks well among few choices, and badly among many."""
 
 import re
 from contextlib import suppress
@@ -22,6 +22,7 @@ class Step:
     text: str
     topic: str
     result: str
+    status: str = "ok"
 
     def field(self, name: str) -> str:
         return growing_string(self.text, name) or ""
@@ -32,13 +33,14 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        return bool(re.search(r"\AError: |nothing changed\.\Z|\[Exit status [^0]", self.result))
+        return self.status != "ok"
 
 
-def steps(turns: list[Turn], pending: str = "") -> list[Step]:
-    """Each action with its result. `pending` is that of an action whose result is not among the turns yet."""
-    results = {turn.step: turn.text for turn in turns if turn.kind == "observation"}
-    return [Step(turn.action, turn.text, turn.topic, results.get(turn.step, pending)) for turn in turns if turn.action]
+def steps(turns: list[Turn], pending: str = "", status: str = "ok") -> list[Step]:
+    """Each action with its result. `pending` and `status` are those of a result that is not among the turns yet."""
+    results = {turn.step: (turn.text, turn.status) for turn in turns if turn.kind == "observation"}
+    actions = [turn for turn in turns if turn.action]
+    return [Step(turn.action, turn.text, turn.topic, *results.get(turn.step, (pending, status))) for turn in actions]
 
 
 def limited(variant: Schema, **choices: list[str]) -> list[Schema]:
@@ -62,14 +64,16 @@ def plainest(variant: Schema, results: str) -> Schema:
     }
 
 
-def known_texts(talk: Conversation, root: Path) -> dict[str, str]:
+def known_texts(conversation: Conversation, root: Path) -> dict[str, str]:
     """The last files that the model read or wrote since the user spoke, if they are still as it saw them."""
     texts: dict[str, str] = {}
-    for topic in list(dict.fromkeys(turn.topic for turn in reversed(talk.since_instruction()) if turn.topic)):
+    for topic in list(dict.fromkeys(turn.topic for turn in reversed(conversation.since_instruction()) if turn.topic)):
         with suppress(Failure, OSError, ValueError):
             name = str((root / topic).resolve().relative_to(root))
-            if name in talk.seen and files.digest(data := files.read(root / name)) == talk.seen[name]:
-                texts |= {name: found.plain} if data and (found := textfile.decode(data)) else {}
+            data = files.read(root / name) if name in conversation.seen else None
+            found = textfile.decode(data) if data and files.digest(data) == conversation.seen[name] else None
+            if found:
+                texts[name] = found.plain
         if len(texts) == MOST_FILES:
             break
     return texts
@@ -100,7 +104,7 @@ def places(text: str, idle: set[str]) -> dict[str, list[str]]:
 def with_interpreter(step: Step) -> list[str]:
     """The command put right, if it failed and named a script without its interpreter, or with the other one."""
     found = re.fullmatch(r"(?:(python3?|sh|bash) )?([\w./-]+\.(py|sh)\b.*)", step.field("command"))
-    if not found or "[Exit status" not in step.result or not step.failed:
+    if not found or step.status != "failed":
         return []
     given, right = found[1], "python3" if found[3] == "py" else "bash"
     wrong = given.startswith("py") != (found[3] == "py") if given else re.search(r"status 12[67]\]", step.result)

@@ -1,0 +1,147 @@
+"""What a model is told of its surroundings before it starts, within a budget."""
+
+import os
+import platform
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from support import textfile
+from support.conversation.folder import Folder
+from support.errors import Failure
+from support.setup.settings import Settings
+from support.text import first_lines, names
+from support.workspace import git, syntax
+
+MOST_CHARS = 5000
+MOST_FILES = 2000  # that are listed or ranked, the shallowest first
+MOST_READ, LARGEST_READ = 150, 100_000  # files whose words count for the ranking, and the bytes of each
+TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+TEST_COMMAND = re.compile(
+    r"(?:^|[;&(]\s*)(?:\w+=\S* )*(?:(?:uv|poetry|pipenv) run |npx |\S*python[\d.]* -m )?(?:\S*/)?"
+    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit|node --test"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|(?:cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift) (?:test|check))\b"
+)
+# A file at the top of a project, what it must hold, and the command that then runs the tests. The first match counts.
+TEST_RUNNERS = [
+    ("Justfile", r"(?m)^test\b", "just test"),
+    ("justfile", r"(?m)^test\b", "just test"),
+    ("Makefile", r"(?m)^test\s*:", "make test"),
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+    ("pnpm-lock.yaml", "", "pnpm test"),
+    ("yarn.lock", "", "yarn test"),
+    ("package.json", r'"test"\s*:\s*"(?!echo )', "npm test"),
+    ("pom.xml", "", "mvn -q test"),
+    ("gradlew", "", "./gradlew test"),
+]
+
+
+def describe(work: Folder, task: str, budget: int, with_outline: bool = True) -> str:
+    budget = min(budget, MOST_CHARS)
+    files = work.tree.walk(MOST_FILES)
+    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *_repository(work.root)]
+    environments = [name for name in (".venv", "venv", "node_modules") if (work.root / name).is_dir()]
+    if environments:
+        lines.append(f"Installed packages are in: {', '.join(environments)}")
+    command = test_command(work.root, files)
+    if command:
+        lines.append(f"The tests probably run with: {command}")
+    lines.append(f"Files: {_tree(files, budget // 2)}")
+    room = budget - sum(map(len, lines))
+    if with_outline and room > 400:
+        outline = first_lines(syntax.outlines(work.root, ranked(work, files, task)[:12], room), room)
+        if outline:
+            lines += ["Outline of the files that seem closest to the task:", *outline]
+    return "\n".join(lines)
+
+
+def _repository(root: Path) -> list[str]:
+    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+        return ["This is not a git repository."]
+    try:
+        branch, *changed = _status(root)
+    except Failure:
+        return []
+    state = (
+        f"uncommitted changes in {names([line[3:] for line in changed], 8)}" if changed else "no tracked file changed"
+    )
+    return [f"Git: branch {branch.removeprefix('## ')}; {state}"]
+
+
+def _status(root: Path) -> list[str]:
+    # To compare a file, git would run the repository's filters, and outside the sandbox.
+    filters = git.attempt(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout
+    off = [word for name in git.paths(os.fsdecode(filters)) for word in ("-c", f"{name}=")]
+    words = ("status", "--short", "--branch", "--untracked-files=no", "--ignore-submodules", "--no-renames", ".")
+    return git.git(root, *off, "-c", "color.status=false", "--no-optional-locks", *words).split("\n")
+
+
+def _tree(files: list[str], budget: int) -> str:
+    """Every file if they fit, and otherwise the deepest level of folders that does, with their counts."""
+    if not files:
+        return "none"
+    entries = sorted(files)
+    for depth in (4, 3, 2, 1):
+        if sum(len(entry) + 2 for entry in entries) <= budget:
+            break
+        counts = Counter("/".join(name.split("/")[:depth]) for name in files)
+        listed = set(files)
+        entries = [name if name in listed else f"{name}/ ({count} files)" for name, count in sorted(counts.items())]
+    shown = names(entries, len(first_lines(entries, budget * 9 // 10)))
+    return f"{shown} (of the first {MOST_FILES:,} files)" if len(files) == MOST_FILES else shown
+
+
+def test_command(root: Path, files: list[str]) -> str | None:
+    for name, pattern, command in TEST_RUNNERS:
+        if name in files and (not pattern or re.search(pattern, _text(root / name))):
+            return command
+    if not any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
+        return None
+    pythons = [f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/python").exists()]
+    return f"{pythons[0] if pythons else 'python3'} -m pytest -q"
+
+
+def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
+    """Whether a shell action is a check whose exit status tells how it went. A pipe or `||` would hide that."""
+    command = arguments["command"].strip()
+    if command == settings.check:
+        return True
+    found = TEST_COMMAND.search(command)
+    return bool(found and not arguments.get("background") and not re.search(r"[|;\n]", command[found.end() :]))
+
+
+def words(text: str) -> set[str]:
+    """Identifiers, and the words inside them, cut short so that `coupon` meets `coupons`."""
+    identifiers = set(re.findall(r"[^\W\d]\w{2,}", text))
+    parts = {part.lower()[:6] for each in identifiers for part in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", each)}
+    return identifiers | parts
+
+
+def ranked(work: Folder, files: list[str], task: str) -> list[str]:
+    """The text files, those first that share the rarest words with the task. One that it names comes before all."""
+    task = task[:4000]
+    wanted = words(task)
+
+    def by_name(name: str) -> float:
+        named = 100 if PurePosixPath(name).name in task else 0
+        return named + 2 * len(wanted & words(name))
+
+    candidates = sorted(files, key=by_name, reverse=True)[:MOST_READ]
+    texts = {name: _text(work.root / name) for name in candidates}
+    lowered = {name: text.lower() for name, text in texts.items() if text.strip()}
+    shared = {name: [word for word in wanted if word.lower() in text] for name, text in lowered.items()}
+    frequency = Counter(word for found in shared.values() for word in found)
+    order = sorted(
+        shared, key=lambda name: by_name(name) + sum(1 / frequency[word] for word in shared[name]), reverse=True
+    )
+    return [name for name in order if not work.is_secret(work.root / name)]
+
+
+def _text(path: Path) -> str:
+    with suppress(Failure, OSError):
+        if not os.path.islink(path):
+            return textfile.load(path, LARGEST_READ)
+    return ""
