@@ -40,7 +40,8 @@ from support.model.wire import Message, Reply, Request
 from support.setup import config, install, options
 from support.setup.settings import Settings
 from support.text import clip, names
-from support.workspace.undo import restore
+from support.workspace.undo import command as undo_command
+from support.workspace.undo import pruning, restore
 from tools import Approver, Tool
 
 # Prompts
@@ -174,7 +175,10 @@ class Agent:
     @property
     def guidance(self) -> Guidance:
         name = self.settings.guidance_for(self.provider.parameters)
-        return Guidance() if name == "none" else install.load(f"guidance.{name}").GUIDANCE
+        if name == "none" or (self.job == "coach" and name != "tiny"):
+            return Guidance()
+        guidance: Guidance = install.load(f"guidance.{name}").GUIDANCE
+        return guidance
 
     def attach(self, approver: Approver, listeners: Iterable[Listener]) -> None:
         """Hand the conversation to a front end."""
@@ -294,6 +298,7 @@ def work_on(
         require_room(agent, length // 6)
     agent.recorder.instruct(instruction, attachments)
     prepare(agent)
+    load_notes(agent)
     agent.guidance.begin(agent, instruction)
     return loop(agent, steps or iter(range(agent.settings.max_steps)))
 
@@ -305,6 +310,8 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
     for _ in steps:
         while agent.steering:
             agent.emit("steer", text=agent.steering.popleft())
+        if agent.settings.trust_level and not (agent.parent or agent.conversation.planning):
+            agent.work.snapshots.warm_up()  # undo's first look at the folder, while the model answers
         reply = ask(agent, action_schema)
         try:
             call, remark = understand(agent, reply, agent.offered())
@@ -397,7 +404,7 @@ def ask(agent: Agent, schema: Callable[[Agent], Schema]) -> Reply:
         except Fault as fault:
             fall_back(agent, fault)
         else:
-            real_window = gauge.learn(characters(messages), reply.prompt_tokens)
+            real_window = gauge.learn(characters(messages), reply.prompt_tokens, reply)
             if not real_window:
                 agent.work.pager.resize(gauge.room(provider.window / 5))
                 return reply
@@ -459,7 +466,11 @@ def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
     for number in range(2, most + 1):
         if result.status == "completed":
             break
-        restore.discard(agent.work.snapshots, agent.work.shell.has_worked())
+        undone = restore.take_back(agent.work.snapshots, busy=agent.work.shell.has_worked())
+        if undone.exit_status:
+            return Result(
+                "rejected", f"{result.message}\nThe attempt cannot be undone exactly, so no other is made.\n{undone}"
+            )
         agent.emit("attempt", number=number, most=most)
         result = checked_work(agent, AFRESH.format(task, clip(result.message, 1500)), attachments)
     return result
@@ -511,7 +522,7 @@ def _failure_of(agent: Agent, command: str) -> str:
 
 
 def record_check(agent: Agent, command: str, passed: bool) -> None:
-    agent.emit("check", command=command, passed=passed, changes=agent.work.snapshots.count())
+    agent.emit("check", command=command, passed=passed, edited=bool(agent.work.snapshots.changes()))
 
 
 def after_edit(agent: Agent) -> str:
@@ -549,11 +560,16 @@ def preamble(agent: Agent) -> list[Message]:
     return agent.guidance.preamble(agent)
 
 
+def background(agent: Agent) -> str:
+    """The project's notes and the survey, which come before the first task."""
+    surveyed = clip(agent.conversation.survey or "", agent.provider.window * 3 // 2)
+    return "\n\n".join(filter(None, (agent.conversation.notes, surveyed)))
+
+
 def prompt(agent: Agent) -> list[Message]:
-    messages, conversation = agent.guidance.messages(agent), agent.conversation
+    messages = agent.guidance.messages(agent)
     if messages:
-        background = (conversation.notes, clip(conversation.survey or "", agent.provider.window * 3 // 2))
-        messages[0]["content"] = "\n\n".join(filter(None, (*background, messages[0]["content"])))
+        messages[0]["content"] = "\n\n".join(filter(None, (background(agent), messages[0]["content"])))
     return preamble(agent) + messages
 
 
@@ -739,15 +755,20 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
     if args.show_config or args.history:
         terminal.answer(config.report(settings) if args.show_config else "\n".join(Journal(settings.workdir).history()))
         return 0
-    if args.undo or args.redo:
-        outcome = restore.in_folder(settings.workdir, settings.log, back=args.undo)
-        terminal.answer(str(outcome))
-        return 1 if outcome.lost else 0
+    if undo_command.wanted(args):
+        text, status = undo_command.main(
+            args, settings.workdir, settings.log, settings.keep_days, lambda text: terminal.say(text, "dim")
+        )
+        terminal.answer(text)
+        return status
     install.require("")
     log = [] if settings.quiet else [thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow"))]
     with Agent(settings, terminal.approve, [terminal, *log]) as agent:
         if args.resume is not None:
             agent.resume(args.resume)
+        if args.task:
+            agent.provider.warm_up()
+        pruning.tidy(settings.workdir, settings.keep_days)
         if not args.publish and args.studio in (None, "run"):
             terminal.say(agent.work.sandbox.describe(), "dim")
         if args.extra:

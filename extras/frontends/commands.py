@@ -149,9 +149,8 @@ def do_trust(agent: Agent, argument: str) -> str:
 @command
 def do_stats(agent: Agent, argument: str) -> str:
     """Show requests, tokens, time and context use."""
-    lines = [
-        f"Conversation {agent.journal.id or '(not begun)'}: {agent.conversation.steps} steps, context {context_use(agent)}%"
-    ]
+    steps = agent.conversation.steps
+    lines = [f"Conversation {agent.journal.id or '(not begun)'}: {steps} steps, context {context_use(agent)}%"]
     for job, used in agent.conversation.usage.items():
         lines.append(f"{job}: {used['requests']} requests, {used['seconds']:.1f} s, tokens {describing.tokens(used)}")
     return "\n".join(lines)

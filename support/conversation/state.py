@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import Any
 
 from support.conversation import events
-from support.conversation.images import Reference, for_request
 from support.conversation.events import Event
+from support.conversation.images import Reference, for_request
 from support.model.wire import Message
 
 TOKENS = tuple(events.TOKENS)
@@ -34,16 +34,17 @@ class Task:
     message: str = ""
     undo: int | None = None  # its entry in the undo store, if it changed something
     attempt: int = 1
-    check: Event | None = None  # the last `check` event
+    checks: list[Event] = field(default_factory=list)
     edited_since_check: bool = False
     objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
 
     def last_check(self) -> dict[str, Any] | None:
-        if not self.check:
+        if not self.checks:
             return None
+        last = self.checks[-1]
         return {
-            "command": self.check["command"],
-            "passed": self.check["passed"],
+            "command": last["command"],
+            "passed": last["passed"],
             "current": not self.edited_since_check,
         }
 
@@ -122,7 +123,8 @@ class Conversation:
                 self.tasks.append(Task(event["text"]))
                 self.unfinished = True
             case "check":
-                self.task.check, self.task.edited_since_check = event, False
+                self.task.checks.append(event)
+                self.task.edited_since_check = False
             case "diff":
                 self.task.edited_since_check = True
             case "objection":

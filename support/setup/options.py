@@ -62,6 +62,14 @@ def parser() -> Parser:
     mode("--retro", action="store_true", help="the full-screen terminal")
     mode("--doctor", action="store_true", help="try the model and the sandbox, and report each fault with its remedy")
     mode("--web", action="store_true", help="the web page")
+    undo = made.add_argument_group("undo").add_argument
+    undo(
+        "--merge", action="store_true", help="with --undo or --redo: merge into files edited since, where that is clean"
+    )
+    undo("--force", action="store_true", help="with --undo or --redo: also replace what was changed since")
+    undo("--skip", action="store_true", help="with --undo or --redo: leave what cannot be restored, and go on")
+    undo("--recover", nargs="?", const="", metavar="N", help="list what undo removed or overwrote, or copy it back")
+    undo("--prune", nargs="?", const="", metavar="DAYS", help="free disk space; with DAYS, delete what is older")
     group = made.add_argument_group("settings")
     for name, each in FIELDS.items():
         kind, many = kind_of(name)

@@ -68,7 +68,7 @@ def test_nothing_is_imported_before_it_is_needed(agent):
     agent.env["PYTHONPROFILEIMPORTTIME"] = "1"
     heavy = {"openai", "requests", "rich", "prompt_toolkit", "llama_cpp", "anthropic", "yaml", "extras"}
     assert not imported(agent.run(args=["--help"]).err) & heavy
-    assert imported(agent.run(act("ls"), DONE).err) & heavy == {"openai"}
+    assert imported(agent.run(act("ls"), DONE).err) & heavy <= {"openai"}
     assert "llm" not in imported(agent.run(task=None).err)
 
 

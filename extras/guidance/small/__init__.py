@@ -1,0 +1,74 @@
+"""Guidance for a model of 1 to 14 billion parameters.
+
+Such a model reasons well enough about code that is in front of it, but explores badly, cannot write code inside a JSON
+string, and ends too soon. So it is shown the files, its action only names the file to change, and the new text comes
+from a second, plain request. Both requests begin alike, so the second reads little that is new.
+"""
+
+from dataclasses import replace
+
+from extras.guidance.small import actions, briefing, choices, progress
+from extras.guidance.small.progress import Progress
+from extras.guidance.verifying import Verifying
+from llm import Agent, run_check
+from support.conversation.observations import Observation
+from support.conversation.state import as_messages, real
+from support.model.schema import Schema
+from support.model.wire import Message, Request
+from support.text import clip
+from tools import Tool
+
+RETRY_TEMPERATURE = 0.7
+
+
+class Small(Verifying):
+    name = "small"
+
+    def begin(self, agent: Agent, task: str) -> None:
+        # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
+        survey = briefing.survey_with_files(agent, task)
+        if survey != agent.conversation.survey:
+            agent.emit("survey", text=survey)
+        if agent.job == "player" and not agent.conversation.planning and not agent.conversation.task.checks:
+            failure = run_check(agent)
+            if failure:
+                agent.emit("note", text=progress.gist(failure))
+
+    def tools(self, agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
+        return actions.for_small_model(agent, offered)
+
+    def preamble(self, agent: Agent) -> list[Message]:
+        return [briefing.system(agent)]
+
+    def messages(self, agent: Agent) -> list[Message]:
+        turns = real(agent.conversation.turns)
+        messages = as_messages([replace(t, text=f"Task: {t.text}") if t.kind == "instruction" else t for t in turns])
+        if messages:
+            messages[0]["content"] = f"{briefing.protocol(agent)}\n\n{messages[0]['content']}"
+        return messages
+
+    def schema(self, agent: Agent) -> Schema:
+        return {"anyOf": choices.next_actions(agent, Progress(agent))}
+
+    def adjust(self, agent: Agent, wanted: Request) -> Request:
+        if wanted.temperature is None:
+            wanted = replace(wanted, temperature=RETRY_TEMPERATURE if Progress(agent).is_retrying else 0)
+        if wanted.schema:
+            wanted = replace(wanted, cached_prefix=briefing.opening(agent, ""))
+        return wanted
+
+    def report(self, agent: Agent, observation: Observation) -> None:
+        if observation.status == "failed":
+            observation = replace(observation, text=progress.gist(observation.text))
+        super().report(agent, observation)
+        agent.emit("note", text=f"Task: {clip(agent.conversation.instruction(), 600)}\n{Progress(agent).reminder()}")
+
+    def reasons(self, agent: Agent) -> list[str]:
+        now = Progress(agent)
+        if now.is_question:
+            return []
+        forgotten = [f"The task names {path}, and you have not changed it." for path in now.named_and_unchanged]
+        return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
+
+
+GUIDANCE = Small()

@@ -1,0 +1,86 @@
+"""The actions with which a small model changes files. All of them go through the one write path."""
+
+import re
+from pathlib import PurePosixPath
+
+import tools
+from extras.guidance.small import rewriting
+from extras.guidance.verifying import PROSE
+from llm import Agent
+from support import files, textfile
+from support.conversation.observations import Observation
+from support.errors import Failure
+from support.text import clip, names
+from support.workspace import hunks, patching
+from tools import Tool, Workdir
+
+LEFT_OUT = ("write", "diff", "replace", "ls", "tldr", "mypy", "job")
+# An action that would only distract is offered once the user's words, in any task so far, have called for it.
+CALLED_FOR = {"webgrep": r"https?://", "remember": r"(?i)remember", "rename": r"(?i)renam|\bcalled\b|\bname"}
+MOST_RENAMED = 200  # files
+
+
+def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
+    def edit(work: Workdir, path: str, change: str) -> Observation:
+        """Change one file. Say in plain words what must change there; the code is written afterwards."""
+        return _rewrite(agent, path, change)
+
+    def create(work: Workdir, path: str, change: str) -> Observation:
+        """Make a new file. Say in plain words what it must hold."""
+        return _rewrite(agent, path, change)
+
+    own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename) if "write" in offered]
+    every = {tool.name: tool for tool in own} | {name: tool for name, tool in offered.items() if name not in LEFT_OUT}
+    said = " ".join(task.text for task in agent.conversation.tasks)
+    return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}
+
+
+def _rewrite(agent: Agent, path: str, change: str) -> Observation:
+    texts = []
+
+    def rewritten(text: str) -> str:
+        before = textfile.TextFile(text).plain
+        texts.extend([before, rewriting.new_text(agent, path, before, change)])
+        return patching.rewrite(text, texts[1])
+
+    work = agent.work
+    work.saw(work.path(path), None)  # the request holds the file as it is now, whatever was read before
+    headline = work.edit(path, rewritten, may_create=True).partition("\n")[0]
+    diff = hunks.unified(path, *texts).split("\n", 2)[2]
+    return Observation(f"{headline}\n{clip(diff, 1200)}".rstrip())
+
+
+def rename(work: Workdir, old: str, new: str) -> str:
+    """Rename a function, class, variable or file, with every use of it in all files."""
+    moved = ""
+    if work.path(old).is_file():
+        moved = _move(work, old, new)
+        old, new = PurePosixPath(old).stem, PurePosixPath(new).stem
+    else:
+        old, new = (re.sub(r"^.*\.|\(.*", "", name.strip()) for name in (old, new))
+    if not (re.fullmatch(r"[\w-]+", old) and re.fullmatch(r"[\w-]+", new)):
+        raise Failure("`old` and `new` must each be one name, such as total_price. For other changes, use edit.")
+    found = work.tree.search(rf"\b{old}\b", work.root, skip=work.is_secret) if old != new else ()
+    paths = list(dict.fromkeys(name for name, _, _ in found))
+    if not paths and not moved:
+        raise Failure(f"No file holds the name {old}.")
+    if len(paths) > MOST_RENAMED:
+        raise Failure(f"{old} stands in over {MOST_RENAMED} files, too many to rename at once.")
+    for path in paths:
+        pattern = rf"\b{old}\b"
+        if path.endswith(PROSE) and old.isalpha() and old.islower():  # in prose, it may be just an English word
+            pattern = rf"(?<=[`./]){old}\b|\b{old}(?=[(`])"
+        work.saw(work.path(path), None)
+        work.edit(path, lambda text: re.sub(pattern, new, text))  # noqa: B023 (it is called at once)
+    return f"{moved}Renamed {old} to {new} everywhere: {names(paths, 20) or 'it is used nowhere'}."
+
+
+def _move(work: Workdir, old: str, new: str) -> str:
+    source = work.existing(old)
+    target = new if "/" in new else str(PurePosixPath(old).with_name(new))
+    if work.path(target).exists():
+        raise Failure(f"{target} exists already.")
+    data = files.read(source)
+    work.write(target, None, data, f"Copy {old} to {target}", source.stat().st_mode & 0o777)
+    work.write(old, data, None, f"Delete {old}")
+    return f"Moved {old} to {target}. "

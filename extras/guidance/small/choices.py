@@ -1,0 +1,77 @@
+"""Which actions a small model may choose next. It picks well among a few that make sense."""
+
+import re
+
+from extras.guidance.small import briefing
+from extras.guidance.small.progress import Progress
+from extras.guidance.verifying import UNTESTED
+from llm import REPAIRS, Agent
+from support.conversation import survey
+from support.model.schema import Schema, choice
+
+MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
+THOUGHT: Schema = {"type": "string", "maxLength": 600}
+CHANGING = ("edit", "create", "rename")
+
+
+def next_actions(agent: Agent, now: Progress) -> list[Schema]:
+    offered = agent.offered()
+    if "shell" in offered and now.test_command and tests_are_due(now):
+        return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
+    paths = {"edit": editable(now), "read": unread(agent, now)}
+    variants = []
+    for name, tool in offered.items():
+        if name in withheld(now) or paths.get(name) == []:
+            continue
+        narrower = {"path": choice(paths[name])} if 0 < len(paths.get(name, ())) <= MOST_PATHS else {}
+        variant = tool.variant(True, **narrower)
+        variant["properties"]["thought"] = THOUGHT
+        variants.append(_required_only(variant, "start" if name == "read" else ""))
+    return variants
+
+
+def _required_only(variant: Schema, also: str = "") -> Schema:
+    kept = (*variant["required"], also)
+    return variant | {"properties": {name: each for name, each in variant["properties"].items() if name in kept}}
+
+
+def tests_are_due(now: Progress) -> bool:
+    """At the start of a task about failing tests, and when the model has just been asked to run them."""
+    if not now.actions:
+        return now.speaks_of_failing_tests and not now.is_question and not now.task.checks
+    return now.turns[-1].text == UNTESTED.format(now.test_command) and not _shell_refused(now)
+
+
+def _shell_refused(now: Progress) -> bool:
+    return any(turn.action == "shell" and now.ended(turn, "refused") for turn in now.actions)
+
+
+def withheld(now: Progress) -> set[str]:
+    if now.is_question and not now.actions:
+        return set(CHANGING)
+    names = set()
+    refused = any(now.ended(turn, "refused") for turn in now.actions[-1:])
+    may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not refused
+    if may_edit and not now.is_question and not now.actions:
+        names.add("final")
+    if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits <= REPAIRS:
+        names |= {"final", "shell"}
+    if _shell_refused(now):
+        names.add("shell")
+    if len(now.actions) > 1 and now.actions[-1].arguments == now.actions[-2].arguments:
+        names.add(now.actions[-1].action)
+    if any(turn.action == "rename" and not now.ended(turn, "ok") for turn in now.actions):
+        names.add("rename")
+    return names
+
+
+def editable(now: Progress) -> list[str]:
+    """Tests are left out where an edit to them would only hide a fault."""
+    asks_for_tests = re.search(r"(?i)test", now.request) and not now.speaks_of_failing_tests
+    may_change_tests = asks_for_tests or (now.failures_after_edits and not now.failed_from_the_start)
+    return [name for name in now.files if may_change_tests or not survey.TEST_FILE.search(name)]
+
+
+def unread(agent: Agent, now: Progress) -> list[str]:
+    shown = f"{agent.conversation.notes}{agent.conversation.survey}"
+    return [name for name in now.files if briefing.heading(name) not in shown and f"[{name}]\n" not in shown]

@@ -1,0 +1,95 @@
+"""Where a small model's task stands, read from the conversation and the folder."""
+
+import re
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from llm import Agent
+from support.conversation import survey
+from support.conversation.state import Turn
+from support.text import clip, names
+
+QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\b).*\?\s*")
+FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
+# Lines of a test runner's output that say nothing of the failure.
+NOISE = re.compile(
+    r"\s*(?:ok \d+ |✔ |# |ℹ |1\.\.\d|(?:duration_ms|failureType|type|code|name|operator|stack):|---$|\.\.\.$|$)"
+    r"|.*(?:node:\w+|node_modules/|site-packages/)"
+)
+GIST_CHARS = 1800
+
+
+def gist(output: str) -> str:
+    """A failure, short enough for a small model to take in."""
+    if len(output) <= GIST_CHARS // 3:
+        return output
+    lines = [re.sub(r"([=_-])\1{5,}", r"\1\1\1", line) for line in output.splitlines() if not NOISE.match(line)]
+    return clip("\n".join(lines), GIST_CHARS)
+
+
+class Progress:
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self.task = agent.conversation.task
+        self.request = self.task.text or agent.conversation.instruction()
+        self.turns = agent.conversation.since_task()
+        self.actions = [turn for turn in self.turns if turn.action]
+        self.is_question = bool(QUESTION.fullmatch(self.request[:2000]))
+        self.speaks_of_failing_tests = bool(FAILING_TESTS.match(self.request[:2000]))
+
+    @cached_property
+    def files(self) -> list[str]:
+        return self.agent.work.tree.walk(survey.MOST_FILES)
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return [change.path for change in self.agent.work.snapshots.changes()]
+
+    @cached_property
+    def test_command(self) -> str | None:
+        return self.agent.settings.check or survey.test_command(self.agent.work.root, self.files)
+
+    @property
+    def named_and_unchanged(self) -> list[str]:
+        def is_named(path: PurePosixPath) -> bool:
+            word = "README" if str(path).startswith("README") else path.name
+            return bool(re.search(rf"(?i)(?<![\w.-]){re.escape(word)}\b", self.request)) and "." in path.name
+
+        changed = {PurePosixPath(path).name for path in self.changed}
+        unchanged = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
+        return [str(path) for path in unchanged if path.name not in changed and is_named(path)][:3]
+
+    @property
+    def tests_fail(self) -> bool:
+        """Whether the last check failed, and nothing was edited after it."""
+        return bool(self.task.checks) and not self.task.checks[-1]["passed"] and not self.task.edited_since_check
+
+    @property
+    def failed_from_the_start(self) -> bool:
+        return bool(self.task.checks) and not self.task.checks[0]["passed"] and not self.task.checks[0]["edited"]
+
+    @property
+    def failures_after_edits(self) -> int:
+        return sum(check["edited"] and not check["passed"] for check in self.task.checks)
+
+    @property
+    def is_retrying(self) -> bool:
+        """The likeliest reply has been tried and has failed, so the next should be another."""
+        return self.task.attempt > 1 or self.failures_after_edits > 1
+
+    def result_of(self, action: Turn) -> Turn | None:
+        return next((turn for turn in self.turns if turn.kind == "observation" and turn.step == action.step), None)
+
+    def ended(self, action: Turn, status: str) -> bool:
+        result = self.result_of(action)
+        return result is not None and result.status == status
+
+    def reminder(self) -> str:
+        if self.is_question or not self.changed:
+            return ""
+        words = f"Changed so far: {names(self.changed)}."
+        if self.tests_fail:
+            return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
+        if self.named_and_unchanged:
+            words += f" Not changed yet: {names(self.named_and_unchanged)}."
+        return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."

@@ -1,0 +1,85 @@
+"""Get a file's new text from a fresh, plain request, and ask again if the reply is not sound."""
+
+import re
+
+import llm
+from extras.guidance.small import briefing, parts, soundness
+from extras.guidance.small.progress import Progress
+from llm import Agent
+from support.errors import Failure
+from support.model.wire import Reply
+from support.text import clip
+from support.workspace.undo import restore
+
+WHOLE = "Reply with the complete new {path} in one code block. Keep all that the task does not touch exactly as it is."
+PART = (
+    "Reply with the new version of just these lines, in one code block. Keep all that the task does not touch as it is."
+)
+NEW = "Reply with the complete {path} in one code block."
+TEMPERATURES = (0.5, 0.8)  # of the requests after the first
+BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
+OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
+
+
+def new_text(agent: Agent, path: str, before: str, change: str) -> str:
+    now = Progress(agent)
+    part = parts.to_rewrite(path, before, change, now.request, agent.provider.window // 2)
+    asked = _question(agent, now, path, part, change)
+    has_fences = "```" in part.text or path.endswith(".md")
+    # What a model writes after the code block only costs time.
+    limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
+    complaint = ""
+    for temperature in (None, *TEMPERATURES):
+        words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
+        sampling = {} if temperature is None else {"temperature": temperature}
+        messages = briefing.opening(agent, agent.work.mask.hide(words))
+        code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
+        after = part.replaced_by(code)
+        complaint = (
+            soundness.complaint(path, before, after, f"{now.request}\n{change}")
+            if code
+            else "it held no whole code block."
+        )
+        if not complaint:
+            return after
+        if complaint == soundness.UNCHANGED and (temperature is not None or (not now.tests_fail and now.changed)):
+            break
+    raise Failure(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _question(agent: Agent, now: Progress, path: str, part: parts.Part, change: str) -> str:
+    snapshots = agent.work.snapshots
+    sections = [f"Task: {clip(agent.conversation.instruction(), 4000)}"]
+    elsewhere = [each for each in snapshots.changes() if each.path != path]
+    if elsewhere:
+        sections.append(f"Already done in other files:\n{clip(restore.diff(snapshots, elsewhere), 2000)}")
+    evidence = _evidence(now)
+    if evidence:
+        sections.append(evidence)
+    if part.text:
+        name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
+        sections.append(briefing.block(path, part.text).replace(path, f"{name}, as it is now", 1))
+    ending = WHOLE if part.is_whole else PART
+    sections.append(f"What to do in {path}: {change}\n{(ending if part.text else NEW).format(path=path)}")
+    return "\n\n".join(sections)
+
+
+def _evidence(now: Progress) -> str:
+    """What the model has learned since the survey: the last thing that it read or ran, or the failing check."""
+    looked = [turn for turn in now.actions if turn.action not in ("edit", "create", "rename")]
+    result = now.result_of(looked[-1]) if looked else None
+    if result and (now.tests_fail or looked[-1].action in ("read", "grep", "webgrep")):
+        return f"Result of {looked[-1].action} {looked[-1].topic}:\n{clip(result.text, 2000)}"
+    if now.tests_fail:  # the check that was run before the first action
+        return next((turn.text for turn in now.turns if turn.kind == "note"), "")
+    return ""
+
+
+def code_in(reply: Reply, has_fences: bool) -> str:
+    """The longest code block, or nothing if the reply has none or was cut off."""
+    text = reply.text.rpartition("</think>")[2]
+    if reply.cut:
+        return ""
+    outer = OUTER_BLOCK.search(text) if has_fences else None
+    code = outer[1] if outer else max((found[2] for found in BLOCK.finditer(text)), key=len, default="")
+    return code.rstrip() + "\n" if code.strip() else ""

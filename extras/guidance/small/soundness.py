@@ -1,0 +1,58 @@
+"""The slips in a rewritten file that can be seen without running it."""
+
+import builtins
+import re
+import symtable
+import warnings
+from collections.abc import Iterator
+
+from support.text import names
+from support.workspace import patching, syntax
+
+UNCHANGED = "it is the same as before."
+REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|extract|split|rid\b)")
+
+
+def complaint(path: str, before: str, after: str, request: str) -> str:
+    """What is wrong with the new text, if anything."""
+    if after.split() == before.split():
+        return UNCHANGED
+    problem = syntax.new_problem(path, before, after)
+    if problem:
+        return f"it does not parse ({problem})."
+    placeholder = patching.placeholder(before, after)
+    if placeholder:
+        return f"it has `{placeholder}` in the place of real code."
+    kept = {each.name for each in syntax.definitions(path, after)}
+    lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
+    if REMOVING.search(request):
+        lost = [name for name in lost if name.rpartition(".")[2] not in request]
+    if lost:
+        return f"it leaves out {names(lost)}, which must stay."
+    if len(after) < len(before) / 2 and not REMOVING.search(request):
+        return "it leaves out most of the file."
+    undefined = sorted(undefined_names(after) - undefined_names(before)) if path.endswith(".py") else []
+    if undefined:
+        return f"it uses {names(undefined)} without importing or defining it."
+    return ""
+
+
+def undefined_names(source: str) -> set[str]:
+    """The global names that a Python module reads and never binds."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = symtable.symtable(source, "module", "exec")
+    except (SyntaxError, ValueError):
+        return set()
+    if re.search(r"import \*", source):
+        return set()
+    symbols = [symbol for table in _tables(module) for symbol in table.get_symbols() if symbol.is_global()]
+    bound = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported() or each.is_namespace()}
+    used = {each.get_name() for each in symbols if each.is_referenced() and not each.get_name().startswith("__")}
+    return used - bound - set(dir(builtins))
+
+
+def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
+    yield table
+    for child in table.get_children():
+        yield from _tables(child)
