@@ -1,7 +1,8 @@
-"""A real GGUF model and a real llama-server, for tests and benchmarks."""
+"""A real GGUF model and real servers for it, for tests and benchmarks."""
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -55,41 +56,50 @@ def random_hybrid(path):
     return path
 
 
-def server_program():
-    return shutil.which("llama-server", path=f"{os.environ['PATH']}:{places.cache_home()}/llama-server/bin")
+def server_program(name="llama-server"):
+    return shutil.which(name, path=f"{os.environ['PATH']}:{places.cache_home()}/{name}/bin")
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@contextmanager
+def serving(words, health_url, env=None):
+    """Run a server, with its children, from when it answers until the block ends."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([str(word) for word in words], env=env, start_new_session=True, **quiet)
+    try:
+        deadline = time.monotonic() + 120
+        while True:
+            assert process.poll() is None and time.monotonic() < deadline, f"{words[0]} did not start"
+            with suppress(OSError), urllib.request.urlopen(health_url, timeout=5):
+                break
+            time.sleep(0.01)
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 @contextmanager
 def llama_server(model, window=4096, threads=1):
     """The address of a server that is ready."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    words = [
-        server_program(),
-        "-m",
-        model,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "-c",
-        window,
-        "-t",
-        threads,
-        "-np",
-        1,
-        "--jinja",
-    ]
-    process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        deadline = time.monotonic() + 120
-        while True:
-            assert process.poll() is None and time.monotonic() < deadline, "llama-server did not start"
-            with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
-                break
-            time.sleep(0.01)
+    port = free_port()
+    words = [server_program(), "-m", model, "--host", "127.0.0.1", "--port", port]
+    with serving([*words, "-c", window, "-t", threads, "-np", 1, "--jinja"], f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}/v1"
-    finally:
-        process.kill()
-        process.wait()
+
+
+@contextmanager
+def ollama(model, home, window=4096):
+    """The address of an Ollama that has the model under the name `tiny`, with a temperature of its own."""
+    program, host = server_program("ollama"), f"127.0.0.1:{free_port()}"
+    env = {"PATH": os.environ["PATH"], "HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+    (home / "Modelfile").write_text(f"FROM {model}\nPARAMETER temperature 0.25\nPARAMETER num_thread 1\n")
+    with serving([program, "serve"], f"http://{host}/api/version", env | {"OLLAMA_CONTEXT_LENGTH": str(window)}):
+        subprocess.run([program, "create", "tiny"], cwd=home, env=env, check=True, capture_output=True)
+        yield f"http://{host}/v1"

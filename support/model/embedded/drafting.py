@@ -3,14 +3,14 @@
 import numpy as np
 
 SHORTEST_MATCH = 2  # tokens that must stand earlier in the text, for what follows them there to be drafted
-LONGEST_MATCH = 96
+LONGEST_MATCH = 160
 LONGEST_DRAFT = 63
 NEARBY = 200  # tokens
 # The time that a batch takes, by its size, in units of one token alone. These are tables, not timings taken at run
 # time, because a batch's size changes the logits a little, and a run at temperature 0 should be repeatable.
 Costs = dict[int, float]
 CPU_Q8_COSTS: Costs = {1: 1, 4: 3, 8: 3.3, 16: 6, 32: 11, 64: 21}  # measured on SmolLM2-360M, one thread
-CPU_COSTS: Costs = {1: 1, 4: 3.3, 8: 6.5, 16: 7.8, 32: 14, 64: 21}  # measured on SmolLM3-3B in Q4_K_M, one thread
+CPU_COSTS: Costs = {1: 1, 4: 3.3, 8: 5.8, 16: 6.2, 32: 12, 64: 21}  # measured on SmolLM3-3B in Q4_K_M, one thread
 GPU_COSTS: Costs = {1: 1, 4: 1.3, 8: 1.8, 16: 2.5, 32: 3.5, 64: 5}  # an estimate
 
 
@@ -36,7 +36,7 @@ class Drafter:
         # After an edit, the copy of a file usually goes on a little further down.
         resumed = places[(places >= self.copied_to) & (places < self.copied_to + NEARBY)]
         if self.copied_to and len(resumed):
-            place, self.confidence = int(resumed[0]), 2 * (matched - 1)
+            place, self.confidence = int(resumed[0]), matched + 2
         if matched >= 12:
             self.copied_to = place
         return tokens[place + 1 :][:LONGEST_DRAFT]
