@@ -99,7 +99,9 @@ def ollama(model, home, window=4096):
     """The address of an Ollama that has the model under the name `tiny`, with a temperature of its own."""
     program, host = server_program("ollama"), f"127.0.0.1:{free_port()}"
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
-    (home / "Modelfile").write_text(f"FROM {model}\nPARAMETER temperature 0.25\nPARAMETER num_thread 1\n")
+    # Ollama's default penalty on repetition would keep so small a model from copying the task's words.
+    parameters = ["temperature 0.25", "num_thread 1", "repeat_penalty 1"]
+    (home / "Modelfile").write_text("\nPARAMETER ".join([f"FROM {model}", *parameters]))
     with serving([program, "serve"], f"http://{host}/api/version", env | {"OLLAMA_CONTEXT_LENGTH": str(window)}):
         subprocess.run([program, "create", "tiny"], cwd=home, env=env, check=True, capture_output=True)
         yield f"http://{host}/v1"

@@ -4,6 +4,7 @@ The task is staged: the file that the model reads does not exist, and nothing of
 """
 
 import argparse
+import textwrap
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -42,7 +43,8 @@ class Finding:
     remedy: str = ""
 
     def __str__(self) -> str:
-        lines = [*self.text.splitlines(), *self.remedy.splitlines()]
+        paragraphs = [*self.text.splitlines(), *self.remedy.splitlines()]
+        lines = [line for each in paragraphs for line in textwrap.wrap(each, 85, break_on_hyphens=False)]
         return f"{self.level:<5} {self.subject:<8} " + ("\n" + " " * 15).join(lines)
 
 
@@ -98,8 +100,7 @@ def check_model(agent: llm.Agent, terminal: Terminal) -> Iterator[Finding]:
         ]
         second = take_step(agent, provider, terminal, messages)
     except Failure as failure:
-        has_remedy = "\n" in str(failure) or "?" in str(failure)
-        remedy = "" if has_remedy else "Check --endpoint, --model and --key; --show-config prints what is set."
+        remedy = "--show-config prints the endpoint and the model in use, and where each was set."
         yield Finding("FAIL", "Model", str(failure), remedy)
         return
     yield judge_window(provider, second.reply)

@@ -40,7 +40,8 @@ class Threads:
 
     def __init__(self) -> None:
         self.processors = usable_processors()
-        self.most = self.count = physical_cores()
+        self.most = physical_cores()
+        self.count = 1  # until the load is known: too many threads cost far more than too few
         self.restart()
 
     def _clocks(self) -> tuple[float, float]:
