@@ -3,19 +3,19 @@
 import inspect
 import json
 import os
-import re
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from enum import Enum
 from pathlib import Path
 from stat import S_IFREG, S_IMODE
 from typing import Any, Literal, TypeVar
 
-from support import excerpts, files, places, released, textfile
-from support.conversation import notes, questions
+from support import files, places, released
+from support.conversation import gathering, images, notes, questions
 from support.conversation.events import Emit
 from support.conversation.fragments import Pager
 from support.conversation.journal import Journal
@@ -27,87 +27,69 @@ from support.conversation.state import Conversation
 from support.errors import Cancelled, Failure, Refusal, StorageError, explain
 from support.masking import Mask
 from support.model import aliases, schema
+from support.model.actions import Action
 from support.model.replies import BadReply, Call
 from support.setup import install
 from support.setup.settings import Settings
 from support.shell import programs
 from support.shell.processes import Process, Shell
+from support.shell.rules import Rules
 from support.shell.sandbox import Sandbox
-from support.text import clip, first_lines, similar, size
-from support.workspace import hunks, patching, syntax
-from support.workspace.tree import Tree, describe
+from support.text import clip, similar
+from support.workspace import aftermath, edits, hunks, lookalikes, patching, reading, search
+from support.workspace.edits import Edit
+from support.workspace.tree import Tree
 from support.workspace.undo.snapshots import Snapshots
 
 MEMORY = "analysis/memory.md"
 REFUSED = "The user refused this action."
 UNANSWERED = "This action needs the user's permission, and nobody is there to give it."
-F = TypeVar("F", bound=Callable[..., Observation | str])
+Function = Callable[..., Observation | str]
+Consent = Literal["by level", "needed", "given"]
+F = TypeVar("F", bound=Function)
 
 
 # The table
 
 
 @dataclass(frozen=True)
-class Tool:
-    function: Callable[..., Observation | str]
+class Tool(Action):
+    """An action's name, description and parameters, with the function that does it and the trust that it needs."""
+
+    function: Function
     level: int
     parameters: list[schema.Parameter]
     gates_itself: bool = False  # it calls the gate once it knows what would happen: the diff, say
+    name: str = ""
+    description: str = ""
+    is_foreign: bool = False
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def description(self) -> str:
-        return " ".join((inspect.getdoc(self.function) or "").split())
-
-    def signature(self) -> str:
-        return f"{self.name}({', '.join(each.name + '?' * (not each.required) for each in self.parameters)})"
-
-    def variant(self, thought: bool = True, **narrower: schema.Schema) -> schema.Schema:
-        """This action's part of the reply's schema."""
-        head = {"thought": schema.TYPES[str]} if thought else {}
-        head["action"] = schema.choice([self.name])
-        own = {each.name: narrower.get(each.name, schema.TYPES[each.kind]) for each in self.parameters}
-        return schema.record(head | own, [*head, *(each.name for each in self.parameters if each.required)])
-
-    def as_action(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """A call of this tool as the model writes it."""
-        return {"action": self.name, **arguments}
-
-    def check(self, given: dict[str, Any]) -> dict[str, Any]:
-        given = aliases.arguments(given, [each.name for each in self.parameters])
-        arguments = {}
-        for each in self.parameters:
-            if (value := given.pop(each.name, None)) is not None and (each.required or value != ""):
-                try:
-                    arguments[each.name] = each.convert(value)
-                except ValueError as error:
-                    raise BadReply(f"{error}, in {self.signature()}") from None
-            elif each.required:
-                raise BadReply(f"`{each.name}` is missing from {self.signature()}")
-        # To pass over `"append": true` would overwrite the file.
-        if self.level >= 2 and (unknown := [name for name, value in given.items() if value]):
-            raise BadReply(f"{self.signature()} has no argument `{unknown[0]}`")
-        return arguments
+    def __post_init__(self) -> None:
+        if not self.name:
+            vars(self)["name"] = self.function.__name__
+            vars(self)["description"] = " ".join((inspect.getdoc(self.function) or "").split())
 
 
 TOOLS: dict[str, Tool] = {}
-CALLING: ContextVar[Tool] = ContextVar(
-    "calling"
-)  # set for the length of one call, so that its questions carry its name
+CALLING: ContextVar[Tool] = ContextVar("calling")  # set during one call, so that its questions carry its name
 
 
-def define(function: Callable[..., Observation | str], level: int, gates_itself: bool = False) -> Tool:
-    return Tool(function, level, schema.parameters(function), gates_itself)
+def define(function: Function, level: int, gates_itself: bool = False, required: tuple[str, ...] = ()) -> Tool:
+    """The tool of a typed function. `required` names the parameters that must be given although they have defaults."""
+    return Tool(function, level, schema.parameters(function, required), gates_itself)
 
 
-def tool(level: int, gates_itself: bool = False) -> Callable[[F], F]:
+def foreign(name: str, description: str, json_schema: schema.Schema, level: int, function: Function) -> Tool:
+    """A tool that another program describes. It is called as `function(work, arguments)`, and checks them itself."""
+    parameters = schema.foreign_parameters(json_schema)
+    return Tool(function, level, parameters, name=name, description=" ".join(description.split()), is_foreign=True)
+
+
+def tool(level: int, gates_itself: bool = False, required: tuple[str, ...] = ()) -> Callable[[F], F]:
     """File a function in the table. Its name, types and docstring are all that the model is told of it."""
 
     def register(function: F) -> F:
-        TOOLS[function.__name__] = define(function, level, gates_itself)
+        TOOLS[function.__name__] = define(function, level, gates_itself, required)
         return function
 
     return register
@@ -118,7 +100,7 @@ def resolve(call: Call, offered: dict[str, Tool]) -> Call:
     name = aliases.action(call.name, offered)
     if name not in offered:
         raise BadReply(f"there is no action `{call.name[:60]}` here. The actions are: {', '.join(offered)}")
-    return Call(name, offered[name].check(call.arguments), call.thought)
+    return Call(name, offered[name].check(call.arguments, call.thought), call.thought)
 
 
 def observe(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> Observation:
@@ -127,7 +109,10 @@ def observe(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> Observa
     try:
         if not chosen.gates_itself:
             work.permit("\n".join(f"{name}: {value}" for name, value in arguments.items()))
-        result = chosen.function(work, **arguments)
+        if chosen.is_foreign:
+            result = chosen.function(work, arguments)
+        else:
+            result = chosen.function(work, **chosen.converted(arguments))
     except (Cancelled, StorageError):
         raise
     except Exception as error:
@@ -136,7 +121,8 @@ def observe(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> Observa
         CALLING.reset(call)
     if not isinstance(result, Observation):
         result = Observation(str(result))
-    return Observation(clip(work.mask.hide(result.text), work.max_result_chars), result.status, result.images)
+    result = changed(result, text=clip(work.mask.hide(result.text), work.max_result_chars))
+    return result.adding(chosen.remark_on_unknown(arguments))
 
 
 def perform(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> str:
@@ -163,7 +149,7 @@ def decide(level: int, trust: int, place: Place) -> Literal["allow", "ask", "ref
 
 @dataclass
 class Gate:
-    """Decides each question by its level and place, and asks the user where that is needed."""
+    """Decides each question by its level, its place and the user's rules, and asks the user where that is needed."""
 
     settings: Settings
     conversation: Conversation
@@ -171,14 +157,23 @@ class Gate:
     approver: Approver
     cancel: threading.Event
     mask: Mask
+    rules: Rules
 
     def permit(self, question: Question, place: Place = Place.INSIDE, identity: str = "") -> bool:
-        """Let an action through, or raise. Returns whether the user themself allowed it."""
+        """Let an action through, or raise. Returns whether the user allowed it, by an answer or by a rule."""
         decision = decide(question.level, self.settings.trust_level, place)
         if decision == "refuse":
             raise Refusal(f"{question.preview} is outside the work folder, which no tool may leave.")
+        denied_by = self.rules.denying(question.action, question.command)
+        if denied_by:
+            raise Refusal(f"The user's rules forbid `{denied_by}`. Do not work around that: finish, or do without it.")
+        rules_apply = place is Place.INSIDE and question.level > 0 and not question.paths
+        if rules_apply and self.rules.allow(question.action, question.command):
+            return True
         if decision == "allow":
             return False
+        if rules_apply:
+            question = changed(question, rules=self.rules.propose(question.action, question.command))
         answer = self.ask(question, identity)
         if answer.allows:
             return True
@@ -198,6 +193,9 @@ class Gate:
         if self.cancel.is_set():
             raise Cancelled
         self.emit("approval", action=question.action, digest=digest, **answer.recorded())
+        if answer.kind == "rule" and question.rules:
+            self.rules.save(question.rules)
+            self.emit("notice", text=f"Allowed in this folder from now on: {', '.join(question.rules)}.")
         return answer
 
 
@@ -218,11 +216,13 @@ class Workdir:
         self.cancel, self.mask = cancel, mask
         self.root = settings.workdir.resolve()
         self.pager = pager or Pager(Journal(self.root))
-        self.gate = Gate(settings, conversation, emit, approver, cancel, mask)
+        self.gate = Gate(settings, conversation, emit, approver, cancel, mask, Rules(self.root, settings))
         self.tree = Tree(self.root, settings.log)
-        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text))
+        self.reader = reading.Reader(self.root, conversation, emit, mask.hide)
+        self.loss_guard = edits.LossGuard()
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask)
+        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), lambda: self.shell.busy)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)
@@ -242,7 +242,7 @@ class Workdir:
 
     def path(self, name: str) -> Path:
         """Where a name leads, links followed. A place outside is refused."""
-        path = Path(os.path.realpath(self.root / (os.path.expanduser(name) if name.startswith("~/") else name)))
+        path = Path(os.path.realpath(lookalikes.meant(self.root, name)))
         if not path.is_relative_to(self.root):
             self.permit(name, Place.OUTSIDE)
         return path
@@ -250,13 +250,20 @@ class Workdir:
     def name(self, path: Path) -> str:
         return str(path.relative_to(self.root))
 
+    def is_secret(self, path: Path) -> bool:
+        return files.is_secret(path) or self._is_ours(path)
+
     def _is_ours(self, path: Path) -> bool:
         """Tether's settings and state lie in the work folder when that is, say, the home folder."""
         homes = (places.config_home().resolve(), places.state_home().resolve())
         return any(path.is_relative_to(home) and home.is_relative_to(self.root) for home in homes)
 
-    def is_secret(self, path: Path) -> bool:
-        return files.is_secret(path) or self._is_ours(path)
+    def _is_guarded(self, name: str) -> bool:
+        """Whether a write there could change what git or Tether later does."""
+        path = self.path(name)
+        parts = {part.lower() for part in (*path.relative_to(self.root).parts, *Path(name).parts)}
+        is_settings = "tether.toml" in parts or path == (self.root / "tether.toml").resolve()
+        return ".git" in parts or is_settings or self._is_ours(path)
 
     def existing(self, name: str) -> Path:
         """A path to read from. A secrets file asks."""
@@ -268,31 +275,20 @@ class Workdir:
         return path
 
     def saw(self, path: Path, data: bytes | None) -> None:
-        if self.conversation.seen.get(self.name(path)) != (digest := files.digest(data)):
-            self.emit("file", path=self.name(path), digest=digest)
+        self.reader.record(path, data, whole=data is not None)
 
-    def edit(self, name: str, change: Callable[[str], str], may_create: bool = False) -> str:
+    def load(self, name: str) -> bytes:
+        """The bytes of a file that is about to be edited."""
+        path = self.existing(name)
+        data = files.read(path) or b""
+        self.reader.require_current(path, data)
+        return data
+
+    def edit(self, name: str, change: Callable[[str], str], may_create: bool = False, show_lines: bool = True) -> str:
         """Change a text file's text, keeping its encoding."""
         path = self.path(name)
-        before = files.read(self.existing(name)) if path.exists() or not may_create else None
-        if before is not None and self.conversation.seen.get(self.name(path), "") not in ("", files.digest(before)):
-            raise Failure(f"{name} has changed since you read it. Read it again, then redo the edit.")
-        if (old := textfile.decode(before or b"")) is None:
-            raise Failure(f"{name} is a binary file, which this tool does not change.")
-        text = change(old.text)
-        if self.mask.count(text) > self.mask.count(old.text):
-            raise Failure("The text holds the stand-in for a hidden key. Use `replace` and leave the key's line alone.")
-        if line := patching.placeholder(old.text, text):
-            raise Failure(f"`{line}` stands for text that would be lost. Write it all out, or use `replace`.")
-        problem = syntax.problem(path.name, text)
-        breaks = problem and old.text and not syntax.problem(path.name, old.text)
-        if (data := old.encode(text)) == before:
-            return f"{name} already has this content; nothing changed."
-        self.write(name, before, data, hunks.unified(self.name(path), old.plain, textfile.TextFile(text).plain))
-        result = f"{'Created' if before is None else 'Changed'} {name}."
-        if problem and (breaks or not old.text or path.suffix == ".py"):
-            result += f" But it does not parse now. Error: {problem}"
-        return result
+        before = None if may_create and not path.exists() else self.load(name)
+        return self.apply([edits.prepare(name, before, change, self.mask, show_lines)])
 
     def write(
         self,
@@ -301,106 +297,112 @@ class Workdir:
         data: bytes | None,
         preview: str,
         mode: int | None = None,
-        consent: Literal["by level", "needed", "given"] = "by level",
+        consent: Consent = "by level",
     ) -> None:
-        """The one write path: confine, gate, check that the file still holds `before`, snapshot, write atomically.
+        """Give a file these bytes. `data` of None deletes it."""
+        self.apply([Edit(name, before, data, preview, mode=mode)], consent)
 
-        `data` of None deletes the file. An extra that has asked about a whole patch says that consent is given.
+    def apply(self, wanted: list[Edit], consent: Consent = "by level") -> str:
+        """The one write path: confine, gate, check that each file is still as it was, snapshot, write all or none.
+
+        An extra that has asked about a whole patch says that consent is given.
         """
-        path = self.path(name)
-        parts = {part.lower() for each in (Path(self.name(path)), Path(name)) for part in each.parts}
-        guarded = (
-            parts & {".git", "tether.toml"} or path == (self.root / "tether.toml").resolve() or self._is_ours(path)
-        )
-        if before is not None and not os.access(path, os.W_OK):
-            raise Failure(f"{name} is read-only.")
+        pending = {self.path(edit.name): edit for edit in wanted if edit.changes_something}
+        edits.require_writable(pending)
         shown = False
-        if consent != "given":
-            place = Place.GUARDED if guarded or consent == "needed" else Place.INSIDE
-            shown = self.permit(preview, place, f"{path}\0{files.digest(data)}", paths=(self.name(path),))
-        if self.path(name) != path or files.read(path) != before:
-            raise Failure(f"{name} has changed meanwhile. Read it again, then redo the edit.")
-        if mode is None:
-            mode = S_IMODE(path.stat().st_mode) if before is not None else files.new_mode()
-        self.snapshots.before_write(path, data, S_IFREG | mode)
-        if data is None:
-            path.unlink()
-        else:
-            files.write(path, data, mode)
-        self.saw(path, data)
-        self.emit("diff", path=self.name(path), text=clip(preview, 100_000), shown=shown)
+        if pending and consent != "given":
+            guarded = consent == "needed" or any(self._is_guarded(edit.name) for edit in pending.values())
+            preview = "".join(edit.preview for edit in pending.values())
+            identity = "\0".join(f"{path}\0{files.digest(edit.after)}" for path, edit in pending.items())
+            place = Place.GUARDED if guarded else Place.INSIDE
+            shown = self.permit(preview, place, identity, paths=tuple(map(self.name, pending)))
+        for path, edit in pending.items():
+            if self.path(edit.name) != path or files.read(path) != edit.before:
+                raise Failure(f"{edit.name} has changed meanwhile. Read it again, then redo the edit.")
+        with ExitStack() as rollback:
+            for path, edit in pending.items():
+                old_mode = files.new_mode() if edit.before is None else S_IMODE(path.stat().st_mode)
+                self._store(path, edit.after, old_mode if edit.mode is None else edit.mode)
+                rollback.callback(self._store, path, edit.before, old_mode)
+            rollback.pop_all()
+        for path, edit in pending.items():
+            self.reader.record(path, edit.after, whole=edit.before is None or not self.reader.is_partly_known(path))
+            self.emit("diff", path=self.name(path), text=clip(edit.preview, 100_000), shown=shown)
+        return "\n".join(edit.report for edit in wanted if edit.report)
+
+    def _store(self, path: Path, data: bytes | None, mode: int) -> None:
+        with self.snapshots.writing(path, data, S_IFREG | mode):
+            if data is None:
+                path.unlink()
+            else:
+                files.write(path, data, mode)
 
     def commanding(self) -> AbstractContextManager[None]:
         """Let a command change the folder, with undo looking on."""
         return self.snapshots.watching(self.shell.has_worked())
 
-    def run(self, command: str, seconds: float, git: bool = False) -> Process:
-        with self.commanding():
-            return self.shell.run(command, seconds, self.cancel, git, lambda text: self.emit("output", text=text))
+    @contextmanager
+    def showing_changes(self) -> Iterator[None]:
+        """As `commanding`, and then show the user what has changed."""
+        count = self.snapshots.count()
+        try:
+            with self.commanding():
+                yield
+        finally:
+            aftermath.report(self.snapshots, count, self.reader, self.emit)
+
+    def run(self, command: str, seconds: float, git: bool = False, writable: tuple[Path, ...] = ()) -> Process:
+        def show(text: str) -> None:
+            self.emit("output", text=text)
+
+        with self.showing_changes():
+            return self.shell.run(command, seconds, self.cancel, git, show, writable)
 
 
 # The tools
 
 
 @tool(level=0)
-def ls(work: Workdir, path: str = ".", outline: bool = False) -> str:
-    """List a folder. With outline=true: the classes and functions of each Python file under `path`."""
-    folder = work.existing(path)
-    if outline:
-        found = [work.name(folder)] if folder.is_file() else sorted(work.tree.walk(5000, folder))
-        lines, more = syntax.outlines(work.root, found, work.max_result_chars), 0
-    elif folder.is_dir():
-        lines, more = work.tree.listing(folder, 300)
-    else:
-        return describe(folder)
-    shown = first_lines(lines[:300] if not outline else lines, work.max_result_chars - 80)
-    if more := more + len(lines) - len(shown):
-        shown.append(
-            "[There is more. Name a smaller folder.]" if outline else f"[{more:,} more. Use grep to find a file.]"
-        )
-    return "\n".join(shown) or ("No Python files." if outline else "The folder is empty.")
+def ls(work: Workdir, path: str = ".", outline: bool = False, glob: str = "") -> str:
+    """List a folder. `glob`, such as *.py: the matching paths at any depth. outline=true: the classes and functions
+    of each source file."""
+    return reading.listing(work.tree, work.existing(path), glob, outline, work.max_result_chars)
 
 
 @tool(level=0)
-def read(work: Workdir, path: str, start: int = 1, end: int | None = None) -> str:
-    """Show a file, or its lines `start` to `end` (from 1, inclusive)."""
-    file = work.existing(path)
-    if file.is_file() and file.stat().st_size > files.LARGEST:
-        with file.open("rb") as opened:
-            if b"\0" not in opened.read(8192):
-                work.saw(file, None)
-                return excerpts.excerpt(
-                    map(work.mask.hide, excerpts.stream(file)), None, start, end, work.max_result_chars
-                )
-        return f"{path} is a binary file of {size(file.stat().st_size)}."
-    data = files.read(file) or b""
-    if file.suffix.lower() == ".docx":
-        text = _word(work).to_markdown(data)
-    elif found := textfile.decode(data):
-        text = found.plain
-    else:
-        return f"{path} is a binary file of {size(len(data))}."
-    work.saw(file, data)
-    lines = hunks.lines_of(work.mask.hide(text))
-    return excerpts.excerpt(lines, len(lines), start, None if end == -1 else end, work.max_result_chars)
+def read(
+    work: Workdir,
+    path: str,
+    start: int = 1,
+    end: int | None = None,
+    also: list[str] | None = None,
+    numbered: bool = False,
+) -> Observation:
+    """Show a file or image, or its lines `start` to `end` (from 1, inclusive). `also`: a list of more files."""
+
+    def show(name: str, limit: int) -> Observation:
+        file = work.existing(name)
+        remark = ""
+        if images.is_image(file.name):
+            try:
+                return Observation(f"{name} is an image.", images=(images.load(files.read(file) or b"", name),))
+            except Failure as error:  # it may be text all the same, such as a pointer of Git LFS
+                remark = str(error)
+        wanted = reading.Range(start, end, numbered) if name == path else reading.Range(numbered=numbered)
+        convert = _word(work).to_markdown if file.suffix.lower() == ".docx" else None
+        return Observation(work.reader.show(file, wanted, limit, convert)).adding(remark)
+
+    return gathering.gather([path, *(also or [])], show, work.max_result_chars)
 
 
 @tool(level=0)
-def grep(work: Workdir, pattern: str, path: str = ".") -> str:
-    """Find the lines that match a regular expression."""
+def grep(work: Workdir, pattern: str, path: str = ".", glob: str = "", context: int = 0) -> str:
+    """Find the lines that match a regular expression, in the files that fit `glob`, with `context` lines around."""
     place = work.path(path)
     if not place.exists():
         raise Failure(f"There is no {path}.")
-    lines: list[str] = []
-    room = work.max_result_chars - 80
-    with closing(work.tree.search(pattern, place, skip=work.is_secret)) as matches:
-        for name, number, line in matches:
-            lines.append(f"{name}:{number}: {excerpts.matching_part(work.mask.hide(line), pattern)}")
-            room -= len(lines[-1]) + 1
-            if room < 0 or len(lines) > 200:
-                lines[-1] = "[There are more matches. Narrow the pattern or the path.]"
-                break
-    return "\n".join(lines) or "No match. (Secrets files and ignored files are not searched.)"
+    finder = search.Search(work.tree, work.is_secret, work.cancel, glob)
+    return search.report(finder, pattern, place, context, work.max_result_chars, work.mask.hide)
 
 
 @tool(level=0)
@@ -426,30 +428,19 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
     """Show the passages of a web page that hold any word of the list `keywords`."""
     from support import pages
 
-    page = pages.fetch(url, work.cancel)
-    if not any(word.strip() for word in keywords):
-        return page
-    found = pages.passages(page, keywords)
-    shown = first_lines(found, min(work.max_result_chars, 8000) - 200)
-    more = [f"[{len(found) - len(shown)} more passages. Use rarer keywords.]"] * (len(found) > len(shown))
-    return "\n\n".join(shown + more) or f"No passage holds those words. The page starts:\n{page[:400]}"
+    return pages.search(url, keywords, min(work.max_result_chars, 8000), work.cancel)
 
 
 @tool(level=2, gates_itself=True)
 def write(work: Workdir, path: str, content: str) -> str:
     """Create a file, or replace all of it. Markdown written to a .docx becomes a Word file."""
     file = work.path(path)
+    work.reader.require_whole(file)
     if not path.lower().endswith(".docx"):
-        return work.edit(path, lambda text: patching.rewrite(text, content), may_create=True)
-    if work.mask.count(content):
-        raise Failure("The text holds the stand-in for a hidden key. Leave it out.")
-    before = files.read(file)
+        return work.edit(path, work.loss_guard.rewriting(path, content), may_create=True, show_lines=False)
+    edit = edits.document(path, files.read(file), _word(work).from_markdown(content), content, work.mask)
     # Markdown cannot carry all that a Word file may hold, so replacing one always asks.
-    preview = (
-        f"{'Create' if before is None else 'Replace, with its layout and images,'} the Word file {path}:\n{content}"
-    )
-    work.write(path, before, _word(work).from_markdown(content), preview, consent="needed" if before else "by level")
-    return f"Wrote the Word file {path}."
+    return work.apply([edit], "needed" if edit.before else "by level")
 
 
 def _word(work: Workdir) -> Any:
@@ -457,24 +448,28 @@ def _word(work: Workdir) -> Any:
     return install.load("toolsets.word")
 
 
-@tool(level=2, gates_itself=True)
-def diff(work: Workdir, path: str, diff: str) -> str:
-    """Apply a unified diff to one file. Hunks are placed by their context; all apply or none."""
+@tool(level=2, gates_itself=True, required=("diff",))
+def diff(work: Workdir, path: str = "", diff: str = "") -> str:
+    """Apply a unified diff to one file or, without `path`, to all that its ---/+++ headers name (/dev/null creates or
+    deletes one). Hunks are placed by their context; all apply or none."""
+    if not path:
+        return work.apply(edits.from_diff(diff, edits.Folder(work.root, work.path, work.load), work.mask))
     adds_only = not any(hunk.old for hunk in hunks.parse(diff))
     return work.edit(path, lambda text: patching.apply_diff(text, diff), may_create=adds_only)
 
 
 @tool(level=2, gates_itself=True)
-def replace(work: Workdir, path: str, old: str, new: str) -> str:
-    """Replace `old`, which must stand exactly once in the file, with `new`."""
-    return work.edit(path, lambda text: patching.replace(text, old, new))
+def replace(work: Workdir, path: str, old: str, new: str, all: bool = False) -> str:
+    """Replace `old`, which must stand exactly once in the file, with `new`. all=true replaces it everywhere."""
+    change = patching.replace_all if all else patching.replace
+    return work.edit(path, lambda text: change(text, old, new))
 
 
 @tool(level=2, gates_itself=True)
 def remember(work: Workdir, note: str) -> str:
     """Keep a lasting fact about this project for later conversations."""
     work.saw(work.path(MEMORY), None)  # a note is merged into whatever the file holds now
-    return work.edit(MEMORY, lambda text: patching.rewrite(text, notes.merge(text, note)), may_create=True)
+    return work.edit(MEMORY, lambda text: patching.rewrite(text, notes.merge(text, note)), True, show_lines=False)
 
 
 @tool(level=3, gates_itself=True)
@@ -488,35 +483,36 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
     preview = f"$ {command}\n(in the background)" if background else f"$ {command}"
     allowed_by_user = work.permit(preview, command=command)
     if background:
-        with work.commanding():
+        with work.showing_changes():
             number = work.shell.start(command, git=allowed_by_user)
-            work.shell.jobs[-1].over.wait(0.3)  # long enough to show a command that fails at once
-        return job(work, number)
+            work.shell.job(number).over.wait(0.3)  # long enough to show a command that fails at once
+        return job(work, number, wait=0)
     process = work.run(command, timeout, git=allowed_by_user)
-    output = process.output.text(work.max_result_chars - 400)
-    status = f"[Exit status {process.status}]"
-    if process.status is None:
-        status = f"[Ended after {timeout} seconds. Give a longer timeout=SECONDS, or background=true for a server.]"
-    elif re.search(r"(?<![&>|])&(?![&>])\s*(\s|$)", command) and "wait" not in command:
-        status += " [Whatever & started has been ended. Use background=true to keep it.]"
-    if hint := work.sandbox.hint(output):
-        work.emit("notice", text=hint)
-        status += f"\n{hint}"
-    return Observation(f"{output.rstrip()}\n{status}".lstrip("\n"), "ok" if process.status == 0 else "failed")
+    result = process.result(timeout, work.max_result_chars - 600)
+    blocked = work.sandbox.blocked(result)
+    if blocked:
+        work.emit("notice", text=blocked.hint)
+    # A line in a pipe was written for another question, so only a person is offered this.
+    if blocked and blocked.place and process.status and os.isatty(0) and not work.settings.json:
+        offer = f"$ {command}\nRun it again, this once with {blocked.place} writable? Undo does not cover that place."
+        if work.gate.ask(Question("shell", offer, command=command)).allows:
+            process = work.run(command, timeout, allowed_by_user, writable=(blocked.place,))
+            result = f"[The user ran it again with {blocked.place} writable.]\n"
+            result += process.result(timeout, work.max_result_chars - 600)
+            blocked = work.sandbox.blocked(result)
+    return Observation(result, "ok" if process.status == 0 else "failed").adding(blocked.hint if blocked else "")
 
 
 @tool(level=0)
-def job(work: Workdir, id: int, stop: bool = False) -> str:
-    """Show the output of a background command. stop=true ends it."""
-    if not 1 <= id <= len(work.shell.jobs):
-        raise Failure(f"There is no job {id}.")
-    process = work.shell.jobs[id - 1]
+def job(work: Workdir, id: int, stop: bool = False, wait: int = 1) -> str:
+    """Show the output of a background command, once it has ended or after `wait` seconds. stop=true ends it."""
+    process = work.shell.job(id)
     if stop and not process.over.is_set():
-        with work.commanding():
+        with work.showing_changes():
             process.stop.set()
             process.over.wait()
-    state = "was stopped" if process.status is None else f"ended with exit status {process.status}"
-    return f"Job {id} {state if process.over.is_set() else 'is running'}. Output:\n{process.output.text(work.max_result_chars - 80)}"
+    process.wait(wait, work.cancel)
+    return f"Job {id} {process.progress(work.max_result_chars - 80)}"
 
 
 @tool(level=0)

@@ -2,20 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from support import textfile
 from support.errors import Failure
 
 LONGEST_LINE = 1 << 16
+# The lines with which Tether says that it left something out.
+MARK = re.compile(
+    r"^\[(?:Lines \d+-\d+(?: of \d+)?\..*|… [\d,]+ \w+ left out …|There (?:is|are) more\b.*\. (?:Name|Narrow) .*"
+    r"|[\d,]+ more(?: passages)?\. Use .*|For more, rehydrate .*|more output is not shown|The file is empty\.)\]\r?$",
+    re.MULTILINE,
+)
 
 
-def excerpt(lines: Iterable[str], total: int | None, start: int, end: int | None, limit: int) -> str:
+@dataclass(frozen=True)
+class Excerpt:
+    text: str
+    lines: range  # the numbers of those that it shows in full
+
+
+def select(lines: Iterable[str], total: int | None, start: int, end: int | None, limit: int) -> Excerpt:
     """Lines `start` to `end`, from 1 and inclusive. `total` is their count, where it is known."""
     start = max(start, 1)
     if end is not None and end < start:
         raise Failure(f"`end` ({end}) is before `start` ({start}).")
-    room = limit - 160
+    room = max(limit - 160, 40)
     shown: list[str] = []
     note, more = "", False
     for line in islice(lines, start - 1, end):
@@ -26,22 +40,34 @@ def excerpt(lines: Iterable[str], total: int | None, start: int, end: int | None
             break
         shown.append(line)
         room -= len(line)
+    if not shown and start == 1:
+        return Excerpt("[The file is empty.]", range(0))
     if not shown:
-        if start == 1:
-            return "[The file is empty.]"
-        raise Failure(f"There is no line {start}." + (f" The last is {total}." if total else ""))
+        raise Failure(f"There is no line {start}. The last is {total}." if total else f"There is no line {start}.")
     text, last = "".join(shown), start + len(shown) - 1
-    if start == 1 and last == total and not note:
-        return text
+    in_full = range(0) if note else range(start, last + 1)
+    if len(in_full) == total:
+        return Excerpt(text, in_full)
     if last != total and (more or total):
         note += f" For more, read with start={last + 1}."
-    return text.removesuffix("\n") + f"\n[Lines {start}-{last}" + (f" of {total}" if total else "") + f".{note}]"
+    of_total = f" of {total}" if total else ""
+    return Excerpt(text.removesuffix("\n") + f"\n[Lines {start}-{last}{of_total}.{note}]", in_full)
+
+
+def excerpt(lines: Iterable[str], total: int | None, start: int, end: int | None, limit: int) -> str:
+    return select(lines, total, start, end, limit).text
+
+
+def with_numbers(lines: Iterable[str]) -> Iterator[str]:
+    return (f"{number}: {line}" for number, line in enumerate(lines, 1))
 
 
 def stream(path: Path) -> Iterator[str]:
     """The lines of a file too large to load, each cut to a length that no budget exceeds."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        while line := file.readline(LONGEST_LINE):
+    with path.open("rb") as raw:
+        encoding = textfile.encoding_of(raw.read(1 << 20))
+    with path.open(encoding="utf-8" if encoding == "ascii" else encoding, errors="replace") as file:
+        for line in iter(lambda: file.readline(LONGEST_LINE), ""):
             yield line
             while line and not line.endswith("\n"):
                 line = file.readline(LONGEST_LINE)
@@ -50,7 +76,9 @@ def stream(path: Path) -> Iterator[str]:
 def around(line: str, at: int, width: int) -> str:
     """A long line cut down to the part around index `at`."""
     start = max(0, min(at - width // 3, len(line) - width))
-    return "…" * bool(start) + line[start : start + width] + "…" * (start + width < len(line))
+    before = "…" if start else ""
+    after = "…" if start + width < len(line) else ""
+    return before + line[start : start + width] + after
 
 
 def matching_part(line: str, pattern: str, width: int = 240) -> str:

@@ -1,16 +1,14 @@
 """Fetch a web page within limits, turn it into Markdown and find passages in it."""
 
-import codecs
 import re
 import threading
 import time
 from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
-from support import textfile
 from support.errors import Failure
 from support.excerpts import around
-from support.text import size
+from support.text import first_lines, size
 from support.waiting import interruptible
 
 LARGEST = 5_000_000
@@ -26,14 +24,17 @@ def check_address(url: str) -> None:
 
 def fetch(url: str, cancel: threading.Event) -> str:
     """The page as Markdown. The time limit covers everything, also a server that sends a byte now and then."""
+    from w3lib.encoding import html_to_unicode
+
     try:
         ((kind, body),) = interruptible(_download(url), cancel, SECONDS)
     except TimeoutError:
         raise Failure(f"{url} did not arrive within {SECONDS} seconds.") from None
-    text = _decode(body, kind)
-    if text is None:
+    _, text = html_to_unicode(kind, body)  # by the HTML rules: a byte-order mark, the header, then the page's own word
+    if "\0" in text or text.startswith("%PDF-"):
         raise Failure(f"{url} is not a text page ({kind or 'unknown type'}).")
-    return markdown(text) if "html" in kind or (not kind and "<html" in text[:1000].lower()) else text
+    is_html = "html" in kind or (not kind and "<html" in text[:1000].lower())
+    return markdown(text) if is_html else text
 
 
 def _download(url: str) -> Iterator[tuple[str, bytes]]:
@@ -64,20 +65,6 @@ def _download(url: str) -> Iterator[tuple[str, bytes]]:
     raise Failure(f"{url} redirects too often.")
 
 
-def _decode(body: bytes, kind: str) -> str | None:
-    """A byte-order mark counts first, then the header, then the page's own word, then a guess."""
-    pattern = r"charset=[\"']?([-\w]+)"
-    declared = re.search(pattern, kind) or re.search(f"<meta[^>]+{pattern}", body[:4096].decode("latin-1").lower())
-    if declared and not body.startswith(tuple(textfile.MARKS)):
-        try:
-            name = codecs.lookup(declared[1]).name
-            return body.decode("cp1252" if name in ("iso8859-1", "ascii") else name, "replace")
-        except LookupError:
-            pass
-    guessed = textfile.decode(body)
-    return guessed.plain if guessed else None
-
-
 def markdown(html: str) -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
@@ -99,15 +86,40 @@ def passages(page: str, keywords: list[str]) -> list[str]:
     heading = ""
     for block in re.findall(r"(?ms)^```.*?^```|^#{1,6} [^\n]*|\S.*?(?=\n\s*\n|\n#{1,6} |\Z)", page):
         if re.match(r"#{1,6} ", block):
-            found += [heading] * bool(wanted.search(heading))
+            if wanted.search(heading):
+                found.append(heading)
             heading = block
             continue
-        pieces: list[str] = []
-        end = 0
-        while len(pieces) < 5 and (match := wanted.search(block, end)):
-            pieces.append(around(block, match.start(), PASSAGE))
-            end = len(block) if len(block) <= PASSAGE else match.start() + PASSAGE * 2 // 3
+        pieces = _pieces(block, wanted)
         if pieces or wanted.search(heading):
-            found += [heading] * bool(heading) + (pieces or [around(block, 0, PASSAGE)])
+            if heading:
+                found.append(heading)
+            found += pieces or [around(block, 0, PASSAGE)]
             heading = ""
-    return found + [heading] * bool(wanted.search(heading))
+    if wanted.search(heading):
+        found.append(heading)
+    return found
+
+
+def _pieces(block: str, wanted: re.Pattern[str]) -> list[str]:
+    """A short paragraph whole, or up to five stretches of a long one, if it holds a keyword."""
+    pieces: list[str] = []
+    match = wanted.search(block)
+    while match and len(pieces) < 5:
+        pieces.append(around(block, match.start(), PASSAGE))
+        if len(block) <= PASSAGE:
+            break
+        match = wanted.search(block, match.start() + PASSAGE * 2 // 3)
+    return pieces
+
+
+def search(url: str, keywords: list[str], limit: int, cancel: threading.Event) -> str:
+    """A page's passages that hold a keyword, within `limit` characters. Without keywords, the page."""
+    page = fetch(url, cancel)
+    if not any(word.strip() for word in keywords):
+        return page
+    found = passages(page, keywords)
+    shown = first_lines(found, limit - 200)
+    if len(found) > len(shown):
+        shown = [*shown, f"[{len(found) - len(shown)} more passages. Use rarer keywords.]"]
+    return "\n\n".join(shown) or f"No passage holds those words. The page starts:\n{page[:400]}"

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 import tools
 from support import excerpts, files, pages
+from support.conversation.observations import Image, Observation
 from support.errors import Cancelled, Failure, UsageError
 from support.setup import install
 from support.setup.settings import Settings
@@ -98,16 +99,20 @@ class Browser:
         homes = [f"{name}={scratch}" for name in ("TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")]
         shell.start(shlex.join(["env", *homes, self.chromedriver, "--port=0", f"--url-base={base}"]), git=False)
         job, deadline = shell.jobs[0], time.monotonic() + LOAD_SECONDS
-        while not (port := re.search(r"successfully on port (\d+)\.", job.output.text(2000))):
+        port = None
+        while not port:
             if job.over.wait(0.02) or time.monotonic() > deadline:
                 raise Failure(f"chromedriver did not start: {job.output.text(2000)}")
+            port = re.search(r"successfully on port (\d+)\.", job.output.text(2000))
         options: Any = webdriver.ChromeOptions()
         options.binary_location = self.chromium
         options.unhandled_prompt_behavior = "ignore"
         options.timeouts = {"pageLoad": LOAD_SECONDS * 1000}
         options.add_experimental_option("prefs", PREFERENCES)
-        for flag in (*FLAGS, *["--no-sandbox"] * (os.geteuid() == 0)):  # as root, Chromium starts only without it
+        for flag in FLAGS:
             options.add_argument(flag)
+        if os.geteuid() == 0:  # as root, Chromium starts only without its sandbox
+            options.add_argument("--no-sandbox")
         direct = webdriver.Proxy({"proxyType": "direct"})  # the way to the driver is never through HTTP_PROXY
         connection = RemoteConnection(client_config=ClientConfig(f"http://127.0.0.1:{port[1]}/{base}", proxy=direct))
         self.driver = self.step(work, lambda: webdriver.Remote(connection, options=options))
@@ -143,14 +148,16 @@ class Browser:
             return self.driver.switch_to.alert
 
     def open(self, address: str) -> None:
-        if dialog := self.dialog():
+        dialog = self.dialog()
+        if dialog:
             dialog.dismiss()
         self.driver.get(address)
         self._settle()
 
     def press(self, target: str, text: str | None) -> None:
         """Click a control or, given a text, type into it."""
-        if dialog := self.dialog():
+        dialog = self.dialog()
+        if dialog:
             return self._answer(dialog, target, text)
         tabs, element = set(self.driver.window_handles), self._find(target)
         if text is None:
@@ -158,7 +165,8 @@ class Browser:
         else:
             self._type(element, text)
         self._settle()
-        if opened := set(self.driver.window_handles) - tabs:
+        opened = set(self.driver.window_handles) - tabs
+        if opened:
             self.driver.switch_to.window(opened.pop())
             self._settle()
 
@@ -167,7 +175,10 @@ class Browser:
             dialog.send_keys(text)
         elif target.lower() not in ("ok", "cancel"):
             raise Failure("A dialog is open. Click OK or Cancel first.")
-        (dialog.dismiss if target.lower() == "cancel" else dialog.accept)()
+        if target.lower() == "cancel":
+            dialog.dismiss()
+        else:
+            dialog.accept()
         self._settle()
 
     def _type(self, element: Any, text: str) -> None:
@@ -195,18 +206,24 @@ class Browser:
         html, found = self.driver.execute_script(SURVEY)
         controls: dict[str, tuple[Any, str]] = {}
         for element, kind, label, state in found:
-            name, number = one_line(label, 60) or kind, 1
-            while (unique := name + f" #{number}" * (number > 1)) in controls:
+            name = one_line(label, 60) or kind
+            unique, number = name, 1
+            while unique in controls:
                 number += 1
-            controls[unique] = element, f'{kind} "{unique}"' + f": {one_line(state, 200)}" * bool(state)
+                unique = f"{name} #{number}"
+            description = f'{kind} "{unique}"'
+            if state:
+                description += f": {one_line(state, 200)}"
+            controls[unique] = element, description
         return html, controls
 
     def _find(self, target: str) -> Any:
         from selenium.common.exceptions import InvalidSelectorException
 
         controls = self._survey()[1]
-        if name := next((each for each in (target, target.strip('"')) if each in controls), None):
-            return controls[name][0]
+        for name in (target, target.strip('"')):
+            if name in controls:
+                return controls[name][0]
         found = []
         with suppress(InvalidSelectorException):
             found = self.driver.find_elements("css selector", target)
@@ -216,7 +233,8 @@ class Browser:
         return found[0]
 
     def read(self) -> str:
-        if dialog := self.dialog():
+        dialog = self.dialog()
+        if dialog:
             return f"A dialog says: {dialog.text}\nClick OK or Cancel, or type an answer."
         html, controls = self._survey()
         listed = ["", "Controls:", *(line for _, line in controls.values())] if controls else []
@@ -224,14 +242,15 @@ class Browser:
         return "\n".join([head, "", pages.markdown(html[: pages.LARGEST]), *listed])
 
 
-def _save(work: Workdir, name: str, image: bytes) -> str:
+def _save(work: Workdir, name: str, image: bytes) -> Observation:
     path = work.path(name)
     before = files.read(path)
     preview = f"{'Create' if before is None else 'Replace'} {work.name(path)}: a screenshot of {size(len(image))}."
     # The gate has passed this very name. It is asked again only about what the name did not show, or a guarded place.
     plain = before is None and work.name(path) == name and not re.search(r"(^|/)(\.|tether\.toml)", name.lower())
     work.write(name, before, image, preview, consent="given" if plain else "by level")
-    return f"Saved {name}."
+    # The window is smaller than what a service would scale down, so the image goes as it is.
+    return Observation(f"Saved {name}.", images=(Image("image/png", image),))
 
 
 def tool(settings: Settings) -> tools.Tool:
@@ -241,7 +260,7 @@ def tool(settings: Settings) -> tools.Tool:
     programs = _program(settings.workdir, *CHROMIUMS), _program(settings.workdir, "chromedriver")
     browsers: WeakKeyDictionary[Workdir, Browser] = WeakKeyDictionary()
 
-    def browser(work: Workdir, do: str, target: str = "", text: str = "", start: int = 1) -> str:
+    def browser(work: Workdir, do: str, target: str = "", text: str = "", start: int = 1) -> Observation | str:
         """do=open (target: URL), read (from line `start`), click or type (target: a control's name or a CSS
         selector; \\n in `text` is Enter), screenshot (target: NAME.png)."""
         _check(work, do, target, text)

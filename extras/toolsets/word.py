@@ -124,9 +124,10 @@ class Writer:
             paragraph = self.paragraph("ListNumber" if ordered else "ListBullet")
             mark = paragraph._p.get_or_add_pPr().get_or_add_numPr()
             mark.get_or_add_ilvl().val, mark.get_or_add_numId().val = level, number
-            if has_text := bool(item.children) and item.children[0].type == "paragraph":
+            has_text = bool(item.children) and item.children[0].type == "paragraph"
+            if has_text:
                 self.inline(paragraph, item.children[0])
-            self.blocks(item, place, skip=has_text)
+            self.blocks(item, place, skip=1 if has_text else 0)
         if place.depth == 1 and not self.after_table:
             self.last.paragraph_format.space_after = Pt(10)
 
@@ -176,10 +177,12 @@ class Writer:
     def link(self, paragraph: Any, node: SyntaxTreeNode, looks: tuple[str, ...], outer: Any) -> None:
         """A web or mail address becomes a link; any other stays as text. An image is named, never fetched."""
         address, link = str(node.attrs.get("href") or node.attrs.get("src") or ""), outer
-        if clickable := outer is None and address.lower().startswith(("http://", "https://", "mailto:")):
+        clickable = outer is None and address.lower().startswith(("http://", "https://", "mailto:"))
+        if clickable:
             link = _add(paragraph._p, "hyperlink")
             link.set(qn("r:id"), paragraph.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True))
-        self.run(paragraph, "Image: " * (node.type == "image"), looks, link)
+        if node.type == "image":
+            self.run(paragraph, "Image: ", looks, link)
         self.inline(paragraph, node, looks, link)
         if address and not (clickable and node.children):
             self.run(paragraph, f" ({address})", looks, link)

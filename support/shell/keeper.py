@@ -19,6 +19,7 @@ SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS, CAPBSET_DROP = 36, 38, 24
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
 FILE_CAPABILITIES = (0, 1, 3)  # chown, dac_override, fowner: all that root keeps
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
+GRAPHICS = ("dri", "kfd", "dxg", "nvidia")  # how the names of the GPUs' devices start
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -50,7 +51,14 @@ def restrict(writable: list[str], hidden: list[str], network: bool) -> None:
     scopes = 3 if version >= 6 else 0  # no signals or abstract sockets to processes outside
     ruleset = _checked(libc.syscall(CREATE_RULESET, struct.pack("QQQ", handled, tcp, scopes), 24, 0))
     grants = [("/", READ_DIR), *((path, READ_FILE | EXECUTE) for path in _all_but("/", hidden))]
-    for path, rights in [*grants, *((path, handled) for path in (*writable, *DEVICES))]:
+    grants += [(path, handled) for path in (*writable, *DEVICES)]
+    gpus = [f"/dev/{name}" for name in os.listdir("/dev") if name.startswith(GRAPHICS)]
+    grants += [(path, READ_FILE | WRITE_FILE) for path in gpus]
+    if gpus:
+        # CUDA does not start unless it can name its threads in /proc/PID/task. A rule holds an inode, and those of
+        # a process that is yet to start do not exist, so it takes all of /proc, whose own permissions still apply.
+        grants.append(("/proc", WRITE_FILE | TRUNCATE) if os.geteuid() else ("/proc/self/task", WRITE_FILE | TRUNCATE))
+    for path, rights in grants:
         with suppress(FileNotFoundError, PermissionError):
             descriptor = os.open(path, os.O_PATH)
             if not os.path.isdir(path):
@@ -64,11 +72,10 @@ def restrict(writable: list[str], hidden: list[str], network: bool) -> None:
 
 
 def _children() -> Iterator[int]:
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        with (
-            suppress(OSError, ValueError, IndexError),
-            open(f"/proc/{int(name) if name.isdigit() else 0}/stat", "rb") as file,
-        ):
+    if sys.platform != "linux":
+        return
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, ValueError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
             if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
                 yield int(name)
 
@@ -100,7 +107,8 @@ def main(lifeline: int, rules: str, command: list[str]) -> int:
             os.setsid()
             for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and a command would inherit that
                 signal.signal(number, signal.SIG_DFL)
-            if limits := json.loads(rules):
+            limits = json.loads(rules)
+            if limits:
                 restrict(**limits)
             os.execv(command[0], command)
         except OSError as error:
@@ -109,9 +117,9 @@ def main(lifeline: int, rules: str, command: list[str]) -> int:
     try:
         while lifeline not in select.select([lifeline, woken], [], [])[0]:
             os.read(woken, 4096)
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == child:
-                    code = os.waitstatus_to_exitcode(ended[1])
+            for ended, status in iter(lambda: os.waitpid(-1, os.WNOHANG), (0, 0)):
+                if ended == child:
+                    code = os.waitstatus_to_exitcode(status)
                     return code if code >= 0 else 128 - code
         return 128 + signal.SIGKILL
     finally:

@@ -1,12 +1,10 @@
 """Run shell commands with bounded output, and leave no process behind."""
 
-import codecs
 import os
 import re
 import selectors
 import shutil
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,61 +13,43 @@ from pathlib import Path
 
 from support.errors import Cancelled, Failure
 from support.masking import Mask
+from support.shell.output import Output as Output
 from support.shell.sandbox import Sandbox
+from support.workspace.undo.pruning import ScratchFolder
 
-KEPT = 40_000  # characters at each end of the output
-STREAMED = 20_000
 MOST_JOBS = 16
+STOPPED_OUTPUT = 4000  # characters that the model gets of a command that the user stopped
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR"), "false"),
     **{"TERM": "dumb", "NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "PYTHONUNBUFFERED": "1"},
     "PYTHONDONTWRITEBYTECODE": "1",  # cached bytecode hides an edit of equal length made within the same second
 }
-COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-
-
-class Output:
-    """The head and the tail of a stream, keys masked, in bounded memory."""
-
-    def __init__(self, mask: Mask, show: Callable[[str], None] | None) -> None:
-        self.mask, self.show = mask, show
-        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self.head = self.tail = self.held = ""
-        self.length = 0
-
-    def add(self, data: bytes, last: bool = False) -> None:
-        text = self.held + self.decoder.decode(data, last)
-        text, self.held = (self.mask.hide(text), "") if last else self.mask.split(text)
-        if self.show and text and self.length < STREAMED:
-            shown = COLOURS.sub("", text[: STREAMED - self.length])
-            self.show(shown + "\n[more output is not shown]\n" * (self.length + len(text) >= STREAMED))
-        self.head += text[: KEPT - len(self.head)]
-        self.tail = (self.tail + text)[-KEPT:]
-        self.length += len(text)
-
-    def text(self, limit: int) -> str:
-        whole, part = self.head, min(limit, KEPT) - 60
-        if self.length > min(limit, KEPT):
-            gap = f"\n[… {self.length - part:,} characters left out …]\n"
-            whole = self.head[: part // 3] + gap + self.tail[part // 3 - part :]
-        return COLOURS.sub("", whole).replace("\r\n", "\n")
 
 
 class Process:
-    def __init__(self, shell: "Shell", command: str, git: bool, show: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        shell: "Shell",
+        command: str,
+        git: bool,
+        show: Callable[[str], None] | None = None,
+        writable: tuple[Path, ...] = (),
+    ) -> None:
+        self.started = time.monotonic()
         self.command = command
         self.output = Output(shell.mask, show)
         self.stop = threading.Event()
         self.status: int | None = None  # stays None if it had to be ended
         self.over = threading.Event()
+        self.is_up = False
         self.contained = shell.sandbox.program is not None
         # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
         inner = [shell.program, "-c", 'printf "\\0" || exit; _command=$1; shift; eval " $_command"', "bash", command]
         watched, self.lifeline = os.pipe()
         try:
             self.process = subprocess.Popen(
-                shell.sandbox.wrap(inner, shell.scratch(), watched, git),
+                shell.sandbox.wrap(inner, shell.scratch(), watched, git, writable),
                 cwd=shell.sandbox.root,
                 env=shell.environment(),
                 stdin=subprocess.DEVNULL,
@@ -94,7 +74,7 @@ class Process:
                 while not cancel.is_set() and time.monotonic() < deadline:
                     ready = selector.select(0.1)
                     data = os.read(pipe, 1 << 16) if ready else b""
-                    self.output.add(data if self.output.length else data.removeprefix(b"\0"))
+                    self._take(data)
                     # The wrapper holds the pipe to its own end, so the pipe's end is the command's.
                     if not data and (ready or self.process.poll() is not None):
                         self.status = self.process.wait()
@@ -103,11 +83,42 @@ class Process:
             os.close(self.lifeline)
             if self.contained and self.status is None:
                 self.process.kill()
-                self.process.communicate()  # the pipe closes when the namespace's last process is gone
+                self._take(self.process.communicate()[0])  # the pipe closes when the namespace's last process is gone
             self.process.wait()
             self.process.stdout.close()
             self.output.add(b"", last=True)
             self.over.set()
+
+    def _take(self, data: bytes) -> None:
+        if data:
+            self.output.add(data if self.is_up else data.removeprefix(b"\0"))
+            self.is_up = True
+
+    def wait(self, seconds: float, cancel: threading.Event) -> None:
+        """Wait for a job's end, at most this long."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not self.over.wait(0.05):
+            if cancel.is_set():
+                raise Cancelled("The user stopped the wait. The job is still running.")
+
+    def result(self, seconds: float, limit: int) -> str:
+        """The output and the ending of a command that was given `seconds`."""
+        ending = f"[Exit status {self.status}]"
+        if self.status is None:
+            ending = f"[Ended after {seconds} seconds. Give a longer timeout=SECONDS, or background=true for a server.]"
+        elif re.search(r"(?<![&>|])&(?![&>])\s*(\s|$)", self.command) and "wait" not in self.command:
+            ending += " [Whatever & started has been ended. Use background=true to keep it.]"
+        return f"{self.output.text(limit).rstrip()}\n{ending}".lstrip("\n")
+
+    def progress(self, limit: int) -> str:
+        """A job's state and its output so far."""
+        if not self.over.is_set():
+            state = f"is running ({time.monotonic() - self.started:.1f} s so far)"
+        elif self.status is None:
+            state = "was stopped"
+        else:
+            state = f"ended with exit status {self.status}"
+        return f"{state}. Output:\n{self.output.text(limit)}"
 
 
 class Shell:
@@ -118,10 +129,10 @@ class Shell:
         self.program = shutil.which("bash") or "/bin/sh"
         self.jobs: list[Process] = []
         self._was_busy = False
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: ScratchFolder | None = None
 
     def scratch(self) -> Path:
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="tether-", ignore_cleanup_errors=True)
+        self._scratch = self._scratch or ScratchFolder()
         return Path(self._scratch.name).resolve()
 
     def environment(self) -> dict[str, str]:
@@ -137,13 +148,29 @@ class Shell:
         return env | {"TMPDIR": scratch}
 
     def run(
-        self, command: str, seconds: float, cancel: threading.Event, git: bool, show: Callable[[str], None]
+        self,
+        command: str,
+        seconds: float,
+        cancel: threading.Event,
+        git: bool,
+        show: Callable[[str], None],
+        writable: tuple[Path, ...] = (),
     ) -> Process:
-        process = Process(self, command, git, show)
-        process.follow(seconds, cancel)
+        """Run a command to its end. `writable` are further places for this once. A stop keeps the output."""
+        process = Process(self, command, git, show, writable)
+        try:
+            process.follow(seconds, cancel)
+        except KeyboardInterrupt:
+            cancel.set()
         if cancel.is_set():
-            raise Cancelled
+            output = process.output.text(STOPPED_OUTPUT).rstrip() or "(none)"
+            raise Cancelled(f"The user stopped this command while it ran. Its output until then:\n{output}")
         return process
+
+    def job(self, number: int) -> Process:
+        if not 1 <= number <= len(self.jobs):
+            raise Failure(f"There is no job {number}.")
+        return self.jobs[number - 1]
 
     def start(self, command: str, git: bool) -> int:
         """Start a command that lives until it is stopped or the agent ends, and return its number."""
@@ -151,7 +178,7 @@ class Shell:
             raise Failure(f"{MOST_JOBS} jobs are running already. Stop one first.")
         started: Future[Process] = Future()
 
-        def keep() -> None:
+        def run_job() -> None:
             # Started in the thread that follows it: bubblewrap dies with the thread that made it.
             try:
                 job = Process(self, command, git)
@@ -160,7 +187,7 @@ class Shell:
             started.set_result(job)
             job.follow(float("inf"), job.stop)
 
-        threading.Thread(target=keep, daemon=True).start()
+        threading.Thread(target=run_job, daemon=True).start()
         self.jobs.append(started.result())
         self._was_busy = True
         return len(self.jobs)
@@ -171,7 +198,8 @@ class Shell:
 
     def has_worked(self) -> bool:
         """Whether a job has been running at any time since this was last asked."""
-        worked, self._was_busy = self._was_busy or self.busy, self.busy
+        worked = self._was_busy or self.busy
+        self._was_busy = self.busy
         return worked
 
     def close(self) -> None:

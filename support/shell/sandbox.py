@@ -2,14 +2,18 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from support import places
 from support.errors import UsageError
+from support.workspace import repository
 
 CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".databricks", ".password-store", ".mozilla"),
@@ -21,7 +25,17 @@ BASE = ("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", 
 BASE_MOUNTS = ("--dev", "/dev", "--proc", "/proc")
 # Root could otherwise mount the disk writable again. It keeps what it needs for files that others own.
 ROOT = ("--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "--cap-add", "CAP_CHOWN")
-GRAPHICS = ("dri", "kfd", "nvidia*")
+GRAPHICS = ("dri", "kfd", "dxg", "nvidia*")
+# A path in an error message: in quotes of any kind, or a word with a slash or a leading dot.
+NAMED_PATH = re.compile(r"""[`'"‘]([^`'"’]*[/.][^`'"’]*)[`'"’]|([^\s:,`'"‘(]*/[^\s:,`'"’)]*|\.\w+)""")
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """A write that the sandbox seems to have stopped."""
+
+    hint: str  # how to allow it
+    place: Path | None = None  # what would have to be writable, if that is known and safe to offer
 
 
 def _bubblewrap(root: Path) -> str | None:
@@ -40,7 +54,7 @@ class Sandbox:
         for path in writable:
             if not path.exists() and path != root / ".git":
                 raise UsageError(f"--writable {path}: there is no such place. Make it first.")
-        self._elsewhere = _linked_repository(root / ".git")  # found once: a command could point it anywhere
+        self.repository = repository.find(root)  # found once: a command could point `.git` anywhere
         self.program = _bubblewrap(root) if mode not in ("off", "landlock") else None
         self.kind = "bubblewrap" if self.program else "none"
         if not self.program and mode not in ("off", "bubblewrap"):
@@ -57,65 +71,118 @@ class Sandbox:
             return "Sandbox: none. Commands can change anything that you can."
         where = "the work folder" + "".join(f", {path}" for path in self.writable)
         if self.kind == "Landlock":
-            return f"Sandbox: Landlock. Commands write only in {where}; it cannot protect .git" + (
-                "." if self.network else "; TCP is off."
-            )
-        git = "" if self.root / ".git" in self.writable else "; .git is read-only"
-        return f"Sandbox: bubblewrap. Commands write only in {where}{git}" + ("." if self.network else "; no network.")
+            network = "" if self.network else "; TCP is off"
+            return f"Sandbox: Landlock. Commands write only in {where}; it cannot protect .git{network}."
+        git = "" if self._git_is_writable(self.writable) else "; .git is read-only"
+        network = "" if self.network else "; no network"
+        return f"Sandbox: bubblewrap. Commands write only in {where}{git}{network}."
 
     def hint(self, output: str) -> str | None:
-        """How to allow what the sandbox seems to have blocked."""
-        if ("Read-only file system" if self.program else "Permission denied") not in output or self.kind == "none":
+        blocked = self.blocked(output)
+        return blocked.hint if blocked else None
+
+    def blocked(self, output: str) -> Blocked | None:
+        """What a command's output says that the sandbox has blocked."""
+        symptom = "read-only file system" if self.program else "permission denied"
+        if self.kind == "none" or symptom not in output.lower():
             return None
-        if self.program and ".git/" in output:
-            return "The sandbox keeps .git read-only. The user can allow it at the prompt, or give --writable .git."
-        return "The sandbox blocks writes outside the work folder. The user can allow a place with --writable PATH."
+        lines = output.splitlines()
+        for index, line in enumerate(lines):
+            if symptom in line.lower():
+                # Cargo and others name the path a few lines before the cause.
+                for path in self._named_paths([line, *reversed(lines[max(0, index - 3) : index])]):
+                    blocked = self._blocked_at(path)
+                    if blocked:
+                        return blocked
+        return Blocked(
+            "The sandbox blocks writes outside the work folder. The user can allow a place with --writable PATH."
+        )
+
+    def _named_paths(self, lines: list[str]) -> list[Path]:
+        """The last path of a line comes first, since a message starts with the program's own."""
+        names = [quoted or bare for line in lines for quoted, bare in reversed(NAMED_PATH.findall(line[:2000]))]
+        paths = [Path(os.path.realpath(self.root / name)) for name in names if name.isprintable()]
+        return [path for path in paths if not (os.path.isfile(path) and os.access(path, os.X_OK))]
+
+    def _blocked_at(self, path: Path) -> Blocked | None:
+        folders = self._git_folders()
+        if any(path.is_relative_to(folder) for folder in folders):
+            if not self.program and folders[-1].is_relative_to(self.root):
+                return None
+            hint = f"The sandbox keeps {folders[-1]} read-only. The user can allow it with --writable .git"
+            return Blocked(f'{hint}, or for one command with a rule such as --allow "git commit".', folders[-1])
+        if any(path.is_relative_to(place) for place in (self.root, *self.writable, Path("/dev"), Path("/proc"))):
+            return None
+        hidden = self.hidden()
+        if any(path.is_relative_to(place) for place in hidden):
+            return Blocked(f"The sandbox hides {path}, since it may hold credentials.")
+        place = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+        said = f"The sandbox blocked a write to {path}. The user can allow it with --writable"
+        too_wide = any(each.is_relative_to(place) for each in (Path.home().resolve(), *hidden))
+        if not too_wide:
+            return Blocked(f"{said} {shlex.quote(str(place))}", place)
+        narrower = place.joinpath(*path.relative_to(place).parts[:1])
+        if narrower == place:
+            return None
+        if os.path.exists(narrower):
+            return Blocked(f"{said} {shlex.quote(str(narrower))}", narrower)
+        return Blocked(f"{said} {shlex.quote(str(narrower))}, once that exists.")
 
     def hidden(self) -> list[Path]:
         home = Path.home()
         every = [*(f"{home}/{name}" for name in CREDENTIALS), str(places.config_home()), str(places.state_home())]
-        found = {Path(path).resolve() for path in every if os.path.exists(path)}
+        found = {Path(path).resolve() for path in every if os.access(path, os.F_OK)}
         return sorted(found - {self.root, *self.writable})
 
-    def wrap(self, command: list[str], scratch: Path, lifeline: int, git: bool) -> list[str]:
+    def wrap(
+        self, command: list[str], scratch: Path, lifeline: int, git: bool, also_writable: tuple[Path, ...] = ()
+    ) -> list[str]:
         """The command inside the sandbox. `git` lets it write to the repository."""
-        writable = [self.root, *(path for path in self.writable if path.exists() and path.resolve() == path)]
-        repository = self._repository()
-        git = git or (self.root / ".git").resolve() in self.writable
-        if not self.program:
-            rules = {
-                "writable": [*writable, scratch, *repository * git],
-                "hidden": self.hidden(),
-                "network": self.network,
-            }
-            keeper = [sys.executable, "-I", "-S", str(places.PROGRAM / "support/shell/keeper.py"), str(lifeline)]
-            return [*keeper, json.dumps(rules if self.kind == "Landlock" else None, default=str), *command]
-        # /run holds the sockets of Docker, D-Bus and key agents, each of them a way out.
-        mounts = [("--bind", scratch, Path("/tmp")), *[("--tmpfs", Path("/run"))] * os.path.isdir("/run")]
+        allowed = (*self.writable, *also_writable)
+        writable = [self.root, *(path for path in allowed if path.exists() and path.resolve() == path)]
+        git = git or self._git_is_writable(allowed)
+        if self.program:
+            return [self.program, *self._bubblewrap_options(scratch, writable, git), "--", *command]
+        if git:
+            writable += self._git_folders()
+        rules = {"writable": [*writable, scratch], "hidden": self.hidden(), "network": self.network}
+        keeper = [sys.executable, "-I", "-S", str(places.PROGRAM / "support/shell/keeper.py"), str(lifeline)]
+        return [*keeper, json.dumps(rules if self.kind == "Landlock" else None, default=str), *command]
+
+    def _bubblewrap_options(self, scratch: Path, writable: list[Path], git: bool) -> list[str]:
+        mounts: list[tuple[str | Path, ...]] = [("--bind", scratch, "/tmp")]
+        if os.path.isdir("/run"):  # it holds the sockets of Docker, D-Bus and key agents, each of them a way out
+            mounts.append(("--tmpfs", "/run"))
         mounts += [("--ro-bind", path, path) for path in _still_needed() if not path.is_relative_to(self.root)]
+        top = self.repository.top if self.repository else self.root
+        if top != self.root and Path("/tmp") in top.parents:  # or git would find the other packages deleted
+            mounts.append(("--ro-bind", top, top))
         mounts += [("--bind", path, path) for path in writable]
-        mounts += [("--bind" if git else "--ro-bind", path, path) for path in repository]
+        mounts += [("--bind" if git else "--ro-bind", path, path) for path in self._git_folders()]
         mounts += [("--dev-bind", path, path) for path in _graphics()]
         hidden = self.hidden()
-        mounts += [("--tmpfs", path) if path.is_dir() else ("--ro-bind", Path("/dev/null"), path) for path in hidden]
-        mounts.sort(key=lambda mount: len(Path(mount[-1]).parts))  # a mount covers those below it, so parents go first
-        options = [*BASE, *BASE_MOUNTS, *ROOT * (os.geteuid() == 0), *["--unshare-net"] * (not self.network)]
-        options += [str(word) for mount in mounts for word in mount]
-        options += [word for path in hidden if path.is_dir() for word in ("--remount-ro", str(path))]
-        return [self.program, *options, "--chdir", str(self.root), "--", *command]
+        hidden_folders = [path for path in hidden if path.is_dir()]
+        mounts += [("--tmpfs", path) for path in hidden_folders]
+        mounts += [("--ro-bind", "/dev/null", path) for path in hidden if path not in hidden_folders]
+        mounts.sort(key=lambda mount: str(mount[-1]).count("/"))  # a mount covers those below it, so parents go first
+        mounts += [("--remount-ro", path) for path in hidden_folders]
+        options = [*BASE, *BASE_MOUNTS]
+        if os.geteuid() == 0:
+            options += ROOT
+        if not self.network:
+            options.append("--unshare-net")
+        return [*options, *(str(word) for mount in mounts for word in mount), "--chdir", str(self.root)]
 
-    def _repository(self) -> list[Path]:
+    def _git_folders(self) -> list[Path]:
+        """The work folder's `.git`, which a command may have just made, and the repository's, if that is elsewhere."""
         marker = self.root / ".git"
-        return [marker] * (marker.exists() and not marker.is_symlink()) + self._elsewhere
+        folders = [marker] if marker.exists() and not marker.is_symlink() else []
+        if self.repository and self.repository.shared != marker and self.repository.shared.is_dir():
+            folders.append(self.repository.shared)
+        return folders
 
-
-def _linked_repository(marker: Path) -> list[Path]:
-    """The repository that `.git` points to, if it is a link, or the file of a worktree or submodule."""
-    own = marker.resolve()
-    if marker.is_file():
-        own = (marker.parent / marker.read_text(errors="replace").removeprefix("gitdir:").strip()).resolve()
-    shared = own.parent.parent if own.parent.name == "worktrees" else own
-    return [shared] if shared != marker and (shared / "objects").is_dir() and (own / "HEAD").is_file() else []
+    def _git_is_writable(self, allowed: tuple[Path, ...]) -> bool:
+        return bool(allowed) and any(path in allowed for path in ((self.root / ".git").resolve(), *self._git_folders()))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Read unified diffs, exact or sloppy, and write exact ones."""
 
 import difflib
+import os
 import re
 from dataclasses import dataclass, field
 
@@ -8,8 +9,16 @@ from support.errors import Failure
 
 RANGES = re.compile(r"@@+ *-(\d+)(?:,(\d+))? +\+\d+(?:,(\d+))?")
 FENCED = re.compile(r"\s*(`{3,})\w*[ \t]*\r?\n(.*\n)\1\s*", re.DOTALL)
+GIT_HEADER = re.compile(r'diff --git ("?a/.+|\S+) ("?b/.+|\S+)')
 PREAMBLE = ("diff ", "index ", "Index: ", "====", "new file mode", "old mode", "new mode")
-ENVELOPE = ("*** Begin Patch", "*** End Patch", "*** Update File:", "*** Add File:", "*** End of File")
+ENVELOPE = (
+    "*** Begin Patch",
+    "*** End Patch",
+    "*** Update File:",
+    "*** Add File:",
+    "*** Delete File:",
+    "*** End of File",
+)
 SLOW_DIFF_LINES = 4000  # difflib is quadratic; past this, a changed stretch is shown as one block
 
 
@@ -25,25 +34,104 @@ class Hunk:
         return [line for sign, line in self.rows if sign != "+"]
 
 
+@dataclass
+class FileDiff:
+    old: str  # "" if the file is created
+    new: str  # "" if it is deleted
+    body: str = ""  # its hunks
+    executable: bool | None = None
+
+
 def lines_of(text: str) -> list[str]:
     """Split at line feeds alone and keep them: `str.splitlines` also splits at form feeds and the like."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def parse(diff: str) -> list[Hunk]:
-    if fenced := FENCED.fullmatch(diff):
+def _diff_lines(diff: str) -> list[str]:
+    fenced = FENCED.fullmatch(diff)
+    if fenced:
         diff = fenced[2]
     if re.search(r"(?m)^@@.*\r$", diff):  # the whole diff was saved with CRLF
         diff = diff.replace("\r\n", "\n")
-    lines = lines_of(diff if diff.endswith("\n") else diff + "\n")
+    return lines_of(diff if diff.endswith("\n") else diff + "\n")
+
+
+def split(diff: str) -> list[FileDiff]:
+    """The parts of a diff whose headers name its files: git's, plain `diff -u`'s, or `*** Update File:`."""
+    lines = _diff_lines(diff)
+    parts: list[FileDiff] = []
+    index = 0
+    awaits_names = False  # between `diff --git` and its `---` line
+    while index < len(lines):
+        line = lines[index].rstrip("\r\n")
+        started = _file_start(line)
+        if started:
+            parts.append(started)
+            awaits_names = line.startswith("diff ")
+        elif line.startswith("--- ") and _is_header(lines, index):
+            if not awaits_names:
+                parts.append(FileDiff("", ""))
+            parts[-1].old, parts[-1].new = _header_name(line, "a/"), _header_name(lines[index + 1], "b/")
+            awaits_names = False
+            index += 1
+        elif parts and (awaits_names or line.startswith("*** Move to:")) and not line.startswith("@@"):
+            _note_extended_header(parts[-1], line)
+        elif line.strip() and not _is_header(lines, index):
+            if not parts:
+                break
+            end = _hunk(lines, index)[1]
+            parts[-1].body += "".join(lines[index:end])
+            index, awaits_names = end - 1, False
+        index += 1
+    if not parts or not all(part.old or part.new for part in parts):
+        raise Failure("The diff names no file. Give `path`, or start each file with `--- a/NAME` and `+++ b/NAME`.")
+    return parts
+
+
+def _file_start(line: str) -> FileDiff | None:
+    names = GIT_HEADER.fullmatch(line)
+    if names:
+        return FileDiff(_header_name(names[1], "a/"), _header_name(names[2], "b/"))
+    envelope = re.fullmatch(r"\*\*\* (Update|Add|Delete) File: *(.+?) *", line)
+    if not envelope:
+        return None
+    verb, name = envelope.groups()
+    return FileDiff("" if verb == "Add" else name, "" if verb == "Delete" else name)
+
+
+def _note_extended_header(part: FileDiff, line: str) -> None:
+    if line.startswith("new file mode"):
+        part.old = ""
+    elif line.startswith("deleted file mode"):
+        part.new = ""
+    elif line.startswith("*** Move to:"):
+        part.new = line.partition(":")[2].strip()
+    elif line.startswith(("Binary files", "GIT binary patch", "copy from")):
+        raise Failure(f"`{line}`: a diff can only change, create, rename and delete text files. Use the shell.")
+    mode = re.fullmatch(r"new (?:file )?mode 100([0-7]{3})", line)
+    if mode:
+        part.executable = bool(int(mode[1], 8) & 0o100)
+
+
+def _header_name(line: str, prefix: str) -> str:
+    """The name in a header, or "" for /dev/null. Git quotes an unusual name as C does."""
+    name = line.removeprefix("--- ").removeprefix("+++ ").partition("\t")[0].strip()
+    if name.startswith('"') and name.endswith('"'):
+        name = os.fsdecode(os.fsencode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+    return "" if name == "/dev/null" else name.removeprefix(prefix)
+
+
+def parse(diff: str) -> list[Hunk]:
+    """The hunks of a diff of one file."""
+    lines = _diff_lines(diff)
     hunks: list[Hunk] = []
     index = 0
     while index < len(lines):
         if lines[index].startswith("+++ /dev/null") or lines[index].startswith("*** Delete File"):
-            raise Failure("A diff cannot delete a file: use the shell.")
+            raise Failure("To delete a file, send the diff with its headers and without `path`.")
         if _is_header(lines, index) or (not hunks and (lines[index].startswith("+++ ") or not lines[index].strip())):
             if hunks and not lines[index].startswith(("*** End", "*** Begin")):
-                raise Failure("The diff names a second file. Send one diff for each file.")
+                raise Failure("The diff names a second file. To change several files, leave out `path`.")
             index += 1
             continue
         hunk, index = _hunk(lines, index)
@@ -66,7 +154,8 @@ def _is_header(lines: list[str], index: int) -> bool:
 def _hunk(lines: list[str], index: int) -> tuple[Hunk, int]:
     hunk, end = Hunk(), None
     if lines[index].startswith("@@"):
-        if ranges := RANGES.match(lines[index]):
+        ranges = RANGES.match(lines[index])
+        if ranges:
             old, new = int(ranges[2] or 1), int(ranges[3] or 1)
             hunk.start = int(ranges[1]) - (1 if old else 0)
             end = _counted_end(lines, index + 1, old, new)
@@ -81,8 +170,10 @@ def _hunk(lines: list[str], index: int) -> tuple[Hunk, int]:
             sign, last = hunk.rows.pop()
             hunk.rows.append((sign, last.removesuffix("\n")))
             hunk.marked = True
+        elif line[0] in " +-":
+            hunk.rows.append((line[0], line[1:]))
         else:
-            hunk.rows.append((line[0], line[1:]) if line[0] in " +-" else ("", line))
+            hunk.rows.append(("", line))
     while not counted and hunk.rows and hunk.rows[-1] == ("", "\n"):
         hunk.rows.pop()
     if not counted and not hunk.old:
@@ -96,8 +187,10 @@ def _counted_end(lines: list[str], index: int, old: int, new: int) -> int | None
         sign = lines[index][0]
         if sign not in " +-\\\n":
             return None
-        old -= sign in " -\n"
-        new -= sign in " +\n"
+        if sign in " -\n":
+            old -= 1
+        if sign in " +\n":
+            new -= 1
         index += 1
     at_boundary = index == len(lines) or lines[index].startswith("@@") or _is_header(lines, index)
     return index if old == new == 0 and at_boundary else None

@@ -13,17 +13,19 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 from support.errors import Failure
 from support.text import names
+from support.workspace import lookalikes
 from support.workspace.hunks import SLOW_DIFF_LINES, Hunk, common_ends, lines_of, parse
 
 P = ParamSpec("P")
 COMMENT = r"(?:#|//|/\*|\{/\*|<!--|--|;|%|\[|\()"
-OMITTED = re.compile(
-    r"\b(?:(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?(?:code|file|class|function|method|module|content|"
-    r"implementation|script|config|document|test)s?|(?:existing|previous|original|remaining|other) (?:code|content|"
-    r"methods|functions|imports|lines|tests|implementation)|rest|everything else)\b"
-    r"(?:\W*$| (?:goes |go |is |are |remains? |stays? )?(?:here|unchanged|omitted|as before|as is|the same)\W*$)",
-    re.IGNORECASE,
-)
+PARTS = "code|content|methods|functions|imports|lines|tests|implementation"
+WHOLES = "code|file|class|function|method|module|content|implementation|script|config|document|test"
+REST = rf"(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?(?:{WHOLES})s?"
+OTHERS = rf"(?:existing|previous|original|remaining|other) (?:{PARTS})|rest|everything else"
+STAYS = r"(?:goes |go |is |are |remains? |stays? )?(?:here|unchanged|omitted|as before|as is|the same)"
+# `# Other imports` is a heading. It stands for text only with dots, or with words such as `unchanged`.
+OMITTED = re.compile(rf"(?:{REST}|existing code)\W*$|(?:{REST}|{OTHERS})\W+{STAYS}\W*$", re.IGNORECASE)
+TRAILS_OFF = re.compile(rf"(?:{OTHERS})\W*$", re.IGNORECASE)
 ELLIPSIS = re.compile(r"(?:\.\.\.|…).*\b(?:unchanged|omitted|same as before|rest of|existing)\b", re.IGNORECASE)
 
 
@@ -73,8 +75,10 @@ def replace(text: str, old: str, new: str) -> str:
         rows = [("-", line) for line in lines_of(old)] + [("+", line + "\n") for line in _bare(lines_of(new))]
         return _same_ending(text, _splice(lines, _place(lines, Hunk(rows), "`old`", exact_ends=False)))
     places = [at]
-    while len(places) < 9 and (further := plain.find(old, places[-1] + 1)) >= 0:
+    further = plain.find(old, at + 1)
+    while further >= 0 and len(places) < 9:
         places.append(further)
+        further = plain.find(old, further + 1)
     if len(places) > 1:
         raise _ambiguous("`old`", [plain.count("\n", 0, place) for place in places])
     # Whole lines from the first one touched to the one that holds the character after `old`.
@@ -85,6 +89,16 @@ def replace(text: str, old: str, new: str) -> str:
         lines, _differences(lines[first:last], plain[begin:at] + new + plain[at + len(old) : finish], first)
     )
     return result if old.strip() == new.strip() else _same_ending(text, result)
+
+
+@_any_line_ends
+def replace_all(text: str, old: str, new: str) -> str:
+    """Replace every place where `old` stands exactly."""
+    plain, old, new = (each.replace("\r\n", "\n") for each in (text, old, new))
+    if not old or old not in plain:
+        return replace(text, old, new)
+    lines = lines_of(text)
+    return _same_ending(text, _splice(lines, _differences(lines, plain.replace(old, new), 0)))
 
 
 @_any_line_ends
@@ -105,15 +119,17 @@ def placeholder(before: str, after: str) -> str | None:
     old, new = ({line.strip() for line in text.splitlines()} for text in (before, after))
     if old <= new:
         return None
-    for line in sorted(new - old):
-        opening = re.match(rf"{COMMENT}*[\s.…]*(?:keep |the )*", line, re.IGNORECASE)
-        if opening and opening[0] and len(line) < 120 and (OMITTED.match(line, opening.end()) or _elides(line)):
-            return line
-    return None
+    return next(filter(_stands_for_text, sorted(new - old)), None)
 
 
-def _elides(line: str) -> bool:
-    return bool(ELLIPSIS.match(re.sub(rf"^{COMMENT}*\s*", "", line)))
+def _stands_for_text(line: str) -> bool:
+    opening = re.match(rf"{COMMENT}*[\s.…]*(?:keep |the )*", line, re.IGNORECASE)
+    if not opening or not opening[0] or len(line) >= 120:
+        return False
+    words = line[opening.end() :]
+    hints = "..." in line or "…" in line or "keep" in opening[0].lower()
+    uncommented = re.sub(rf"^{COMMENT}*\s*", "", line)
+    return bool(OMITTED.match(words) or (hints and TRAILS_OFF.match(words)) or ELLIPSIS.match(uncommented))
 
 
 def _bare(lines: list[str]) -> list[str]:
@@ -157,7 +173,11 @@ def _same_ending(before: str, after: str) -> str:
     """Keep a final line end, or the lack of one."""
     if not before or not after or before.endswith("\n") == after.endswith("\n"):
         return after
-    return after + ("\r\n" if before.endswith("\r\n") else "\n") if before.endswith("\n") else _bare([after])[0]
+    if before.endswith("\r\n"):
+        return after + "\r\n"
+    if before.endswith("\n"):
+        return after + "\n"
+    return _bare([after])[0]
 
 
 def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Splice]:
@@ -176,7 +196,10 @@ def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Sp
             places = [hunk.start]
         if len(places) > 1:
             raise _ambiguous(name, places)
-        if places and (fitted := _indented(reading, lines[places[0] :]) if key is str.strip else reading):
+        if not places:
+            continue
+        fitted = _indented(reading, lines[places[0] :]) if key is str.strip else reading
+        if fitted:
             return _splices(fitted, places[0], exact_ends and key is exact)
     raise _missed(name, lines, hunk)
 
@@ -243,6 +266,9 @@ def _missed(name: str, lines: list[str], hunk: Hunk) -> Failure:
     if any(added) and _find([line.strip() for line in lines], added):
         return Failure(f"{name} does not match, and the new text is already in the file.")
     wanted = hunk.old
+    unseen = lookalikes.explain_miss(lines, wanted)
+    if unseen:
+        return Failure(f"{name} does not match, because of characters that look like others. {unseen}")
     words = [set(re.findall(r"\w+|\S", line)) for line in wanted[:12]]
     real = [set(re.findall(r"\w+|\S", line[:300])) for line in lines[:50_000]]
 

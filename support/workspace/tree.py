@@ -1,23 +1,23 @@
-"""List and search a folder by git's ignore rules, whether or not it is a repository.
+"""List a folder by git's ignore rules, whether or not it is a repository, or only one package of one.
 
-Git runs on an empty repository of our own, so the project's git settings, which can name programs, are never read.
+Git runs on an empty repository of our own, so the project's git settings, which can name programs, are not read.
+The one exception lists the index: see `repository.tracked_but_ignored`.
 """
 
 import os
-import subprocess
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from support import files, places
-from support.errors import Failure
 from support.text import size
-from support.workspace import git
+from support.workspace import git, lookalikes, repository
+from support.workspace.search import Search
 
 CACHES = {"node_modules", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".hypothesis"}
-SEARCH_SECONDS = 30
 Match = tuple[str, int, str]
 
 
@@ -25,6 +25,7 @@ class Tree:
     def __init__(self, root: Path, omitted: Path | None = None) -> None:
         self.root = root
         self.omitted = os.path.relpath(omitted.parent.resolve() / omitted.name, root) if omitted else None
+        self._tracked: tuple[object, frozenset[str]] = (None, frozenset())  # with the state of the index that it is for
 
     def omits(self, path: Path) -> bool:
         """Tether's own log and half-written files are never part of the project."""
@@ -35,34 +36,68 @@ class Tree:
         return name == "thoughts.log" or path == self.omitted or fnmatchcase(name, files.TEMPORARY)
 
     @cached_property
-    def _options(self) -> tuple[str, ...]:
+    def _repository(self) -> repository.Repository | None:
+        """The repository whose rules hold here. One that ignores this whole folder has no say in it."""
+        found = repository.find(self.root)
+        if found and found.top != self.root:
+            asked = git.attempt(found.top, *self._prepare(found), "check-ignore", "--no-index", "-q", "--", self.root)
+            if asked.returncode == 0:
+                return None
+        return found
+
+    @cached_property
+    def git_options(self) -> tuple[str, ...]:
+        return self._prepare(self._repository)
+
+    def _prepare(self, found: repository.Repository | None) -> tuple[str, ...]:
+        """Set up our empty repository, and return the options that make git use it."""
         home = places.private(places.state_of(self.root) / "ignore")
         for name in ("objects", "refs", "info"):
             places.private(home / name)
-        local = self.root / ".git/info/exclude"
-        rules = "".join(f"{name}/\n" for name in sorted(CACHES)).encode() + (
-            local.read_bytes() if local.is_file() else b""
-        )
-        for name, content in (("HEAD", b"ref: refs/heads/main\n"), ("info/exclude", rules)):
+        rules = "".join(f"{name}/\n" for name in sorted(CACHES)).encode()
+        if found and (found.shared / "info/exclude").is_file():
+            rules += (found.shared / "info/exclude").read_bytes()
+        # Without this attribute, a text file that the project marks `-diff` would not be searched.
+        contents = {"HEAD": b"ref: refs/heads/main\n", "info/exclude": rules, "info/attributes": b"* !diff\n"}
+        for name, content in contents.items():
             if files.read(home / name) != content:
                 files.write(home / name, content, 0o600)
-        return f"--git-dir={home}", f"--work-tree={self.root}"
+        return f"--git-dir={home}", f"--work-tree={found.top if found else self.root}"
 
-    def ignored(self, names: list[str]) -> set[str]:
-        """Which of these paths, relative to the root, git would ignore."""
+    def tracked_but_ignored(self) -> frozenset[str]:
+        """The files that the repository tracks although a rule matches them."""
+        found = self._repository
+        if not found:
+            return frozenset()
+        state = found.index_state()
+        if state != self._tracked[0]:
+            self._tracked = state, frozenset(repository.tracked_but_ignored(found, self.root, CACHES))
+        return self._tracked[1]
+
+    def _matching_a_rule(self, names: list[str]) -> set[str]:
         if not names:
             return set()
         given = b"".join(b"./" + os.fsencode(name) + b"\0" for name in names)
-        done = git.attempt(self.root, *self._options, "check-ignore", "--no-index", "--stdin", "-z", given=given)
+        done = git.attempt(self.root, *self.git_options, "check-ignore", "--no-index", "--stdin", "-z", given=given)
         return {name.removeprefix("./") for name in git.paths(os.fsdecode(done.stdout))}
 
+    def is_left_out(self, path: Path) -> bool:
+        """Whether a rule ignores this place. What it holds is then shown only when it is asked for by name."""
+        return path != self.root and bool(self._matching_a_rule([str(path.relative_to(self.root))]))
+
+    def ignored(self, names: list[str]) -> set[str]:
+        """Which of these paths, relative to the root, git would ignore. A tracked file is not, nor are its folders."""
+        matching = self._matching_a_rule(names)
+        for name in self.tracked_but_ignored() if matching else ():
+            while name:
+                matching.discard(name)
+                name = name.rpartition("/")[0]
+        return matching
+
     def _wanted(self, folder: Path, names: list[str]) -> list[str]:
-        """Leave out what is ignored, unless the folder itself is: then it was asked for by name."""
-        inside = "" if folder == self.root else f"{folder.relative_to(self.root)}/"
-        ignored = self.ignored([inside + name for name in names] + [inside[:-1]] * bool(inside))
-        if inside[:-1] in ignored:
-            ignored = set()
-        return [name for name in names if inside + name not in ignored and not self.omits(folder / name)]
+        prefix = "" if folder == self.root else f"{folder.relative_to(self.root)}/"
+        ignored = set() if self.is_left_out(folder) else self.ignored([prefix + name for name in names])
+        return [name for name in names if prefix + name not in ignored and not self.omits(folder / name)]
 
     def listing(self, folder: Path, most: int) -> tuple[list[str], int]:
         """One line for each of a folder's first entries, and how many more there are."""
@@ -87,56 +122,26 @@ class Tree:
             found += [name for name, each in kept if each.is_file(follow_symlinks=False) and not self.omits(Path(each))]
         return found[:most]
 
-    def files(self) -> list[str]:
-        """Every file and link that is not ignored."""
-        found = git.paths(git.git(self.root, *self._options, "ls-files", "-z", "--others", "--exclude-standard"))
-        return [name for name in found if not name.endswith("/") and not self.omits(self.root / name)]
+    def files(self, folder: Path | None = None) -> list[str]:
+        """Every file and link that is not ignored, relative to the root."""
+        folder = folder or self.root
+        rules = [] if self.is_left_out(folder) else ["--exclude-standard"]
+        words = ["--literal-pathspecs", "ls-files", "-z", "--others", *rules, "--", str(folder)]
+        found = set(git.paths(git.git(self.root, *self.git_options, *words)))
+        tracked = (self.root / name for name in self.tracked_but_ignored())
+        present = (path for path in tracked if path.is_relative_to(folder) and self.holds(path))
+        found |= {str(path.relative_to(self.root)) for path in present}
+        return sorted(name for name in found if not name.endswith("/") and not self.omits_name(name))
 
     def search(self, pattern: str, path: Path, skip: Callable[[Path], bool]) -> Generator[Match, None, None]:
-        """The file, number and text of each matching line. A pattern that is no regular expression is plain text."""
-        name = str(path.relative_to(self.root))
-        rules = "--no-exclude-standard" if name != "." and self.ignored([name]) else "--exclude-standard"
-        skipped: dict[str, bool] = {}
-        complaint = ""
-        for syntax in ("-P", "-E", "-F"):  # not every git is built with -P
-            words = ("grep", "--no-index", rules, "--no-color", "--no-column", "-Inz", syntax, "-e", pattern)
-            command = git.command(self.root, *self._options, "--literal-pathspecs", *words, "--", name)
-            try:
-                for row in _rows(command):
-                    file, number, line = row.split(b"\0", 2)
-                    found = os.fsdecode(file)
-                    if found not in skipped:
-                        skipped[found] = self.omits(self.root / found) or skip(self.root / found)
-                    if not skipped[found]:
-                        yield found, int(number), line.decode(errors="replace").rstrip("\r\n")
-                return
-            except subprocess.CalledProcessError as error:
-                complaint = error.stderr.decode(errors="replace").strip()
-                if skipped:
-                    break
-        raise Failure(f"The search failed: {complaint}")
+        """The file, number and text of each matching line."""
+        with closing(Search(self, skip, threading.Event()).lines(pattern, path)) as lines:
+            yield from ((line.name, line.number, line.text) for line in lines)
 
-
-def _rows(command: list[str]) -> Iterator[bytes]:
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=git.environment()
-    ) as process:
-        assert process.stdout and process.stderr
-        timer = threading.Timer(SEARCH_SECONDS, process.kill)
-        timer.start()
-        try:
-            yield from (row for row in process.stdout if row.count(b"\0") >= 2)
-            complaint = process.stderr.read()
-            if process.wait() < 0:
-                raise Failure(
-                    f"The search took over {SEARCH_SECONDS} seconds. Use a simpler pattern or a smaller path."
-                )
-            if process.returncode > 1:
-                raise subprocess.CalledProcessError(process.returncode, command, stderr=complaint)
-        finally:
-            timer.cancel()
-            process.kill()
+    @staticmethod
+    def holds(path: Path) -> bool:
+        """Whether a name from the index is a file or link here, and no folder on its way has become a link."""
+        return (path.is_symlink() or path.is_file()) and path.parent.resolve() == path.parent
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -147,6 +152,9 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def describe(path: Path) -> str:
+    name = lookalikes.listed(path.name)
     if path.is_symlink():
-        return f"{path.name} -> {os.readlink(path)}"
-    return f"{path.name}/" if path.is_dir() else f"{path.name} ({size(path.lstat().st_size)})"
+        return f"{name} -> {os.readlink(path)}"
+    if path.is_dir():
+        return f"{name}/"
+    return f"{name} ({size(path.lstat().st_size)})"

@@ -1,0 +1,93 @@
+"""Find the commands in a line of bash, with tree-sitter."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from support.workspace.grammars import parse, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Words = tuple[str | None, ...]  # None stands for a word that is only known when the command runs
+# A line made only of these runs its commands and does nothing else. Loops, functions, assignments and arithmetic
+# are not among them, and neither are comments, whose start the parser and bash do not always agree on.
+PLAIN = {
+    *("program", "list", "pipeline", "subshell", "negated_command", "redirected_statement"),
+    *("command", "command_name", "command_substitution", "process_substitution"),
+    *("word", "number", "string", "string_content", "raw_string", "ansi_c_string", "concatenation"),
+    *("simple_expansion", "expansion", "variable_name", "special_variable_name"),
+    *("file_redirect", "file_descriptor", "herestring_redirect"),
+    *("heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"),
+}
+HARMLESS_REDIRECT = re.compile(r"\d?>&[\d-]|(?:\d?>>?|&>>?) */dev/null|< *(?!/dev/)[\w./-]+")
+QUOTED_HEREDOC = re.compile(r"""<<-? *(['"])(\w+)\1\n(?:(?!\t*\2).*\n)*\t*\2""")
+# The parser takes these for white space, where bash takes them for part of a word.
+MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f]|\S\\\n")
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    commands: list[Words]  # substitutions included
+    is_plain: bool  # it parses, writes to no file by a redirection, and defines nothing
+
+
+def read(line: str) -> CommandLine:
+    root = parse("bash", line)
+    nodes = list(_descendants(root))
+    commands = [_words(node) for node in nodes if node.type == "command"]
+    is_plain = not root.has_error and not MISREAD.search(line) and all(map(_is_plain, nodes))
+    return CommandLine(commands, is_plain)
+
+
+def _descendants(root: "Node") -> Iterator["Node"]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.named_children)
+
+
+def _words(command: "Node") -> Words:
+    parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+    return tuple(map(_value, parts))
+
+
+def _value(word: "Node") -> str | None:
+    if any(node.type.endswith(("expansion", "substitution", "ansi_c_string")) for node in _descendants(word)):
+        return None
+    try:
+        (value,) = shlex.split(text_of(word))
+    except ValueError:
+        return None
+    return value
+
+
+def _is_plain(node: "Node") -> bool:
+    text = text_of(node)
+    match node.type:
+        case "file_redirect":
+            return bool(HARMLESS_REDIRECT.fullmatch(text))
+        case "heredoc_redirect":
+            return bool(QUOTED_HEREDOC.fullmatch(text))
+        case "expansion":
+            return bool(re.fullmatch(r"\s*\$\{\w+\}", text))  # `${x:=y}` assigns, and `${x@P}` runs commands
+        case "word":
+            return "\n" not in text and not re.search(r"[`$;&|<>()\s'\"]", re.sub(r"\\.", "", text))
+        case "string_content":
+            return not re.search(r"`|\$[({\[]", re.sub(r"\\.", "", text))
+        case "command_substitution" if text.lstrip().startswith("`"):
+            return not re.search(r"[\\'\"]", text)  # bash finds the closing backquote by rules of its own
+        case "command" | "redirected_statement":
+            return _is_one_line(node)
+    return node.type in PLAIN
+
+
+def _is_one_line(command: "Node") -> bool:
+    """Whether only spaces and continued lines stand between a command's words."""
+    text, start = command.text or b"", command.start_byte
+    gaps = (text[one.end_byte - start : two.start_byte - start] for one, two in pairwise(command.children))
+    return all(re.fullmatch(rb"(?:[ \t]|\\\n)*", gap) for gap in gaps)

@@ -1,0 +1,82 @@
+"""Keep a command's output in bounded memory, and give it as text with the keys masked."""
+
+import codecs
+import threading
+from collections.abc import Callable
+
+from support import textfile
+from support.masking import Mask
+from support.shell import screen
+
+KEPT = 4_000_000  # bytes at each end of the output. Progress bars can fill most of that.
+LONGEST = 40_000  # characters of the text
+STREAMED = 20_000
+LONGEST_HELD = 4000
+
+
+class Output:
+    def __init__(self, mask: Mask, show: Callable[[str], None] | None) -> None:
+        self.mask = mask
+        self.live = LiveView(mask, show) if show else None
+        self.head, self.tail = bytearray(), bytearray()
+        self.length = self.dropped = 0
+        self.lock = threading.Lock()  # a job's output is added by one thread and read by another
+
+    def add(self, data: bytes, last: bool = False) -> None:
+        with self.lock:
+            room = KEPT - len(self.head)
+            self.head += data[:room]
+            self.tail += data[room:]
+            self.length += len(data)
+            surplus = (len(self.tail) - KEPT) // 4 * 4  # whole characters of UTF-16 and UTF-32
+            if surplus > 0:
+                del self.tail[:surplus]
+                self.dropped += surplus
+        if self.live:
+            self.live.add(data, last)
+
+    def text(self, limit: int) -> str:
+        with self.lock:
+            head, tail, dropped = bytes(self.head), bytes(self.tail), self.dropped
+        if dropped:
+            # The cut may run through a character or a key, so the lines that it touches go too, where there are lines.
+            head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
+        data = head + tail
+        decoded = data.decode(textfile.encoding_of(data), "replace")
+        whole = self.mask.hide(screen.render(self.mask.hide(decoded)))
+        limit = max(min(limit, LONGEST), 120)
+        if len(whole) <= limit and not dropped:
+            return whole
+        part = min(limit - 60, len(whole))
+        gap = f"\n[… {len(whole) + dropped - part:,} characters left out …]\n"
+        return whole[: part // 3] + gap + whole[len(whole) - (part - part // 3) :]
+
+
+class LiveView:
+    """The first part of the output, for the user's screen. A line that is being redrawn is shown once it has ended."""
+
+    def __init__(self, mask: Mask, show: Callable[[str], None]) -> None:
+        self.mask, self.show = mask, show
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.unfinished = self.possible_key = ""
+        self.room = STREAMED
+
+    def add(self, data: bytes, last: bool) -> None:
+        if self.room <= 0:
+            return
+        text = self.unfinished + self.decoder.decode(data, last)
+        lines, line_end, rest = text.rpartition("\n")
+        self.unfinished = ""
+        if not last and ("\r" in rest or "\x1b" in rest):
+            text = lines + line_end
+            self.unfinished = rest if len(rest) < LONGEST_HELD else screen.render(rest)[:LONGEST_HELD] + "\r"
+        text = self.possible_key + screen.render(text)
+        if last:
+            text = self.mask.hide(text)
+        else:
+            text, self.possible_key = self.mask.split(text)
+        if len(text) >= self.room:
+            self.show(text[: self.room] + "\n[more output is not shown]\n")
+        elif text:
+            self.show(text)
+        self.room -= len(text)

@@ -1,0 +1,88 @@
+"""Show a Jupyter notebook as its cells, and carry an edit of that text back into its JSON."""
+
+import json
+import os
+import re
+from typing import Any
+
+from support.errors import Failure
+from support.text import clip
+
+HEADER = re.compile(r"^# %% \[(code|markdown|raw|output)\](?: cell (\d+))?[ \t]*(?:\n|\Z)", re.MULTILINE)
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+LONGEST_OUTPUT = 1500
+Json = dict[str, Any]
+
+
+def parse(name: str, text: str) -> Json | None:
+    """The notebook that a file holds, if it holds a sound one."""
+    if not name.lower().endswith(".ipynb"):
+        return None
+    try:
+        notebook: Json = json.loads(text)
+        render(notebook)
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+        return None
+    return notebook
+
+
+def view(name: str, text: str) -> str:
+    """A notebook's cells. Any other file's text stays as it is."""
+    notebook = parse(name, text)
+    return render(notebook) if notebook else text
+
+
+def render(notebook: Json) -> str:
+    blocks = []
+    for number, cell in enumerate(notebook["cells"], 1):
+        blocks.append(f"# %% [{cell['cell_type']}] cell {number}\n{''.join(cell['source'])}\n")
+        output = "\n".join(map(_output, cell.get("outputs", [])))
+        if output:
+            blocks.append(f"# %% [output]\n{clip(COLOUR.sub('', output), LONGEST_OUTPUT)}\n")
+    return "".join(blocks)
+
+
+def _output(output: Json) -> str:
+    if output["output_type"] == "error":
+        return f"{output['ename']}: {output['evalue']}"
+    data = output.get("data", {})
+    text = "".join(output.get("text") or data.get("text/plain", "")).rstrip("\n")
+    return " ".join([text, *(f"({kind})" for kind in data if kind != "text/plain")]).strip(" ")
+
+
+def updated(notebook: Json, original: str, edited: str) -> str:
+    """The file's JSON with the cells of the edited view. A cell keeps its id, metadata and outputs by its number."""
+    before, *rest = HEADER.split(edited)
+    if before.strip():
+        raise Failure("In a notebook, each cell starts with a line such as `# %% [code]` or `# %% [markdown]`.")
+    if any(HEADER.search("".join(cell["source"])) for cell in notebook["cells"]):
+        raise Failure("A cell of this notebook holds a line that looks like a cell's header. Edit it with the shell.")
+    unused = {str(number): cell for number, cell in enumerate(notebook["cells"], 1)}
+    cells = []
+    for kind, number, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        if kind == "output":
+            continue
+        cell = unused.pop(number, None)
+        if not cell or cell["cell_type"] != kind:
+            cell = _new_cell(kind, notebook)
+        source = body.removesuffix("\n")
+        if source != "".join(cell["source"]):
+            cell = cell | {"source": source.splitlines(keepends=True)}
+        cells.append(cell)
+    return _written_like(original, notebook | {"cells": cells})
+
+
+def _new_cell(kind: str, notebook: Json) -> Json:
+    cell: Json = {"cell_type": kind, "metadata": {}, "source": []}
+    if kind == "code":
+        cell |= {"execution_count": None, "outputs": []}
+    if notebook.get("nbformat_minor", 0) >= 5:
+        cell["id"] = os.urandom(4).hex()
+    return dict(sorted(cell.items()))
+
+
+def _written_like(original: str, notebook: Json) -> str:
+    indent = re.match(r"\{\n([ \t]+)", original)
+    escapes = original.isascii() and "\\u" in original
+    text = json.dumps(notebook, indent=indent[1] if indent else None, ensure_ascii=escapes)
+    return text + original[len(original.rstrip()) :]

@@ -1,0 +1,58 @@
+"""Find the git repository that a folder belongs to: as its top, as one of its packages, or as a linked worktree."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import places
+from support.workspace import git
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path  # the folder that holds `.git`
+    own: Path  # the git folder with this working tree's HEAD and index
+    shared: Path  # the one with the objects, which differs in a linked worktree
+
+    def index_state(self) -> tuple[int, ...]:
+        """A value that changes whenever the index does."""
+        try:
+            found = (self.own / "index").stat()
+        except OSError:
+            return ()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def find(folder: Path) -> Repository | None:
+    for top in (folder, *folder.parents):
+        if top == places.state_home():  # Tether's own copies are no part of a repository in the home folder
+            break
+        marker = top / ".git"
+        if os.path.exists(marker):
+            return _behind(marker)
+    return None
+
+
+def _behind(marker: Path) -> Repository | None:
+    """`.git` is the git folder, a link to it, or the file with which a worktree or submodule points to it."""
+    try:
+        own = marker.resolve()
+        if marker.is_file():
+            own = (marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+        shared = own.parent.parent if own.parent.name == "worktrees" else own
+        if (shared / "objects").is_dir() and (own / "HEAD").is_file():
+            return Repository(marker.parent, own, shared)
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def tracked_but_ignored(repository: Repository, folder: Path, also_ignored: Iterable[str]) -> list[str]:
+    """The tracked files under a folder that match an ignore rule, or lie in a folder named in `also_ignored`."""
+    location = [f"--git-dir={repository.own}", f"--work-tree={repository.top}"]
+    rules = ["--exclude-standard", *(f"--exclude={name}/" for name in also_ignored)]
+    # In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
+    offline = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", "--ignored", *rules, env=offline)
+    return git.paths(os.fsdecode(done.stdout))
