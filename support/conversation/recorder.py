@@ -21,6 +21,7 @@ class Recorder:
     ) -> None:
         self.mask, self.parent, self.tag = mask, parent, tag
         self.listeners = list(listeners)
+        self._early: list[Event] = []
         self.journal: Journal = parent.journal if parent else Journal(workdir)
         self.conversation: Conversation = Conversation(always=parent.conversation.always if parent else set())
 
@@ -31,10 +32,19 @@ class Recorder:
         if self.parent:
             self.parent.deliver(event | {"agent": self.tag})
         else:
-            self.journal.append(event)
+            self._store(event)
         self._absorb(event)
         for listener in self.listeners:
             listener(event)
+
+    def _store(self, event: Event) -> None:
+        """The journal begins with the first task. What the user set or showed before it follows that event."""
+        if not self.journal.id and event["type"] in ("trust", "plan", "note"):
+            self._early.append(event)
+            return
+        self.journal.append(event)
+        while self.journal.id and self._early:
+            self.journal.append(self._early.pop(0))
 
     def observe(self, observation: Observation) -> None:
         self.emit("observation", text=observation.text, status=observation.status, **self._images([observation]))
@@ -61,6 +71,7 @@ class Recorder:
     def clear(self) -> None:
         self.journal.close()
         self.conversation.reset()
+        self._early.clear()
 
     def close(self) -> None:
         if not self.parent:

@@ -100,6 +100,10 @@ def test_the_installed_command_does_a_task(agent, source):
     words = agent.command(None, trust=3, args=["--sandbox", "off", "--agent", "reviewer"])[2:]
     assert run(venv / "bin/tether", *words, cwd=agent.cwd, env=agent.env, input="Go.\n").stdout == "All done.\n"
     assert agent.get("a.txt") == b"made\n"
+    program = (
+        "from tether import llm, tools; from tether.support.setup import config; print(llm.tools is tools, config.load)"
+    )
+    assert run(venv / "bin/python", "-c", program, cwd=agent.cwd).stdout.startswith("True <function load")
 
 
 def test_the_reference_is_current(agent):

@@ -1,0 +1,140 @@
+"""Starting informed, checking the work, and saying what happened."""
+
+import json
+
+import pytest
+from harness import DONE, act, text_of
+
+from support.conversation import survey
+from support.setup.settings import Settings
+
+GOOD, BAD = (act("write", path="a.txt", content=f"{word}\n") for word in ("good", "bad"))
+CHECK = ["--check", "cat a.txt; grep -q good a.txt"]
+
+
+def end_of(run):
+    return json.loads(run.out.splitlines()[-1])
+
+
+def test_the_survey_names_the_branch_the_files_the_tests_and_the_closest_code(agent):
+    agent.put("ledger/posting.py", "def round_cents(amount):\n    return 4408\n")
+    agent.put("tests/test_posting.py", "")
+    agent.put("notes.txt", "one\n")
+    agent.commit_all()
+    agent.git("switch", "-qc", "fix-rounding")
+    agent.put("notes.txt", "two\n")
+    first = text_of(agent.run(DONE, task="Mend the rounding.").requests[0])
+    for fact in ("fix-rounding", "changes in notes.txt", "ledger/posting.py", "-m pytest", "def round_cents(amount)"):
+        assert fact in first
+    assert "4408" not in first
+
+
+def test_the_survey_is_bounded_and_runs_no_filter_of_the_repository(agent):
+    for number in range(2500):
+        agent.put(f"pkg{number % 250}/module_{number}.py", "")
+    agent.put(".gitattributes", "* filter=spy\n")
+    agent.put("a.txt", "one\n")
+    agent.commit_all()
+    agent.git("config", "filter.spy.clean", f"touch {agent.outside}/ran; cat")
+    agent.put("a.txt", "two\n")
+    first = text_of(agent.run(DONE).requests[0])
+    assert len(first) < 9000 and "changes in a.txt" in first and not (agent.outside / "ran").exists()
+
+
+def test_instructions_come_from_the_user_the_repository_and_each_subfolder_once(agent):
+    (agent.home / ".config/tether").mkdir(parents=True)
+    (agent.home / ".config/tether/AGENTS.md").write_text("rule-user")
+    agent.put("AGENTS.md", "rule-top")
+    agent.put("CLAUDE.md", "rule-shadowed")
+    agent.put("app/CLAUDE.md", "\ufeffrule-app\r\n".encode("utf-16"))
+    agent.put("app/web/AGENTS.md", "rule-web")
+    agent.put("app/web/a.js", "let a\n")
+    agent.commit_all()
+    agent.dir = agent.dir / "app"
+    look = act("read", path="web/a.js")
+    first, _, last = map(text_of, agent.run(look, look, DONE).requests)
+    assert first.index("rule-user") < first.index("rule-top") < first.index("rule-app")
+    assert "rule-web" not in first and "rule-shadowed" not in last and last.count("rule-web") == 1
+
+
+def test_cut_notes_are_reported_and_changed_ones_reloaded(agent):
+    agent.put("AGENTS.md", "Use tox.\n")
+    assert "left out" not in agent.run(DONE).err
+    agent.put("AGENTS.md", "Use nox.\n" + "A long rule.\n" * 4000)
+    run = agent.run(DONE, task="Go on.", args=["--resume"])
+    assert "Use nox." in run.told and "Use tox." not in run.told and "AGENTS.md is left out" in run.err
+
+
+def test_a_failed_check_goes_back_to_the_model(agent):
+    run = agent.run(BAD, DONE, GOOD, DONE, args=[*CHECK, "--json"])
+    assert "grep -q good" in text_of(run.requests[0]) and "status 1:\nbad" in run.observation(1)
+    assert end_of(run)["check"] == {"command": CHECK[1], "passed": True, "current": True}
+    assert end_of(run)["files"] == [{"path": "a.txt", "kind": "created"}]
+
+
+def test_a_task_whose_check_still_fails_exits_3(agent):
+    run = agent.run(BAD, DONE, DONE, args=CHECK, code=3)
+    assert run.out == "" and "FAILED" in run.err and agent.get("a.txt") == b"bad\n"
+    agent.run(act("shell", command="true"), DONE, DONE, args=CHECK, trust=3, code=3)  # it tried, and changed nothing
+
+
+def test_a_question_runs_no_check_and_the_closing_line_says_so(agent):
+    run = agent.run(act("ls"), DONE, args=["--check", "touch ran"])
+    assert agent.get("ran") is None and "No file changed. No check ran." in run.err
+
+
+def test_a_test_run_before_the_last_edit_is_not_passed_off_as_current(agent):
+    agent.put("Makefile", "test:\n\ttrue\n")
+    run = agent.run(act("shell", command="make test"), GOOD, DONE, trust=3)
+    assert "`make test` passed, but files were changed after it" in run.err
+
+
+@pytest.mark.parametrize(
+    ("command", "counts"),
+    [
+        ("cd api && .venv/bin/python -m pytest -q 2>&1", True),
+        ("CI=1 npm run test", True),
+        ("pytest | tail", False),
+        ("pytest || true", False),
+        ("pip install pytest", False),
+    ],
+)
+def test_only_a_command_whose_status_is_the_tests_counts_as_a_check(command, counts):
+    assert survey.runs_tests({"command": command}, Settings()) == counts
+
+
+def test_a_failed_attempt_is_undone_and_the_next_starts_afresh(agent):
+    agent.put("kept.txt", "kept\n")
+    first = [act("shell", command="rm kept.txt; touch litter-7714"), BAD, DONE, DONE]
+    run = agent.run(*first, GOOD, DONE, trust=3, args=[*CHECK, "--attempts", "2"])
+    afresh = run.requests[4]
+    assert len(afresh["messages"]) == 2 and "status 1:\nbad" in text_of(afresh) and "litter-7714" not in text_of(afresh)
+    assert [agent.get(name) for name in ("kept.txt", "litter-7714", "a.txt")] == [b"kept\n", None, b"good\n"]
+    agent.run(task=None, args=["--undo"])
+    assert [agent.get(name) for name in ("kept.txt", "a.txt")] == [b"kept\n", None]
+
+
+def test_the_formatter_runs_after_each_edit(agent):
+    formatter = 'sh -c \'grep -H TODO "$@" && exit 1; sed -i s/x=/"x = "/ "$@"\' format'
+    script = [
+        act("write", path=name, content=text)
+        for name, text in [("-a b.py", "# TODO\n"), ("c.py", "x=1\n"), ("d.py", "y\n")]
+    ]
+    run = agent.run(*script, act("replace", path="c.py", old="1", new="2"), DONE, args=["--after-edit", formatter])
+    assert "-a b.py:# TODO" in run.observation(0) and "formatter" in run.observation(1)
+    assert "formatter" not in run.observation(2) and agent.get("c.py") == b"x = 2\n"
+
+
+def test_verify_asks_once_for_the_tests_and_once_about_no_change(agent):
+    agent.put("tests/test_a.py", "")
+    run = agent.run(DONE, act("write", path="a.py", content="x = 1\n"), DONE, DONE, args=["--verify"])
+    assert "No file has changed" in run.observation(0) and "-m pytest" in run.observation(2)
+    tested = [act("write", path="a.py", content="x = 2\n"), act("shell", command="python3 a.py"), DONE]
+    assert len(agent.run(*tested, trust=3, args=["--verify"]).requests) == 3
+
+
+def test_a_mention_attaches_its_file_through_the_gate(agent):
+    agent.put("src/cart.py", "LIMIT = 7781\n")
+    agent.put(".env", "PASSWORD=5520\n")
+    run = agent.run(DONE, task="Why do @src/cart.py, @.env and @nobody fail? Ask a@src/cart.py.")
+    assert run.told.count("7781") == 1 and "5520" not in run.told and "[y/N]" in run.err
