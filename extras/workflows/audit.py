@@ -42,7 +42,8 @@ def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | 
     instruction = INSTRUCTION.format(brief=_brief(agent)) + (f"\n\nConcentrate on this: {focus}" if focus else "")
     with copies.created(agent, "audit", f"Audit: {focus}" if focus else "Audit") as copy:
         try:
-            if left_out := edits.duplicate(agent.work, copy.tree):
+            left_out = edits.duplicate(agent.work, copy.tree)
+            if left_out:
                 text = f"Not in the copy (too large, unreadable, or a link that leads out): {names(left_out)}"
                 agent.emit("notice", text=text)
             auditor = copies.worker(
@@ -65,7 +66,7 @@ def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | 
     if result.status == "cancelled":
         raise Cancelled
     if result.status == "error":
-        kept = " What it had changed is kept as a proposal." * bool(proposal.patch)
+        kept = " What it had changed is kept as a proposal." if proposal.patch else ""
         raise (UsageError if result.bad_usage else Failure)(result.message + kept)
     if not finished and not proposal.patch:
         raise Stopped(result.message)
@@ -73,7 +74,8 @@ def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | 
 
 
 def _brief(agent: Agent) -> str:
-    if not (path := agent.work.path("dream.md")).is_file():
+    path = agent.work.path("dream.md")
+    if not path.is_file():
         return BRIEF
     if agent.work.is_secret(path):
         raise UsageError("dream.md may hold secrets, so it is not sent to the model.")
@@ -113,7 +115,8 @@ def apply(agent: Agent, proposal: Proposal) -> Result:
     """Make the proposed changes as one task: all of them or, if a file has changed meanwhile, none."""
 
     def body() -> Result:
-        if obstacles := edits.obstacles(agent.work.root, proposal.changes):
+        obstacles = edits.obstacles(agent.work.root, proposal.changes)
+        if obstacles:
             raise Failure(
                 f"Nothing was applied, because of {names(obstacles, 50)}. "
                 f"The patch is kept in {proposal.copy.folder / 'proposal.patch'}."
@@ -130,7 +133,8 @@ def discard(proposal: Proposal) -> None:
 
 
 def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
-    if proposal := None if args.task else pending(agent):
+    proposal = None if args.task else pending(agent)
+    if proposal:
         terminal.say("An earlier audit's proposal is waiting. Answer it, then run --audit again for a new one.", "dim")
         terminal.answer(proposal.findings)
     else:
@@ -139,7 +143,9 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     agent.emit("proposal", findings=proposal.findings, patch=proposal.patch)
     if not proposal.patch:
         terminal.say("The audit proposes no change.")
-    elif (answer := copies.offer(agent, "audit", proposal.patch)) is None:
+        return 0
+    answer = copies.offer(agent, "audit", proposal.patch)
+    if answer is None:
         terminal.say("No answer, so nothing was changed. The proposal is kept: --audit offers it again.")
     elif answer:
         return apply(agent, proposal).exit_status

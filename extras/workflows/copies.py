@@ -6,7 +6,6 @@ A copy is a folder in Tether's state, with a record, a lock and the files. docs/
 import fcntl
 import json
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -74,24 +73,15 @@ class Copy:
 
     def empty(self) -> None:
         """Delete the copied files, and the journal and snapshots of the agent that worked on them."""
-        delete(places.state_of(self.workdir))
-        delete(self.tree)
+        files.delete_folder(places.state_of(self.workdir))
+        files.delete_folder(self.tree)
 
     def remove(self) -> None:
         self.empty()
-        delete(self.folder)
+        files.delete_folder(self.folder)
 
 
-def delete(folder: Path) -> None:
-    """Delete a folder, also where a build has left read-only folders in it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        folder.chmod(0o700)
-        for parent, children, _ in os.walk(folder):
-            for child in (Path(parent, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(0o700)
-        shutil.rmtree(folder)
+delete = files.delete_folder  # its released name
 
 
 def home(root: Path) -> Path:
@@ -114,7 +104,8 @@ def load(folder: Path) -> Copy:
     path = folder / "copy.json"
     try:
         record = json.loads(path.read_bytes())
-        if (version := record["version"]) > VERSION:
+        version = record["version"]
+        if version > VERSION:
             raise StorageError(f"{path} was written by a newer Tether (format {version}).")
         return Copy(folder, **{name: value for name, value in record.items() if name != "version"})
     except (ValueError, KeyError, TypeError) as error:
@@ -137,10 +128,12 @@ def worker(
     root = agent.work.root
     writable = []
     for place in agent.settings.writable:
-        if not place.is_relative_to(root):
-            writable += [place] * (not root.is_relative_to(place))
-        elif (inside := copy.workdir / place.relative_to(root)).exists() and inside.resolve() == inside:
-            writable.append(inside)
+        if place.is_relative_to(root):
+            inside = copy.workdir / place.relative_to(root)
+            if inside.exists() and inside.resolve() == inside:
+                writable.append(inside)
+        elif not root.is_relative_to(place):
+            writable.append(place)
     return agent.sibling(approver, listeners, job, workdir=copy.workdir, writable=tuple(writable), acd=False, **changed)
 
 

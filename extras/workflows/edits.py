@@ -14,7 +14,8 @@ from support.errors import Cancelled, Failure, StorageError, explain
 from support.text import size
 from support.workspace import hunks
 from support.workspace.tree import Tree
-from support.workspace.undo.snapshots import MOST_BYTES, Snapshots
+from support.workspace.undo.keeping import MOST_BYTES
+from support.workspace.undo.snapshots import Snapshots
 from support.workspace.undo.store import is_folder, is_kept, mode_of
 from tools import Workdir
 
@@ -28,7 +29,11 @@ class Edit:
 
     def headline(self) -> str:
         """What happens to the file, with all that a diff of its text would not show."""
-        verb = "Create" if self.before is None else "Delete" if self.after is None else "Change"
+        verb = "Change"
+        if self.before is None:
+            verb = "Create"
+        elif self.after is None:
+            verb = "Delete"
         old, new = (textfile.decode(data or b"") for data in (self.before, self.after))
         remarks = []
         if self.mode is not None and self.mode != (files.new_mode() if self.before is None else None):
@@ -36,10 +41,11 @@ class Edit:
         if not (old and new):
             remarks.append(f"binary, {size(len(self.before or b''))} to {size(len(self.after or b''))}")
         elif self.after and (old.encoding, old.mark) != (new.encoding, new.mark):
-            remarks.append(f"now in {new.encoding}" + " with a byte order mark" * bool(new.mark))
+            remarks.append(f"now in {new.encoding} with a byte order mark" if new.mark else f"now in {new.encoding}")
         if {".git", "tether.toml"} & set(PurePath(self.path.lower()).parts):
             remarks.append("GUARDED: it steers git or Tether")
-        return f"{verb} {_shown(self.path)}" + f" ({'; '.join(remarks)})" * bool(remarks)
+        headline = f"{verb} {_shown(self.path)}"
+        return f"{headline} ({'; '.join(remarks)})" if remarks else headline
 
     def diff(self) -> str:
         old, new = (textfile.decode(data or b"") for data in (self.before, self.after))
@@ -73,7 +79,8 @@ def duplicate(work: Workdir, target: Path) -> list[str]:
         goal.parent.mkdir(parents=True, exist_ok=True)
         try:
             found = source.lstat()
-            if stat.S_ISLNK(found.st_mode) and (end := Path(os.path.realpath(source))).is_relative_to(work.root):
+            end = Path(os.path.realpath(source)) if stat.S_ISLNK(found.st_mode) else None
+            if end and end.is_relative_to(work.root):
                 # Made relative: an absolute link would lead back to the real folder.
                 goal.symlink_to(os.path.relpath(end, source.parent))
             elif stat.S_ISREG(found.st_mode) and found.st_size <= files.LARGEST:

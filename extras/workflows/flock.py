@@ -77,7 +77,8 @@ def plan(agent: Agent, requirements: str, agents: int) -> list[str]:
 
 
 def _parts(text: str, tool: tools.Tool) -> list[str]:
-    if not (calls := replies.read(text, {tool.name}).calls):
+    calls = replies.read(text, {tool.name}).calls
+    if not calls:
         raise BadReply("it holds no action")
     given = tools.resolve(calls[0], {tool.name: tool}).arguments["parts"]
     parts = list(dict.fromkeys(part.strip() for part in given if part.strip()))
@@ -101,7 +102,7 @@ class Flock:
 
     def __init__(self, agent: Agent, terminal: Terminal, requirements: str, agents: int) -> None:
         self.agent, self.terminal, self.requirements, self.agents = agent, terminal, requirements, agents
-        self.repository = Repository(agent.work.root)
+        self.repository = Repository(agent.work.root, agent.settings)
         self.base = studio.starting_point(agent, self.repository)
         self.parts: list[Part] = []
         self.table = Table(terminal, [])
@@ -150,7 +151,8 @@ class Flock:
             if not part.cancel.is_set():
                 with studio.opened(self.agent, self.repository, self.base, part.task) as part.run:
                     result = self.coached(part, part.run)
-                    if warning := studio.finish(part.run, result):
+                    warning = studio.finish(part.run, result)
+                    if warning:
                         self.errands.put(partial(self.show, part, {"type": "notice", "text": warning}))
                 part.state, part.message = part.run.copy.state, part.run.copy.summary
         except Exception as error:
@@ -164,6 +166,12 @@ class Flock:
         # The check is for the whole, which no part can pass alone, and every part would write the same memory file.
         changed = {"check": None, "auto_memory": False, "cancel": part.cancel}
         with copies.worker(self.agent, run.copy, partial(self.relay, part), [listener], "player", **changed) as worker:
+            try:
+                studio.set_up(worker)
+            except studio.SetupFailed as error:
+                return Result("error", str(error))
+            except Cancelled:
+                return Result("cancelled", "Interrupted.")
             return llm.autonomous(worker, PART.format(task=part.task, whole=clip(self.requirements, 8000)))
 
     def show(self, part: Part, event: Event) -> None:
@@ -233,7 +241,10 @@ class Flock:
             copies.worker(agent, merged.copy, agent.work.gate.approver, [agent.deliver]) as checker,
         ):
             try:
+                studio.set_up(checker)
                 return llm.run_check(checker)
+            except studio.SetupFailed as error:
+                return str(error)
             finally:
                 checker.work.snapshots.finish()
                 merged.checkout.reset()
@@ -241,12 +252,15 @@ class Flock:
     def conclude(self, merged: Run) -> Result:
         tally = merged.copy.summary
         kept = f"The work is on the branch {merged.branch}. {studio.choices(merged.copy)}"
-        if self.agent.settings.check and (failure := self.check(merged)):
+        failure = self.check(merged) if self.agent.settings.check else ""
+        if failure:
             merged.copy.mark("check failed", f"{tally} {failure}")
             return Result("rejected", f"{tally} {failure.splitlines()[0].rstrip(':')}.\n{kept}")
         merged.copy.mark("done", tally)
         diff = merged.diff()
-        outcome = studio.accept(self.agent, merged).message if not diff or self.agent.work.ask("accept", diff) else kept
+        outcome = kept
+        if not diff or self.agent.work.ask("accept", diff):
+            outcome = studio.accept(self.agent, merged).message
         whole = all(part.state == "merged" for part in self.parts)
         return Result("completed" if whole else "rejected", f"{tally}\n{outcome}")
 

@@ -81,7 +81,8 @@ class Table:
 
     def _replace(self, text: str) -> None:
         with suppress(OSError):
-            sys.stderr.write(f"\r\x1b[{self._height}A\x1b[J" * bool(self._height) + text)
+            erase = f"\r\x1b[{self._height}A\x1b[J" if self._height else ""
+            sys.stderr.write(erase + text)
             sys.stderr.flush()
 
     def close(self) -> None:

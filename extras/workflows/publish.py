@@ -8,7 +8,6 @@ import argparse
 import os
 import re
 import signal
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,8 @@ from support.errors import Failure, UsageError, explain
 from support.masking import SHORTEST
 from support.text import names, size, visible
 from support.workspace import git
+from support.workspace.tree import Tree
+from support.workspace.undo.pruning import ScratchFolder
 
 LARGEST = 100 * 1024 * 1024  # GitHub refuses a larger file
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
@@ -50,7 +51,7 @@ class Plan:
 
     @property
     def preview(self) -> str:
-        amount = f"{len(self.entries):,} file{'s' * (len(self.entries) != 1)}"
+        amount = "1 file" if len(self.entries) == 1 else f"{len(self.entries):,} files"
         lines = [f"Publish {amount} ({size(sum(each.size for each in self.entries))}) to {self.target} at {self.api}:"]
         for each in self.entries:
             lines.append(f"  {_shown(each.name)} ({'link' if each.mode == LINK else size(each.size)})")
@@ -132,6 +133,9 @@ class Stage:
     def store(self) -> bytes:
         """Copy the previewed files in, byte for byte. Returns them as rows for git's index."""
         entries = self.plan.entries
+        ignored = Tree(self.plan.root).ignored([entry.name for entry in entries])
+        if ignored:
+            raise Failure(f"Ignored since the preview: {names(sorted(map(_shown, ignored)))}. Nothing was published.")
         for number, entry in enumerate(entries):
             now, data = _read(self.plan.root, entry.name)
             if now != entry:
@@ -149,9 +153,11 @@ class Stage:
         self.git("read-tree", base or "--empty")
         self.git("update-index", "-z", "--index-info", given=rows)
         held, planned = set(git.paths(self.git("ls-files", "-z"))), {each.name for each in self.plan.entries}
-        if refused := planned - held:
+        refused = planned - held
+        if refused:
             raise Failure(f"git cannot store a file named {_shown(min(refused))}. Rename it.")
-        if kept := held - planned:
+        kept = held - planned
+        if kept:
             tell(f"Only on GitHub, and left as they are: {names(sorted(map(_shown, kept)))}")
         return self.git("write-tree")
 
@@ -183,8 +189,8 @@ def push(plan: Plan, token: str, tell: Tell = lambda text: None) -> str:
         return text.replace(token, "[token]") if len(token) >= SHORTEST else text
 
     try:
-        with tempfile.TemporaryDirectory(prefix="tether-publish-") as folder:
-            return hide(_publish(Stage(Path(folder), plan, token), lambda text: tell(hide(text))))
+        with ScratchFolder("publish") as folder:
+            return hide(_publish(Stage(folder, plan, token), lambda text: tell(hide(text))))
     except (Failure, OSError) as error:
         raise Failure(hide(explain(error))) from None
 
@@ -193,21 +199,25 @@ def _publish(stage: Stage, tell: Tell) -> str:
     target = stage.plan.target
     rows = stage.store()
     server = github.GitHub(stage.plan.api, stage.token, tell)
-    if not (repository := server.find(target)):
+    repository = server.find(target)
+    if not repository:
         repository = server.create(target)
         tell(f"Created {repository.page}")
     url, main = repository.clone_url, repository.default_branch
-    if not (branches := stage.branches(url)):
+    branches = stage.branches(url)
+    if not branches:
         stage.send(url, stage.commit(stage.tree(rows, None, tell), None), main)
         return f"Published to the {'private' if repository.private else 'public'} repository {repository.page}"
     base, base_tree = stage.fetch(url, main)
-    if (tree := stage.tree(rows, base, tell)) == base_tree:
+    tree = stage.tree(rows, base, tell)
+    if tree == base_tree:
         return f"Nothing to publish: these files are already in {repository.page}"
     # Named after its content, so that a second try finds the branch and the pull request of the first.
     branch = f"tether-{tree[:10]}"
     if branch not in branches or stage.fetch(url, branch)[1] != tree:
         commit = stage.commit(tree, base)
-        branch += f"-{commit[:7]}" * (branch in branches)
+        if branch in branches:
+            branch += f"-{commit[:7]}"
         stage.send(url, commit, branch)
         tell(f"Pushed the branch {branch}.")
     body = f"Made with Tether. {stage.git('diff-tree', '-r', '--shortstat', base, tree).strip()}."
@@ -223,6 +233,7 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     # An identity that never comes again: an earlier `a` must not stand in for this answer.
     if not agent.work.ask("publish", planned.preview, identity=os.urandom(8).hex()):
         terminal.say("Nothing was published.")
+        agent.emit("end", status="rejected", message="")
         return 3
     signal.signal(signal.SIGHUP, signal.default_int_handler)  # a closed terminal, too, removes the staging folder
     terminal.answer(push(planned, token, lambda text: terminal.say(text, "dim")))

@@ -12,7 +12,8 @@ FILE = "requirements.md"
 
 def numbered(items: list[str], latest: bool = False) -> str:
     lines = [f"{number}. " + item.replace("\n", "\n   ") for number, item in enumerate(items, 1)]
-    return "\n".join(lines) + "  (the latest)" * latest
+    text = "\n".join(lines)
+    return f"{text}  (the latest)" if latest else text
 
 
 def add(agent: Agent, requirement: str) -> Result:

@@ -20,7 +20,8 @@ def on_offer(work: Workdir) -> list[str]:
 
 def load(work: Workdir, name: str) -> str:
     """The prompt in the work folder's agents/NAME.md, or else the built-in role of that name."""
-    if name not in (known := on_offer(work)):
+    known = on_offer(work)
+    if name not in known:
         raise UsageError(
             f"There is no role `{one_line(name, 60)}`. On offer: {names(known, 50)}. Write your own in agents/NAME.md."
         )
@@ -30,7 +31,8 @@ def load(work: Workdir, name: str) -> str:
             raise Failure(f"agents/{name}.md is not a file.")
         if work.is_secret(path):
             raise Failure(f"{path} may hold secrets.")
-        if not (text := textfile.load(path, LONGEST).strip()):
+        text = textfile.load(path, LONGEST).strip()
+        if not text:
             raise Failure(f"{path} is empty.")
     except (Failure, OSError) as error:
         raise UsageError(f"Cannot load the role `{name}`: {explain(error)}") from error

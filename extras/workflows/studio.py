@@ -20,6 +20,25 @@ STATES = {
     "rejected": "not approved",
     "cancelled": "interrupted",
 }
+SETUP_SECONDS = 3600
+
+
+class SetupFailed(Failure):
+    """The user's set-up command did not succeed in a new worktree."""
+
+
+def set_up(worker: Agent) -> None:
+    """Run the user's set-up command, in the sandbox and without asking. What it makes is no task's work."""
+    command = worker.settings.setup
+    if not command:
+        return
+    worker.emit("notice", text=f"Set-up: {command}")
+    process = worker.work.shell.run(
+        command, SETUP_SECONDS, worker.cancel, False, lambda text: worker.emit("output", text=text)
+    )
+    if process.status != 0:
+        ending = "took over an hour" if process.status is None else f"ended with exit status {process.status}"
+        raise SetupFailed(f"The set-up command `{command}` {ending}:\n{process.output.text(2000)}".rstrip())
 
 
 def starting_point(agent: Agent, repository: Repository) -> str:
@@ -42,7 +61,8 @@ def finish(run: Run, result: Result) -> str:
     """Record how a run ended, and commit its work whatever the ending. Returns a warning, if there is one."""
     run.copy.mark(STATES[result.status], result.message)
     run.commit()
-    if unsaved := run.unsaved():
+    unsaved = run.unsaved()
+    if unsaved:
         return f"Git does not track these, so they go when the worktree does: {names(unsaved)}"
     return ""
 
@@ -54,13 +74,19 @@ def choices(copy: Copy) -> str:
 def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
     if not task:
         raise UsageError('--studio run needs a TASK, as in: --studio run "Add a --verbose flag"')
-    repository = Repository(agent.work.root)
+    repository = Repository(agent.work.root, agent.settings)
     with opened(agent, repository, starting_point(agent, repository), task) as run:
         terminal.say(f"Studio run {run.copy.id}, in {run.copy.workdir}", "dim")
         agent.emit("studio", id=run.copy.id, branch=run.branch, workdir=str(run.copy.workdir))
         with copies.worker(agent, run.copy, agent.work.gate.approver, agent.listeners) as worker:
+            try:
+                set_up(worker)
+            except BaseException:
+                run.remove()  # it holds no work yet
+                raise
             result = worker.run(task)
-        if warning := finish(run, result):
+        warning = finish(run, result)
+        if warning:
             terminal.say(warning, "yellow")
     terminal.say(f"The work is on the branch {run.branch}. {choices(run.copy)}")
     return result.exit_status
@@ -97,7 +123,7 @@ def status(agent: Agent, wanted: str | None) -> str:
     chosen = [find(agent, wanted)] if wanted else copies.every(agent.work.root, "studio")
     if not chosen:
         return "There are no studio runs."
-    repository = Repository(agent.work.root)
+    repository = Repository(agent.work.root, agent.settings)
     return "\n\n".join(describe(Run(repository, copy)) for copy in chosen)
 
 
@@ -108,7 +134,7 @@ def accept(agent: Agent, run: Run) -> Result:
             changed = run.accept(agent.work)
         except Failure as error:
             way_out = f" To resolve it, merge your branch in {run.copy.tree}, then accept again."
-            reason = f"{error}{way_out * isinstance(error, Conflict)}"
+            reason = f"{error}{way_out}" if isinstance(error, Conflict) else str(error)
             raise Failure(f"{reason}\nNothing was changed, and {run.copy.id} is kept.") from error
         run.remove()
     if not changed:
@@ -126,13 +152,12 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
         terminal.answer(status(agent, args.task))
         return 0
     copy = find(agent, args.task)
-    run = Run(Repository(agent.work.root), copy)
+    run = Run(Repository(agent.work.root, agent.settings), copy)
     if args.studio == "accept":
         return agent.task(f"Accept {copy.id}", lambda: accept(agent, run)).exit_status
     with copy.held():
         tip = run.shelve()
         run.remove()
-    terminal.answer(
-        f"Discarded {copy.id}." + f" For a while, `git branch NAME {tip}` brings its work back." * bool(tip)
-    )
+    way_back = f" For a while, `git branch NAME {tip}` brings its work back." if tip else ""
+    terminal.answer(f"Discarded {copy.id}.{way_back}")
     return 0

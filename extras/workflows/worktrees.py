@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from extras.workflows import copies
 from extras.workflows.copies import Copy
+from extras.workflows.drivers import Drivers
 from support import files
 from support.errors import Failure, UsageError
+from support.setup.settings import Settings
 from support.text import names, one_line, visible
 from support.workspace import git
 from support.workspace.tree import CACHES
@@ -32,7 +33,7 @@ class Conflict(Failure):
 class Repository:
     """The repository that holds a work folder."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, settings: Settings | None = None) -> None:
         found = git.attempt(root, "rev-parse", "--show-toplevel")
         if found.returncode:
             said = one_line(found.stderr.decode(errors="replace"), 300)
@@ -40,14 +41,19 @@ class Repository:
         self.top = Path(os.fsdecode(found.stdout).removesuffix("\n")).resolve()
         self.prefix = "" if root == self.top else str(root.relative_to(self.top))
         self.common = self.top / git.git(self.top, "rev-parse", "--git-common-dir")
+        self.drivers = Drivers(self.top, self.common, settings)
 
     @cached_property
     def options(self) -> list[str]:
         known = all(git.attempt(self.top, "var", f"GIT_{who}_IDENT").returncode == 0 for who in ("AUTHOR", "COMMITTER"))
-        return OPTIONS + STAND_IN * (not known)
+        return OPTIONS if known else OPTIONS + STAND_IN
 
     def git(self, *words: str | Path) -> str:
-        return git.git(self.top, *self.options, *words, env={"GIT_OPTIONAL_LOCKS": "0"})
+        return self.git_in(self.top, *words)
+
+    def git_in(self, folder: Path, *words: str | Path, given: bytes = b"") -> str:
+        with self.drivers.confined(folder) as variables:
+            return git.git(folder, *self.options, *words, given=given, env=variables | {"GIT_OPTIONAL_LOCKS": "0"})
 
     def succeeds(self, *words: str) -> bool:
         return git.attempt(self.top, *words).returncode == 0
@@ -93,8 +99,8 @@ class Repository:
         with self.alone():
             for pointer in self.common.glob("worktrees/*/gitdir"):
                 if Checkout(self, folder, pointer.parent).registered():
-                    copies.delete(pointer.parent)
-        copies.delete(folder)
+                    files.delete_folder(pointer.parent)
+        files.delete_folder(folder)
 
 
 class Checkout:
@@ -109,9 +115,7 @@ class Checkout:
 
     def git(self, *words: str, given: bytes = b"") -> str:
         where = (f"--git-dir={self.git_dir}", f"--work-tree={self.folder}")
-        return git.git(
-            self.folder, *where, *self.repository.options, *words, given=given, env={"GIT_OPTIONAL_LOCKS": "0"}
-        )
+        return self.repository.git_in(self.folder, *where, *words, given=given)
 
     def reset(self) -> None:
         """Make the files those of the last commit."""
@@ -170,7 +174,8 @@ class Run:
         checkout = self.checkout
         if checkout.git("rev-parse", "--symbolic-full-name", "HEAD") != self.ref:
             raise Failure(f"The worktree {self.copy.tree} has left its branch. Switch it back to {self.branch}.")
-        if paths := checkout.unmerged():
+        paths = checkout.unmerged()
+        if paths:
             raise Failure(f"A merge in {self.copy.tree} is not finished: {names(paths)}.")
         checkout.git("add", "--update")
         new = b"".join(os.fsencode(name) + b"\0" for name in checkout.untracked("--exclude-standard"))
@@ -214,7 +219,8 @@ class Run:
         goal = self._on_top_of(head)
         changed = git.paths(repository.git(*DIFF, "--name-only", "-z", head, goal, "--"))
         # Git itself would bring back a file that the user has deleted.
-        if dirty := sorted(set(changed) & set(git.paths(repository.git(*DIFF, "--name-only", "-z", head, "--")))):
+        dirty = sorted(set(changed) & set(git.paths(repository.git(*DIFF, "--name-only", "-z", head, "--"))))
+        if dirty:
             raise Failure(f"You have uncommitted changes in {names(dirty, 50)}. Commit or stash them first.")
         with work.commanding():
             repository.git("merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore", goal)

@@ -7,15 +7,14 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from support import places
+from support.conversation.events import FLEETING, is_valid
+from support.conversation.events import Event as Event
 from support.errors import StorageError, UsageError, explain
 from support.text import one_line
 
 VERSION = 1
-Event = dict[str, Any]
-FLEETING = {"delta", "output", "wait", "prompt"}  # for the screen only
 LAST_WORDS = {"error", "changes", "end"}  # these must reach the user even when the disk is full
 
 
@@ -51,7 +50,9 @@ class Journal:
 
     def _write(self, event: Event) -> None:
         assert self._descriptor is not None
-        data = b"\n" * self._torn + json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
+        data = json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
+        if self._torn:
+            data = b"\n" + data
         self._torn = True
         while data:
             data = data[os.write(self._descriptor, data) :]
@@ -87,24 +88,30 @@ class Journal:
         assert self._descriptor is not None
         length = os.fstat(self._descriptor).st_size
         self._torn = length > 0 and os.pread(self._descriptor, 1, length - 1) != b"\n"
-        return read(found[-1])
+        return self._whole(found[-1])
+
+    def _whole(self, path: Path) -> Iterator[Event]:
+        """Going on without a damaged event could mean going on without a refusal or a lowered trust level."""
+        for number, event in _numbered(path):
+            if event is None:
+                raise self.damaged(f"line {number} lacks a field; you can mend or delete that line")
+            yield event
+
+    def damaged(self, cause: str) -> StorageError:
+        """Let go of a journal that cannot be resumed, and return the error that says so."""
+        path = self.path
+        self.close()
+        return StorageError(f"The conversation in {path} is damaged ({cause}). Without --resume, a new one begins.")
 
     def events(self, *types: str) -> Iterator[Event]:
         return read(self.path, *types) if self.path else iter(())
 
     def paths(self) -> list[Path]:
-        return sorted(self.folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+        return sorted(self.folder.glob("*.jsonl"), key=_last_written)
 
     def history(self) -> list[str]:
         """A line for each of the folder's conversations, the latest last."""
-        lines = []
-        for path in self.paths():
-            events = [event for event in read(path, "task", "end") if "agent" not in event]
-            if events:
-                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(events[-1]["time"]))
-                status = events[-1].get("status", "unfinished")
-                lines.append(f"{path.stem:<36} {when}  {status:<10}  {one_line(events[0].get('text', ''), 60)}")
-        return lines
+        return [line for line in map(_summary, self.paths()) if line]
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -113,19 +120,48 @@ class Journal:
 
 
 def read(path: Path, *types: str) -> Iterator[Event]:
-    """A journal's events, or those of the given types. A line torn by a crash is passed over."""
+    """A journal's events, or those of the given types. Lines that are damaged, or torn by a crash, are left out."""
+    return (event for _, event in _numbered(path, *types) if event)
+
+
+def _numbered(path: Path, *types: str) -> Iterator[tuple[int, Event | None]]:
+    """Each event with its line number, or None for a line that is whole but is not the event that it should be."""
     starts = tuple(b'{"type": "%b"' % name.encode() for name in ("start", *types))
     with path.open("rb") as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
             if types and not line.startswith(starts):
                 continue
             try:
                 event = json.loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 continue
-            if not isinstance(event, dict) or "type" not in event:
-                continue
-            if event["type"] != "start":
-                yield event
+            if not isinstance(event, dict):
+                yield number, None
+            elif event.get("type") != "start":
+                yield number, event if is_valid(event) else None
+            elif not isinstance(event.get("version"), int):
+                yield number, None
             elif event["version"] > VERSION:
                 raise StorageError(f"{path} was written by a newer Tether (format {event['version']}).")
+
+
+def _summary(path: Path) -> str | None:
+    """A conversation's line in the history, if it has had a task. One that cannot be read is listed as such."""
+    try:
+        found = [event for _, event in _numbered(path, "task", "end")]
+    except (StorageError, OSError) as error:
+        return f"{path.stem:<36} {explain(error)}"
+    events = [event for event in found if event and "agent" not in event]
+    if not found:
+        return None
+    status = "damaged" if None in found or not events else events[-1].get("status", "unfinished")
+    title = events[0].get("text", "") if events else ""
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(_last_written(path) / 1e9))
+    return f"{path.stem:<36} {when}  {status:<10}  {one_line(title, 60)}"
+
+
+def _last_written(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:  # another Tether has just pruned it
+        return 0

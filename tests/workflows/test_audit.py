@@ -87,7 +87,7 @@ def test_links_and_writable_places_do_not_lead_back_to_the_folder(folder):
     writable = [word for place in (folder.dir, folder.root, folder.outside) for word in ("--writable", place)]
     run = audit(folder, act("shell", command=command), DONE, trust=3, args=writable)
     assert (folder.outside / "allowed").exists()
-    assert folder.get("a.txt") == b"one\n" or "Sandbox: none" in run.err
+    assert "Sandbox: none" not in run.err and folder.get("a.txt") == b"one\n"
 
 
 def test_a_change_of_line_ends_shows_in_the_patch(folder):

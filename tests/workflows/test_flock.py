@@ -131,3 +131,11 @@ def test_on_a_terminal_the_table_is_redrawn_in_place(repo):
     os.close(ours)
     assert process.returncode == 0 and b"\x1b[3A" in screen and b"[part 1] working" not in screen
     assert re.search(rb"1  merged +1 +3  Build x\.\r\n +2  merged", screen)
+
+
+def test_each_part_and_the_merged_whole_are_set_up(repo):
+    repo.put(".git/info/exclude", "deps\n")
+    steps = {name: act("shell", command=f"cp deps {name}") for name in "xy"}
+    args = ["--flock", "2", "--setup", "echo ready > deps", "--check", "cat deps x y"]
+    repo.run(*script(steps), args=args, stdin="y\n", trust=3)
+    assert (repo.get("x"), repo.get("y"), repo.get("deps")) == (b"ready\n", b"ready\n", None)

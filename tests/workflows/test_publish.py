@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -225,3 +226,20 @@ def test_an_interruption_removes_the_staging_folder(agent, github, number):
     os.kill(process.pid, number)
     assert process.wait(30) == 130
     over.set()
+
+
+def test_a_declined_publish_ends_as_rejected(agent, github):
+    run = agent.run(task=None, args=["--publish", "ada/notes", "--json"], stdin="n\n", code=3)
+    assert [event["status"] for event in map(json.loads, run.out.splitlines()) if event["type"] == "end"] == [
+        "rejected"
+    ]
+
+
+def test_a_file_that_was_ignored_after_the_preview_is_not_published(agent, github):
+    agent.put("diary.txt", "private\n")
+    process = agent.start(task=None, args=["--publish", "ada/notes"])
+    while "so are these files" not in process.stderr.readline():
+        assert process.poll() is None
+    agent.put(".gitignore", "diary.txt\n")
+    _, said = process.communicate("y\n", timeout=30)
+    assert process.returncode == 1 and "Ignored since the preview: diary.txt" in said and not github.calls

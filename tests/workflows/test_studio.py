@@ -161,3 +161,31 @@ def test_bad_usage_names_its_cause(agent):
     agent.run(DONE, args=RUN)
     assert "Choose from: do-the-task-" in studio(agent, "accept", "other", code=2).err
     assert "nothing new" in studio(agent, "accept").out
+
+
+def test_the_setup_command_prepares_the_worktree_in_the_sandbox(repo):
+    repo.put(".git/info/exclude", "deps/\n")
+    setup = f"mkdir deps && echo ready-77 > deps/lib; touch {repo.outside}/escaped; true"
+    run = repo.run(act("shell", command="cat deps/lib"), EDIT, DONE, trust=3, args=[*RUN, "--setup", setup])
+    assert "ready-77" in run.observation(0) and not any(repo.outside.iterdir())
+    studio(repo, "accept")
+    assert repo.get("a.txt") == b"two\n" and repo.get("deps/lib") is None
+
+
+def test_a_failed_setup_asks_no_model_and_leaves_nothing(repo):
+    run = repo.run(DONE, args=[*RUN, "--setup", "echo no-such-$((6*7)); exit 4"], code=1)
+    assert "exit status 4" in run.err and "no-such-42" in run.err and not run.requests and is_tidy(repo)
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_a_git_filter_works_but_only_inside_the_sandbox(repo, sandbox):
+    repo.put("clean.sh", "tr a-z A-Z\n")
+    repo.put(".gitattributes", "*.up filter=upper\n")
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "A filter")
+    repo.git("config", "filter.upper.clean", "sh clean.sh %f")
+    script = f'touch {repo.outside}/escaped; echo "$1"; tr a-z A-Z\n'
+    edit = act("shell", command=f"echo '{script}' > clean.sh; echo quiet > \"it's new.up\"")
+    repo.run(edit, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
+    repo.run(task=None, args=["--studio", "accept", "--sandbox", sandbox])
+    assert repo.git("show", "HEAD:it's new.up") == "it's new.up\nQUIET\n" and not any(repo.outside.iterdir())

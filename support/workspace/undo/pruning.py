@@ -15,17 +15,22 @@ from support.errors import Failure
 from support.text import size
 from support.workspace.undo.store import DAY, KEPT_DAYS, KEPT_TASKS, Store
 
-SCRATCH_PREFIX = "tether-scratch-"
+SCRATCH_SUFFIX = ".scratch"
 
 
 class ScratchFolder:
     """A private temporary folder. It is locked while in use, so that one left by a killed run can be told apart."""
 
-    def __init__(self) -> None:
-        remove_stale_scratch()
-        self.name = tempfile.mkdtemp(prefix=SCRATCH_PREFIX)
+    def __init__(self, purpose: str = "shell") -> None:
+        self.name = tempfile.mkdtemp(SCRATCH_SUFFIX, f"tether-{purpose}-")
         self._lock: int | None = os.open(self.name, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_SH)
+
+    def __enter__(self) -> Path:
+        return Path(self.name).resolve()
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup()
 
     def cleanup(self) -> None:
         if self._lock is not None:
@@ -36,7 +41,7 @@ class ScratchFolder:
 
 
 def remove_stale_scratch() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*"):
+    for folder in Path(tempfile.gettempdir()).glob(f"tether-*{SCRATCH_SUFFIX}"):
         with suppress(OSError):
             found = folder.lstat()
             just_made = time.time() - found.st_mtime < 2  # and perhaps not locked yet
@@ -63,6 +68,7 @@ def tidy(root: Path, keep_days: int | None) -> None:
         if keep_days is not None:
             _remove_journals(state, keep_days)
         _remove_leftovers(state, KEPT_DAYS)
+        remove_stale_scratch()
 
 
 def prune(root: Path, days: int | None, keep_days: int | None) -> str:

@@ -133,6 +133,7 @@ class Scanner:
         """Each path that may have changed, with its state, or None if it is gone. A folder comes before its files."""
         touched = self.watcher.touched() if self.watcher else None
         if touched is None or thorough:
+            self._start_watching()
             yield from self._walk("")
         else:
             linked = False
@@ -142,18 +143,20 @@ class Scanner:
                 yield path, found
             if linked:
                 yield from self._walk("")
-        if self._may_watch and self.paths >= WATCHED_FROM:
-            self._start_watching()
-            if self.watcher:
-                yield from self._walk("")  # a folder is watched from just before it is read
+        if self._start_watching():
+            yield from self._walk("")  # a folder is watched from just before it is read
 
-    def _start_watching(self) -> None:
+    def _start_watching(self) -> bool:
+        """Returns whether it has started just now."""
+        if not self._may_watch or self.paths < WATCHED_FROM:
+            return False
         from support.workspace.undo import watcher
 
         self._may_watch = False
         with suppress(OSError):
             if watcher.is_local(self.tree.root):
                 self.watcher = watcher.Watcher(self.tree.root)
+        return self.watcher is not None
 
     def _walk(self, top: str) -> Iterator[Difference]:
         waiting = [top]

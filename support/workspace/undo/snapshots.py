@@ -14,7 +14,6 @@ from support.errors import Cancelled, Failure
 from support.text import names
 from support.workspace.tree import Tree
 from support.workspace.undo import witness
-from support.workspace.undo.keeping import MOST_BYTES as MOST_BYTES
 from support.workspace.undo.keeping import folders_above, in_tool_cache
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.recording import ADD_CHANGE, Owner, Recorder

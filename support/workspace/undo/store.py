@@ -163,8 +163,7 @@ class Store:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            if not _shows_damage(error):
                 raise StorageError(f"Cannot keep undo's records in {self.folder} ({explain(error)}).") from error
             with suppress(OSError):
                 (self.folder / "damaged").touch(0o600)
@@ -316,6 +315,13 @@ class Store:
             self.db.close()
         while self._descriptors:
             os.close(self._descriptors.pop())
+
+
+def _shows_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_ERROR:  # its general code, so only the words tell a broken schema from anything else
+        return any(words in str(error) for words in ("no such", "no column", "columns but", "file format"))
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _read(path: str, size: int) -> bytes:

@@ -38,8 +38,10 @@ class Watcher:
     def touched(self) -> dict[str, set[str]] | None:
         """The names touched in each folder since the last call, or None if only a whole scan can tell."""
         touched: dict[str, set[str]] = {}
-        written = set()
-        for watch, mask, _, name in self._inotify.read(timeout=0):
+        # The kernel names only the hard link that was written through. If that name is gone, so is the clue.
+        written: set[tuple[int, str]] = set()
+        travelling = set()  # the renames of written files that have not arrived yet
+        for watch, mask, rename, name in self._inotify.read(timeout=0):
             if mask & (flags.Q_OVERFLOW | flags.UNMOUNT):
                 return None
             if mask & flags.ISDIR and not mask & flags.CREATE:
@@ -47,11 +49,15 @@ class Watcher:
             if not name or watch not in self._folders or name.startswith(TEMPORARY_PREFIX):
                 continue
             if mask & REPLACES and (watch, name) in written:
-                return None  # it may have been a hard link, and the kernel names only the link that was used
-            if mask & WRITES:
+                if not mask & flags.MOVED_FROM:
+                    return None
+                written.remove((watch, name))
+                travelling.add(rename)
+            elif mask & WRITES or (mask & flags.MOVED_TO and rename in travelling):
                 written.add((watch, name))
+                travelling.discard(rename)
             touched.setdefault(self._folders[watch], set()).add(name)
-        return touched
+        return None if travelling else touched
 
     def close(self) -> None:
         self._inotify.close()
