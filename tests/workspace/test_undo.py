@@ -157,6 +157,20 @@ def test_two_agents_in_one_folder_keep_their_own_records(agent):
     assert len({name[0] for name in os.listdir(agent.dir)}) == 1 and len(os.listdir(agent.dir)) == 14
 
 
+def test_the_sample_of_format_2_still_opens(agent, monkeypatch):
+    """Its one task was undone, which removed `made.txt` and put `a.txt` back."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(agent.home / ".local/state"))
+    shutil.copy(SAMPLES / "undo-v2.sqlite", places.private(places.state_of(agent.dir) / "snapshots") / "undo.sqlite")
+    agent.put("a.txt", "one\n").chmod(0o644)
+    agent.run(task=None, args=["--recover", "1"])
+    flag(agent, "--redo")
+    assert (agent.get("a.txt"), agent.get("made.txt"), agent.get("recovered-1/made.txt")) == (
+        b"two\n",
+        b"made\n",
+        b"made\n",
+    )
+
+
 @pytest.mark.parametrize("room", [900, 150_000])
 def test_a_full_disk_is_named_and_leaves_the_file_whole(agent, room):
     text = "first\n" + "x" * 200_000 + "\n"
@@ -206,6 +220,8 @@ def test_the_samples_of_format_1_still_open(agent, monkeypatch):
     assert "make check" in agent.run(DONE).told
     flag(agent, "--undo")
     assert agent.get("a.txt") == b"one\n" and agent.get("b.txt") == b"gone\n"
+    flag(agent, "--redo")
+    assert agent.get("a.txt") == b"two\n" and agent.get("b.txt") is None
     (state / "journals/new.jsonl").write_text('{"type": "start", "version": 99}\n')
     assert "newer Tether" in agent.run(args=["--resume", "new"], code=1).err
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from support import files, places
 from support.errors import Failure, explain
 from support.workspace.undo.keeping import folders_above, parent_of
-from support.workspace.undo.planning import ONLY_COPY, Move, Plan, is_file
+from support.workspace.undo.planning import ONLY_COPY, Move, Plan, is_file, may_be_a_copy
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.store import Store, identity_of, inode_of, is_folder, is_kept, link_of, mode_of, what_of
 
@@ -65,6 +65,7 @@ class Mover:
         self._cleared: set[str] = set()
         self._placed: set[str] = set()  # the large files that have their new place
         self._homeless: set[str] = set()  # the contents that could not be put back
+        self._failed_to_restore = False
         self._rewritten: dict[int, str] = {}  # the state given to each inode that has several names
         self._links: dict[tuple[int, str], str] = {}  # a restored name of each such inode
 
@@ -98,7 +99,8 @@ class Mover:
     def _try(self, action: Callable[[Move], None], move: Move) -> bool:
         plan = self.plan
         what = what_of(move.now)
-        if what and what in self._homeless and move.path not in self._cleared:
+        may_be_its_copy = self._failed_to_restore and may_be_a_copy(move)
+        if (may_be_its_copy or (what and what in self._homeless)) and move.path not in self._cleared:
             plan.left.setdefault(move.path, ONLY_COPY)
             self._homeless.add(what_of(move.goal))
             return False
@@ -106,6 +108,7 @@ class Mover:
             action(move)
         except (OSError, Failure) as error:
             plan.lost.setdefault(move.path, getattr(error, "strerror", None) or explain(error))
+            self._failed_to_restore |= is_file(move.goal)
             self._homeless.add(what_of(move.goal))
             return False
         return True

@@ -14,27 +14,7 @@ from support.workspace.undo import pruning, recovery, restore
 from support.workspace.undo.planning import Choices
 from support.workspace.undo.snapshots import Snapshots
 
-CHOICES = {
-    "merge": "with --undo or --redo: merge into files that were edited since, where that is clean",
-    "force": "with --undo or --redo: also replace what was changed since; --recover brings that back",
-    "skip": "with --undo or --redo: leave what cannot be restored, so that the next undo goes on",
-}
-
-
-def add_options(group: argparse._ActionsContainer) -> None:
-    """The options that go with `--undo` and `--redo`."""
-    for name, text in CHOICES.items():
-        group.add_argument(f"--{name}", action="store_true", help=text)
-    group.add_argument(
-        "--recover", nargs="?", const="", metavar="N", help="list what undo removed or overwrote, or copy it back"
-    )
-    group.add_argument(
-        "--prune",
-        nargs="?",
-        const="",
-        metavar="DAYS",
-        help="free disk space; with DAYS, delete this folder's conversations and undo records older than that",
-    )
+CHOICES = ("merge", "force", "skip")
 
 
 def wanted(args: argparse.Namespace) -> bool:
@@ -80,7 +60,7 @@ def typed(snapshots: Snapshots, argument: str, back: bool = True) -> restore.Out
     """`/undo` or `/redo`, with any of `--merge`, `--force` and `--skip`, and paths."""
     words = _words(snapshots, argument.strip())
     flags = {word.removeprefix("--") for word in words if word.startswith("--")}
-    unknown = sorted(flags - CHOICES.keys())
+    unknown = sorted(flags.difference(CHOICES))
     if unknown:
         raise UsageError(f"There is no option --{one_line(unknown[0])}. There are --merge, --force and --skip.")
     choices = Choices(**dict.fromkeys(flags, True))

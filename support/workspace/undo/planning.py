@@ -3,7 +3,6 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -218,10 +217,8 @@ class Planner:
                     held[path] = IN_REPOSITORY
                 elif not move.found or not stat.S_ISREG(move.found.st_mode) or what in returning:
                     continue
-                elif what in homeless or str(move.found.st_ino) in lost_inodes:
+                elif what in homeless or str(move.found.st_ino) in lost_inodes or (plan.lost and may_be_a_copy(move)):
                     held[path] = ONLY_COPY
-                elif plan.lost and not is_file(move.goal) and _by_command(move.steps) and not in_tool_cache(path):
-                    held[path] = ONLY_COPY  # an archive or a copy, say, made before the original was deleted
             if not held:
                 return
             for path, reason in held.items():
@@ -234,8 +231,10 @@ def is_file(state: str) -> bool:
     return stat.S_ISREG(mode_of(state))
 
 
-def _by_command(steps: Iterable[Step]) -> bool:
-    return any(step.origin != Origin.TOOL for step in steps)
+def may_be_a_copy(move: Move) -> bool:
+    """Whether this would remove a file that a command made: perhaps an archive of what it then deleted."""
+    by_command = any(step.origin != Origin.TOOL for step in move.steps)
+    return by_command and is_file(move.now) and not is_file(move.goal) and not in_tool_cache(move.path)
 
 
 def three_way_merge(folder: Path, versions: list[bytes]) -> bytes | None:
