@@ -69,7 +69,7 @@ def rename(work: Workdir, old: str, new: str) -> str:
     for path in paths:
         pattern = rf"\b{old}\b"
         if path.endswith(PROSE) and old.isalpha() and old.islower():  # in prose, it may be just an English word
-            pattern = rf"(?<=[`./]){old}\b|\b{old}(?=[(`])"
+            pattern = rf"(?<=[`./]){old}\b|\b{old}(?=[(`]|\.\w)"
         work.saw(work.path(path), None)
         work.edit(path, lambda text: re.sub(pattern, new, text))  # noqa: B023 (it is called at once)
     return f"{moved}Renamed {old} to {new} everywhere: {names(paths, 20) or 'it is used nowhere'}."

@@ -1,0 +1,145 @@
+"""What the guidance for 1-14B models sends and refuses. The replies are scripted, so this says nothing of task success."""
+
+import json
+
+import pytest
+from harness import DONE, act, text_of
+
+from extras.guidance.small import parts, soundness
+from support.setup.settings import Settings
+
+SMALL = ["--guidance", "small"]
+CART = "def total(prices):\n    return sum(prices) - 1\n\n\ndef count(prices):\n    return len(prices)\n"
+MENDED = CART.replace(" - 1", "")
+TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+EDIT = act("edit", path="cart.py", change="Drop the minus one.")
+RUN_TESTS = json.dumps({"action": "shell", "command": "python3 -m pytest -q"})
+
+
+def code(text):
+    return f"Here it is:\n```python\n{text}```\nThat is all."
+
+
+def offered(request):
+    every = request["response_format"]["json_schema"]["schema"]["anyOf"]
+    return {each["properties"]["action"]["enum"][0]: each["properties"] for each in every}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "given", "chosen"),
+    [
+        (360e6, {}, "tiny"),
+        (3e9, {}, "small"),
+        (14.8e9, {}, "small"),
+        (31e9, {}, "none"),
+        (None, {}, "none"),
+        (None, {"guidance": "small"}, "small"),
+        (3e9, {"small_model": True}, "tiny"),
+        (360e6, {"small_model": False}, "none"),
+        (None, {"verify": True}, "verifying"),
+    ],
+)
+def test_the_guidance_follows_the_models_size(parameters, given, chosen):
+    assert Settings(**given).guidance_for(parameters) == chosen
+
+
+def test_the_text_of_an_edit_comes_from_a_plain_request_that_begins_alike(agent):
+    agent.put("cart.py", CART.replace("\n", "\r\n"))
+    first, plain, last = agent.run(EDIT, code(MENDED), DONE, args=SMALL).requests
+    assert agent.get("cart.py") == MENDED.replace("\n", "\r\n").encode()
+    assert "return len(prices)" in text_of(first) and offered(first)["edit"]["path"]["enum"] == ["cart.py"]
+    shared = text_of(first).partition("Do the task below")[0]
+    assert "response_format" not in plain and text_of(plain).startswith(shared) and "JSON" not in text_of(plain)
+    assert "ZX-4711" in last["messages"][-1]["content"] and "final" not in offered(first)
+
+
+def test_an_unsound_text_is_asked_for_again_and_never_written(agent):
+    agent.put("cart.py", CART)
+    fragment, broken = code("def total(prices):\n    return sum(prices)\n"), code(MENDED + "def (")
+    run = agent.run(EDIT, fragment, broken, "No code.", EDIT, code(MENDED), DONE, args=SMALL)
+    assert "leaves out count" in text_of(run.requests[2]) and "does not parse" in text_of(run.requests[3])
+    assert run.requests[1]["temperature"] == 0 < run.requests[2]["temperature"]
+    assert "was not changed" in run.observation(3) and agent.get("cart.py") == MENDED.encode()
+
+
+@pytest.mark.parametrize(
+    ("after", "request_", "complaint"),
+    [
+        (CART.replace("sum", "math.fsum"), "", "uses math"),
+        ("import math\n" + CART.replace("sum", "math.fsum"), "", ""),
+        (CART.partition("\n\n")[0], "Remove count.", ""),
+        (CART.partition("\n\n")[0], "Make total use count.", "leaves out count"),
+        (CART + "\n", "", "the same"),
+    ],
+)
+def test_slips_that_show_without_running(after, request_, complaint):
+    found = soundness.complaint("cart.py", CART, after, request_)
+    assert complaint in found and bool(found) == bool(complaint)
+
+
+def test_of_a_long_file_only_the_named_method_is_rewritten(agent):
+    methods = "".join(f"    def rate_{n}(self):\n        return {n}\n\n" for n in range(400))
+    agent.put("rates.py", f"class Rates:\n{methods}")
+    edit = act("edit", path="rates.py", change="Make rate_217 return 0.")
+    run = agent.run(edit, code("def rate_217(self):\n    return 0\n"), DONE, args=SMALL)
+    assert agent.get("rates.py").decode() == f"class Rates:\n{methods}".replace("return 217\n", "return 0\n")
+    assert "return 216" not in text_of(run.requests[1])
+
+
+def test_a_long_file_without_definitions_gets_a_window():
+    text = "".join(f"zone{n} = {n}\n" for n in range(900))
+    part = parts.to_rewrite("a.ini", text, "Set zone500 to 1", "", 5000)
+    assert part.start < 500 < part.end < part.start + 50 and part.replaced_by(part.text) == text
+
+
+def test_failing_tests_are_run_first_and_cannot_be_edited_away(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    script = [RUN_TESTS, EDIT, code(MENDED), DONE, RUN_TESTS, DONE]
+    run = agent.run(*script, task="The tests fail.", trust=3, args=SMALL)
+    first, failing, plain, _, asked, _ = run.requests
+    assert list(offered(first)) == list(offered(asked)) == ["shell"]
+    assert offered(failing)["edit"]["path"]["enum"] == ["cart.py"] and "final" not in offered(failing)
+    assert "assert 2 == 3" in text_of(plain) and "passed." in run.err.splitlines()[-1]
+
+
+def test_a_refused_test_run_does_not_trap_the_model(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    run = agent.run(EDIT, code(MENDED), DONE, RUN_TESTS, DONE, args=SMALL)
+    assert "final" in offered(run.requests[-1]) and "No check ran." in run.err
+
+
+def test_a_question_is_answered_without_an_edit_or_an_objection(agent):
+    agent.put("cart.py", CART)
+    (asked,) = agent.run(DONE, task="What does total return?", args=SMALL).requests
+    assert "final" in offered(asked) and "edit" not in offered(asked)
+    run = agent.run(DONE, DONE, task="Can you mend total?", args=SMALL)
+    assert "edit" in offered(run.requests[0]) and "No file has changed" in run.observation(0)
+
+
+def test_a_file_that_the_task_names_is_not_forgotten(agent):
+    agent.put("cart.py", CART)
+    agent.put("README.md", "# Cart\n\n```sh\nrun\n```\n")
+    readme = "# Cart\n\n```sh\nrun\n```\n\nMended.\n"
+    script = [EDIT, code(MENDED), DONE, act("edit", path="README.md", change="Say so."), f"```md\n{readme}```", DONE]
+    run = agent.run(*script, task="Mend total and say so in the README.", args=SMALL)
+    assert "names README.md" in run.observation(2) and agent.get("README.md") == readme.encode()
+
+
+def test_a_rename_changes_every_use_and_no_other_word(agent):
+    agent.put("cart.py", CART + "subtotal = 1\n")
+    agent.put("test_cart.py", TEST)
+    agent.put("README.md", "The total comes from `total(prices)` in cart.py.\n")
+    script = [act("rename", old="total", new="price_sum"), act("rename", old="cart.py", new="basket.py"), DONE]
+    agent.run(*script, task="Rename things.", args=[*SMALL, "--no-verify"])
+    assert agent.get("basket.py").decode() == CART.replace("total", "price_sum") + "subtotal = 1\n"
+    assert agent.get("test_cart.py").startswith(b"from basket import price_sum\n") and agent.get("cart.py") is None
+    assert agent.get("README.md") == b"The total comes from `price_sum(prices)` in basket.py.\n"
+
+
+def test_its_edits_pass_the_gate_and_secrets_are_not_shown(agent):
+    agent.put("cart.py", CART)
+    agent.put(".env", "TICKET=5520\n")
+    run = agent.run(EDIT, code(MENDED), DONE, DONE, trust=0, stdin="n\n", args=SMALL)
+    assert "Perform edit? [y/N]" in run.err and agent.get("cart.py") == CART.encode() and "5520" not in run.told
