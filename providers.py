@@ -5,7 +5,7 @@ Each client package is imported when it is first needed, since importing one tak
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -112,8 +112,8 @@ class Remote(Provider):
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         def post(body: Json, watch: Watch) -> Reply:
-            events = interruptible(self.connection.stream(self.route, body), cancel)
-            return self.read(events, lambda text: emit("delta", text=text), watch)
+            with closing(interruptible(self.connection.stream(self.route, body), cancel)) as events:
+                return self.read(events, lambda text: emit("delta", text=text), watch)
 
         try:
             reply = self.exchange.ask(request, Channel(self.body, post, emit, self.window, self.settings.stall_seconds))

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, TypeVar
 
 from support.errors import Cancelled
@@ -11,7 +11,9 @@ from support.errors import Cancelled
 T = TypeVar("T")
 
 
-def interruptible(source: Iterator[T], cancel: threading.Event, seconds: float = float("inf")) -> Iterator[T]:
+def interruptible(
+    source: Iterator[T], cancel: threading.Event, seconds: float = float("inf")
+) -> Generator[T, None, None]:
     """Yield from `source`, which runs in a thread and is abandoned on a cancel or after `seconds` in all."""
     arrived: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
     abandoned = threading.Event()

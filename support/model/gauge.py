@@ -40,7 +40,7 @@ class Gauge:
     def _cut_to(self, length: int, counted: int, reply: Reply) -> int | None:
         known, before = self.last
         # A server may tell its window only with the first reply, too late for the prompt to be fitted to it.
-        if reply.window and self.tokens(length) > reply.window:
+        if reply.window and counted <= reply.window < self.tokens(length):
             count_shows_it_whole = length / 4.5 < counted < 0.9 * reply.window
             return None if count_shows_it_whole else reply.window
         if not known:

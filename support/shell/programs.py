@@ -8,28 +8,25 @@ import re
 import site
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from support import places
+from support import lifeline, places
 from support.errors import Failure
 
-TLDR_SECONDS = 6
+TLDR_SECONDS = 9
 MYPY_SECONDS = 180
 PYTHON_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
 def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds: int) -> tuple[int, str]:
     isolated = ["-E", "-P"] if site.ENABLE_USER_SITE else ["-I"]  # -I would also hide `pip install --user`
-    done = subprocess.run(
-        [sys.executable, *isolated, "-X", "utf8", "-m", name, *words],
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        timeout=seconds,
-    )
-    return done.returncode, done.stdout.decode(errors="replace").strip()
+    command = [sys.executable, *isolated, "-X", "utf8", "-m", name, *words]
+    with tempfile.TemporaryFile() as output:
+        with lifeline.started(command, cwd=cwd, env=env, stdout=output, stderr=subprocess.STDOUT) as process:
+            status = process.wait(seconds)
+        output.seek(0)
+        return status, output.read().decode(errors="replace").strip()
 
 
 def _require_python(path: Path) -> None:

@@ -126,6 +126,7 @@ def test_ollama_is_sent_the_models_own_temperature(agent):
         ([(length, 4096, {"window": 32_768}) for length in (15_000, 16_000, 17_000)], 4096),
         ([(17_000, 2050, {"window": 4096})], 4096),
         ([(13_000, 3300, {"window": 4096})], None),
+        ([(20_000, 6000, {"window": 4096})], None),
     ],
 )
 def test_only_a_cut_prompt_counts_as_one(steps, window):
