@@ -20,7 +20,7 @@ PLAIN = {
     *("command", "command_name", "command_substitution", "process_substitution"),
     *("word", "number", "string", "string_content", "raw_string", "ansi_c_string", "concatenation"),
     *("simple_expansion", "expansion", "variable_name", "special_variable_name"),
-    *("file_redirect", "file_descriptor", "herestring_redirect"),
+    *("file_redirect", "file_descriptor"),
     *("heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"),
 }
 HARMLESS_REDIRECT = re.compile(r"\d?>&[\d-]|(?:\d?>>?|&>>?) */dev/null|< *(?!/dev/)[\w./-]+")
@@ -75,6 +75,8 @@ def _is_plain(node: "Node") -> bool:
             return bool(QUOTED_HEREDOC.fullmatch(text))
         case "expansion":
             return bool(re.fullmatch(r"\s*\$\{\w+\}", text))  # `${x:=y}` assigns, and `${x@P}` runs commands
+        case "simple_expansion":
+            return bool(re.fullmatch(r" *\$(?:\w+|[@*#?$!-])", text))  # the parser lets a line end follow the `$`
         case "word":
             return "\n" not in text and not re.search(r"[`$;&|<>()\s'\"]", re.sub(r"\\.", "", text))
         case "string_content":

@@ -9,7 +9,7 @@ from support.errors import Failure
 
 RANGES = re.compile(r"@@+ *-(\d+)(?:,(\d+))? +\+\d+(?:,(\d+))?")
 FENCED = re.compile(r"\s*(`{3,})\w*[ \t]*\r?\n(.*\n)\1\s*", re.DOTALL)
-GIT_HEADER = re.compile(r'diff --git ("?a/.+|\S+) ("?b/.+|\S+)')
+GIT_HEADER = re.compile(r'diff --git (?:("?a/.+) ("?b/.+)|(\S+) (\S+))')
 PREAMBLE = ("diff ", "index ", "Index: ", "====", "new file mode", "old mode", "new mode")
 ENVELOPE = (
     "*** Begin Patch",
@@ -91,7 +91,8 @@ def split(diff: str) -> list[FileDiff]:
 def _file_start(line: str) -> FileDiff | None:
     names = GIT_HEADER.fullmatch(line)
     if names:
-        return FileDiff(_header_name(names[1], "a/"), _header_name(names[2], "b/"))
+        old, new = filter(None, names.groups())
+        return FileDiff(_header_name(old, "a/"), _header_name(new, "b/"))
     envelope = re.fullmatch(r"\*\*\* (Update|Add|Delete) File: *(.+?) *", line)
     if not envelope:
         return None

@@ -1,14 +1,20 @@
 """Both sandboxes for real, and the process tree with and without one."""
 
+import os
+import pty
 import re
+import select
 import shutil
+import subprocess
 import sys
 import time
+import zipfile
 
 import pytest
 from harness import DONE, act, until
 
 from support.shell.keeper import landlock_version
+from support.shell.sandbox import Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandboxes are Linux's")
 BUBBLEWRAP = pytest.param("bubblewrap", marks=pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"))
@@ -60,18 +66,22 @@ def test_ordinary_work_runs(agent, kind):
     )
     agent.put("Makefile", "made:\n\techo x > $$(mktemp) && touch made\n")
     agent.put("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
+    with zipfile.ZipFile(agent.dir / "lib-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("lib_one.py", "")
+        wheel.writestr("lib-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: lib\nVersion: 1\n")
+        wheel.writestr("lib-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("lib-1.dist-info/RECORD", "")
     agent.commit_all()
     commands = ["python -m pytest -q test_a.py", "git status && git log && git diff"]
     commands += [
-        'python -m venv v && v/bin/pip install --no-index $(python -c "import ensurepip as e; print(e.__path__[0])")/_bundled/pip*.whl || v/bin/pip -V'
+        'python -m venv v && v/bin/pip install --no-index lib-1-py3-none-any.whl && v/bin/python -c "import lib_one"'
     ]
-    commands += ["make"] * bool(shutil.which("make"))
-    commands += ["npm init -y && npm install --offline --no-audit --no-update-notifier ./lib"] * bool(
-        shutil.which("npm")
-    )
+    commands += ["make", "npm init -y && npm install --offline --no-audit --no-update-notifier ./lib"]
     run = run_in(agent, kind, *commands)
     for step in range(len(commands)):
-        assert "[Exit status 0]" in run.observation(step)
+        assert run.observation(step).endswith("[Exit status 0]")
+    assert "1 passed" in run.observation(0) and agent.get("made") == b""
+    assert agent.get("node_modules/lib/package.json") and list(agent.dir.glob("v/lib/*/site-packages/lib_one.py"))
 
 
 @both
@@ -136,3 +146,72 @@ def test_the_model_can_watch_and_stop_a_job(agent):
     run = agent.run(server, wait, act("job", id=1), act("job", id=1, stop=True), act("job", id=2), DONE, trust=3)
     assert "is running" in run.observation(2) and "ready-0" in run.observation(2)
     assert "was stopped" in run.observation(3) and "no job 2" in run.observation(4)
+
+
+@both
+@pytest.mark.parametrize("layout", ["package", "worktree"])
+def test_an_allowed_commit_reaches_a_repository_outside_the_work_folder(agent, kind, layout):
+    agent.put("api/a.txt", "one\n")
+    agent.commit_all()
+    if layout == "worktree":
+        agent.git("worktree", "add", "-q", agent.root / "linked")
+    agent.dir = agent.root / "linked" if layout == "worktree" else agent.dir / "api"
+    commit = act("shell", command="git commit -q --allow-empty -m Second")
+    assert "--writable .git" in agent.run(commit, DONE, trust=3, args=["--sandbox", kind]).observation(0)
+    assert agent.git("log", "--format=%s").split() == ["Start"]
+    agent.run(commit, DONE, stdin="y\n", args=["--sandbox", kind])
+    assert agent.git("log", "--format=%s").split() == ["Second", "Start"]
+
+
+@both
+def test_a_blocked_write_names_its_flag_and_takes_no_piped_answer(agent, kind):
+    script = [act("shell", command=f"touch {agent.outside}/x"), act("shell", command="touch next")]
+    run = agent.run(*script, DONE, stdin="y\ny\n", args=["--sandbox", kind])
+    assert f"--writable {agent.outside}" in run.observation(0) and f"{agent.outside}/x" in run.err
+    assert agent.get("next") == b"" and not any(agent.outside.iterdir())
+
+
+@both
+def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
+    agent.endpoint.load([*(act("shell", command=f"touch {agent.outside}/{name}") for name in "xy"), DONE])
+    ours, theirs = pty.openpty()
+    command = agent.command(trust=3, args=["--sandbox", kind])
+    agent.started.append(
+        subprocess.Popen(command, cwd=agent.cwd, env=agent.env, stdin=theirs, stdout=theirs, stderr=theirs)
+    )
+    os.close(theirs)
+    with open(ours, "r+b", buffering=0) as terminal:
+        for answer in (b"y\r", b"n\r"):
+            seen = b""
+            while b"[y/N]" not in seen.partition(b"this once")[2]:
+                assert select.select([terminal], [], [], 30)[0], seen
+                seen += terminal.read(4096)
+            time.sleep(1)  # what is typed at once may count as typed before the question
+            terminal.write(answer)
+        until(lambda: len(agent.endpoint.requests) == 3)
+    assert [path.name for path in agent.outside.iterdir()] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("message", "place", "flag"),
+    [
+        (
+            "touch: cannot touch '{home}/.cargo/registry/a': Read-only file system",
+            ".cargo/registry",
+            "/.cargo/registry",
+        ),
+        (
+            "error: failed to open `{home}/.cargo/.lock`\n\nCaused by:\n  Read-only file system (os error 30)",
+            ".cargo",
+            "/.cargo",
+        ),
+        ("EROFS: read-only file system, mkdir '{home}/.pnpm/store'", None, "/.pnpm, once that exists"),
+        ("/bin/bash: line 1: {home}/.ssh/config: Read-only file system", None, "may hold credentials"),
+    ],
+)
+def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, message, place, flag):
+    monkeypatch.setenv("HOME", str(agent.home))
+    for name in (".cargo/registry", ".ssh"):
+        (agent.home / name).mkdir(parents=True)
+    blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
+    assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
