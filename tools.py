@@ -15,7 +15,8 @@ from stat import S_IFREG, S_IMODE
 from typing import Any, Literal, TypeVar
 
 from support import files, places, released
-from support.conversation import gathering, images, notes, questions
+from support.conversation import gathering, images, questions
+from support.conversation.context import notes
 from support.conversation.events import Emit
 from support.conversation.fragments import Pager
 from support.conversation.journal import Journal

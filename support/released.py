@@ -50,7 +50,7 @@ MODULES = {
     "support.loose_json": "support.model.loose_json",
     "support.models": "support.model.embedded.models",
     "support.narrowing": "extras.guidance.tiny.narrowing",
-    "support.notes": "support.conversation.notes",
+    "support.notes": "support.conversation.context.notes",
     "support.options": "support.setup.options",
     "support.patching": "support.workspace.patching",
     "support.processes": "support.shell.processes",
@@ -80,10 +80,16 @@ NAMES: dict[str, dict[str, str]] = {
     },
     "llm": {
         "extra": "support.released:_extra",
+        "EXIT_STATUS": "support.conversation.results:EXIT_STATUS",
+        "CUT_OFF": "support.conversation.recorder:CUT_OFF",
         "EXAMPLES": "extras.guidance.tiny.examples:EXAMPLES",
         **{name: f"extras.guidance.tiny.aids:{name}" for name in TINY_AIDS.split()},
     },
     "providers": {"CONNECT_SECONDS": "support.model.connection:CONNECT_SECONDS"},
+    "support.snapshots": {
+        "MOST_BYTES": "support.workspace.undo.keeping:MOST_BYTES",
+        "MOST_PATHS": "support.workspace.undo.recording:MOST_PATHS",
+    },
     "support.config": {"expand": "support.places:expand"},
 }
 # A class's fields: the path that leads from an instance to each.

@@ -1,7 +1,7 @@
 """--verify: a model that ends too soon is told so, once."""
 
 from llm import Agent, Guidance
-from support.conversation import survey
+from support.conversation.context import survey
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."

@@ -1,7 +1,9 @@
 """The way of an event: masked, written to the journal, folded into the conversation, and passed to the listeners."""
 
 import time
+import traceback
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,17 @@ from support.conversation import images
 from support.conversation.events import Event, Listener
 from support.conversation.journal import Journal
 from support.conversation.observations import Observation
+from support.conversation.results import Result
 from support.conversation.state import Conversation
+from support.errors import Cancelled, Failure, TooLong, UsageError, explain
 from support.masking import Mask
+from support.text import clip
+from support.workspace.undo.snapshots import Change
+
+CUT_OFF = "The {} action was cut off. It may have run in part, so check before you repeat it."
+NOT_RUN = "The {} action was never allowed, so it did not run."
+WITHDRAWN = "[That task was stopped before its end and is withdrawn. Go on with it only if the next message asks to.]"
+LONGEST_TITLE = 200_000  # characters; a task that is refused as too long is not stored whole
 
 
 class Recorder:
@@ -22,7 +33,7 @@ class Recorder:
         self.mask, self.parent, self.tag = mask, parent, tag
         self.listeners = list(listeners)
         self._early: list[Event] = []
-        self.journal: Journal = parent.journal if parent else Journal(workdir)
+        self.journal: Journal = parent.journal if parent else Journal(workdir.resolve())
         self.conversation: Conversation = Conversation(always=parent.conversation.always if parent else set())
 
     def emit(self, type: str, **data: Any) -> None:
@@ -46,6 +57,39 @@ class Recorder:
         while self.journal.id and self._early:
             self.journal.append(self._early.pop(0))
 
+    def begin_task(self, title: str) -> None:
+        self._close_action()  # one that a crash cut off
+        if self.conversation.unfinished and self.conversation.since_task():
+            self.emit("note", text=WITHDRAWN)
+        self.emit("task", text=clip(title, LONGEST_TITLE))
+
+    def fail(self, error: BaseException) -> Result:
+        """Record what broke a task off, and return its result."""
+        if isinstance(error, Cancelled | KeyboardInterrupt):
+            self._close_action(str(error))
+            return Result("cancelled", "Interrupted.")
+        if isinstance(error, TooLong):  # left in the prompt, it would block every later task
+            self.emit("withdrawn")
+        self.emit("error", text=explain(error), traceback="".join(traceback.format_exception(error)))
+        if isinstance(error, Failure):
+            return Result("error", str(error), isinstance(error, UsageError))
+        return Result("error", f"Unexpected {explain(error)}. The traceback is in {self.journal.path}.")
+
+    def end_task(self, result: Result, changes: list[Change], undo_entry: int | None) -> Result:
+        files = [{"path": change.path, "kind": change.kind} for change in changes]
+        self.emit("changes", files=files, undo=undo_entry)
+        facts = {"files": files, "check": self.conversation.task.last_check()}
+        self.emit("end", status=result.status, message=result.message, conversation=self.journal.id, **facts)
+        return replace(result, message=self.mask.hide(result.message))
+
+    def _close_action(self, how_far: str = "") -> None:
+        """Give a result to an action that has none, so that the model knows how far it got."""
+        action = self.conversation.pending
+        if action and self.conversation.asking:
+            self.observe(Observation(NOT_RUN.format(action), "refused"))
+        elif action:
+            self.observe(Observation(how_far or CUT_OFF.format(action), "failed"))
+
     def observe(self, observation: Observation) -> None:
         self.emit("observation", text=observation.text, status=observation.status, **self._images([observation]))
 
@@ -64,8 +108,11 @@ class Recorder:
             self.conversation.apply(event)
 
     def resume(self, wanted: str) -> None:
-        for event in self.journal.resume(wanted):
-            self._absorb(event)
+        try:
+            for event in self.journal.resume(wanted):
+                self._absorb(event)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise self.journal.damaged(explain(error)) from error
         self.conversation.notes_are_stale = True
 
     def clear(self) -> None:

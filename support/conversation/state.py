@@ -36,6 +36,7 @@ class Task:
     attempt: int = 1
     checks: list[Event] = field(default_factory=list)
     edited_since_check: bool = False
+    actions: set[str] = field(default_factory=set)  # the names of those that the model has chosen
     objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
 
     def last_check(self) -> dict[str, Any] | None:
@@ -125,6 +126,8 @@ class Conversation:
             case "check":
                 self.task.checks.append(event)
                 self.task.edited_since_check = False
+            case "action":
+                self.task.actions.add(event["action"])
             case "diff":
                 self.task.edited_since_check = True
             case "objection":

@@ -54,6 +54,12 @@ def load(name: str) -> Any:
     return import_module(f"extras.{name}")
 
 
+def hide_from_imports(workdir: Path) -> None:
+    """PYTHONPATH may name the work folder, whose modules must never be imported."""
+    if workdir != places.PROGRAM:
+        sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != str(workdir)]
+
+
 def requirements(extra: str) -> list[str]:
     source = places.PROGRAM / "pyproject.toml"
     if source.exists():

@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import DONE, act, text_of
 
-from support.conversation import survey
+from support.conversation import checks
 from support.setup.settings import Settings
 
 GOOD, BAD = (act("write", path="a.txt", content=f"{word}\n") for word in ("good", "bad"))
@@ -100,7 +100,7 @@ def test_a_test_run_before_the_last_edit_is_not_passed_off_as_current(agent):
     ],
 )
 def test_only_a_command_whose_status_is_the_tests_counts_as_a_check(command, counts):
-    assert survey.runs_tests({"command": command}, Settings()) == counts
+    assert checks.runs_tests({"command": command}, Settings()) == counts
 
 
 def test_a_failed_attempt_is_undone_and_the_next_starts_afresh(agent):

@@ -49,6 +49,10 @@ def test_imports_go_one_way():
     assert wrong == []
 
 
+def test_the_core_can_be_read_in_one_sitting():
+    assert sum(len(path.read_text().splitlines()) for path in ROOT.glob("*.py")) <= 1500
+
+
 def test_the_project_uses_no_name_that_has_moved():
     used = {(path.name, ".".join(name.split(".")[:2])) for path in SOURCES for name in imports_of(path)}
     assert [pair for pair in used if pair[1] in released.MODULES] == []

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from llm import CHECKED, Agent, background
 from support import files, textfile
-from support.conversation import survey
+from support.conversation.context import survey
 from support.errors import Failure
 from support.model.wire import Message
 from support.text import first_lines

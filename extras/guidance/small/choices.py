@@ -6,7 +6,7 @@ from extras.guidance.small import briefing
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
-from support.conversation import survey
+from support.conversation.context import survey
 from support.model.schema import Schema, choice
 
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free

@@ -1,10 +1,10 @@
-"""Choose the lines of a file that a small model writes anew: all of a short file, a function or a window of a long one."""
+"""Choose the lines that a small model writes anew: all of a short file, a function or a window of a long one."""
 
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
-from support.conversation.survey import words
+from support.conversation.context.survey import words
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from llm import Agent
-from support.conversation import survey
+from support.conversation.context import survey
 from support.conversation.state import Turn
 from support.text import clip, names
 

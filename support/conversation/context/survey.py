@@ -6,12 +6,10 @@ import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from support import textfile
 from support.conversation.folder import Folder
 from support.errors import Failure
-from support.setup.settings import Settings
 from support.text import first_lines, names
 from support.workspace import git, syntax
 
@@ -19,11 +17,6 @@ MOST_CHARS = 5000
 MOST_FILES = 2000  # that are listed or ranked, the shallowest first
 MOST_READ, LARGEST_READ = 150, 100_000  # files whose words count for the ranking, and the bytes of each
 TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
-TEST_COMMAND = re.compile(
-    r"(?:^|[;&(]\s*)(?:\w+=\S* )*(?:(?:uv|poetry|pipenv) run |npx |\S*python[\d.]* -m )?(?:\S*/)?"
-    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit|node --test"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|(?:cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift) (?:test|check))\b"
-)
 # A file at the top of a project, what it must hold, and the command that then runs the tests. The first match counts.
 TEST_RUNNERS = [
     ("Justfile", r"(?m)^test\b", "just test"),
@@ -102,15 +95,6 @@ def test_command(root: Path, files: list[str]) -> str | None:
         return None
     pythons = [f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/python").exists()]
     return f"{pythons[0] if pythons else 'python3'} -m pytest -q"
-
-
-def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
-    """Whether a shell action is a check whose exit status tells how it went. A pipe or `||` would hide that."""
-    command = arguments["command"].strip()
-    if command == settings.check:
-        return True
-    found = TEST_COMMAND.search(command)
-    return bool(found and not arguments.get("background") and not re.search(r"[|;\n]", command[found.end() :]))
 
 
 def words(text: str) -> set[str]:

@@ -1,0 +1,66 @@
+"""Run the user's --check and --after-edit commands, and record each check for a task's closing lines."""
+
+import re
+import shlex
+from typing import Any
+
+from support import files
+from support.conversation.folder import Folder
+from support.conversation.observations import Observation
+from support.setup.settings import Settings
+
+LONGEST_SECONDS = 3600
+TEST_COMMAND = re.compile(
+    r"(?:^|[;&(]\s*)(?:\w+=\S* )*(?:(?:uv|poetry|pipenv) run |npx |\S*python[\d.]* -m )?(?:\S*/)?"
+    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit|node --test"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|(?:cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift) (?:test|check))\b"
+)
+
+
+def run(work: Folder, command: str) -> str:
+    """What is wrong, if anything."""
+    work.emit("notice", text=f"Check: {command}")
+    failure = _failure_of(work, command)
+    _record(work, command, passed=not failure)
+    return f"The check {failure}" if failure else ""
+
+
+def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observation) -> None:
+    """A shell action that runs the project's tests counts as a check."""
+    if observation.status != "refused" and runs_tests(arguments, work.settings):
+        _record(work, arguments["command"], observation.status == "ok")
+
+
+def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
+    """Whether a shell action is a check whose exit status tells how it went. A pipe or `||` would hide that."""
+    command = arguments["command"].strip()
+    if command == settings.check:
+        return True
+    found = TEST_COMMAND.search(command)
+    return bool(found and not arguments.get("background") and not re.search(r"[|;\n]", command[found.end() :]))
+
+
+def after_edit(work: Folder) -> str:
+    """Run the user's formatter or linter on what the last action wrote. Returns what the model should know."""
+    paths = [path for path in dict.fromkeys(work.conversation.written) if (work.root / path).is_file()]
+    if not work.settings.after_edit or not paths:
+        return ""
+    before = [files.read(work.root / path) for path in paths]
+    arguments = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
+    said = _failure_of(work, f"{work.settings.after_edit} {arguments}")
+    changed = [path for path, data in zip(paths, before, strict=True) if files.read(work.root / path) != data]
+    if changed:
+        said += f"\nThe user's formatter then changed {', '.join(changed)}."
+    return said.strip()
+
+
+def _failure_of(work: Folder, command: str) -> str:
+    process = work.run(command, LONGEST_SECONDS)
+    if process.status == 0:
+        return ""
+    ending = "took over an hour" if process.status is None else f"ended with exit status {process.status}"
+    return f"`{command}` {ending}:\n{process.output.text(work.max_result_chars - 400)}"
+
+
+def _record(work: Folder, command: str, passed: bool) -> None:
+    work.emit("check", command=command, passed=passed, edited=bool(work.snapshots.changes()))
