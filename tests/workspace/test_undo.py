@@ -147,7 +147,7 @@ def test_history_lists_conversations_and_a_torn_line_loses_nothing(agent):
 
 def test_two_agents_in_one_folder_keep_their_own_records(agent):
     def reply(request):
-        name, step = request["messages"][1]["content"], len(request["messages"]) // 2
+        name, step = request["messages"][1]["content"][-1], len(request["messages"]) // 2
         return act("write", path=f"{name}{step}", content="x") if step < 15 else DONE
 
     script = [reply] * 30

@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
-from harness import until
+from harness import ROOT, until
 
 from support import files
 from support.errors import Failure, UsageError
@@ -143,3 +144,29 @@ def test_a_watched_tree_misses_nothing(snapshots, monkeypatch, line, changed):
     run(snapshots, line)
     assert snapshots.recorder.is_watching and [change.path for change in snapshots.changes_since(mark)] == changed
     snapshots.finish()
+
+
+@pytest.mark.parametrize(
+    ("last", "statuses"), [("touch b", [0, 0]), ("echo again >> a.txt", [1, 0, 0])], ids=["elsewhere", "same-file"]
+)
+def test_overlapping_tasks_are_undone_in_the_order_of_their_changes(snapshots, last, statuses):
+    with closing(Snapshots(snapshots.tree, print)) as other:
+        run(snapshots, "echo first >> a.txt")
+        task(other, "echo between >> a.txt")
+        task(snapshots, last)
+    assert [restore.undo(snapshots).exit_status for _ in statuses] == statuses
+    assert listed(snapshots) == ["a.txt"] and (snapshots.root / "a.txt").read_text() == "one\n"
+
+
+def test_a_tether_that_dies_during_our_command_does_not_take_its_record_along(snapshots):
+    program = "import sys, pathlib; from support.workspace.undo.snapshots import *\n"
+    program += "with Snapshots(Tree(pathlib.Path(sys.argv[1])), print).watching(): print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program, snapshots.root], cwd=ROOT, **pipes) as other:
+        other.stdout.readline()
+        with snapshots.watching():
+            other.kill()
+            other.wait()
+            time.sleep(0.6)
+            (snapshots.root / "a.txt").write_text("ours\n")
+    assert [change.path for change in snapshots.finish()] == ["a.txt"]

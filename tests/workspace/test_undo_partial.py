@@ -27,7 +27,7 @@ def crowd(agent, folder):
     """An ignored folder with more files than undo copies."""
     agent.put(".gitignore", f"{folder}/\n")
     for number in range(1001):
-        agent.put(f"{folder}/{number}", "")
+        agent.put(f"{folder}/{number}", f"{number}\n")
     agent.put(f"{folder}/r.csv", "measured\n")
 
 
@@ -74,7 +74,7 @@ def test_a_move_out_of_a_folder_that_is_not_copied_is_undone_and_a_loss_there_is
     agent.run(act("write", path="earlier.txt", content="x"), DONE)
     agent.run(shell("mv out/5 five; echo more >> five; rm out/6"), DONE, trust=3)
     out = undo(agent, code=1)
-    assert "out/5 (too large" in out and "out/6 (too large" in out and agent.get("five") == b"more\n"
+    assert "out/5 (too large" in out and "out/6 (too large" in out and agent.get("five") == b"5\nmore\n"
     assert "goes on" in undo(agent, "--skip", code=1) and agent.get("earlier.txt")
     undo(agent)
     assert agent.get("earlier.txt") is None

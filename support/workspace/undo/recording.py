@@ -46,6 +46,7 @@ class Owner:
     task: int
     began: int  # in nanoseconds
     death: Death | None = None
+    otherwise: int | None = None  # a living task whose command ran too, and gets what came after that death
     inside: tuple[str, ...] = ("",)  # only paths that start with one of these can be its own
 
 
@@ -160,14 +161,15 @@ class Recorder:
                 continue
             origin = attribution.origin(path, found, before, after) if attribution else None
             repository = repository_of(path)
-            if owner and origin:
-                generated = budget.is_generated(path)
-                changes.append((owner.task, name, before.state, after, origin, generated, before.link, link_of(found)))
+            task = owner and (owner.task if origin else owner.otherwise)
+            if task:
+                facts = (origin or Origin.COMMAND, budget.is_generated(path), before.link, link_of(found))
+                changes.append((task, name, before.state, after, *facts))
             elif repository and after:
                 in_repositories.setdefault(repository, []).append((name, after))
-        if owner and changes:
-            db.executemany(ADD_CHANGE, changes)
-            self.store.move_to_top(owner.task)
+        db.executemany(ADD_CHANGE, changes)
+        for task in sorted({change[0] for change in changes}):
+            self.store.move_to_top(task)
         for repository, states in in_repositories.items():
             self._protect(repository, states)
         self.left_out |= budget.left_out

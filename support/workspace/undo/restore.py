@@ -143,6 +143,8 @@ def take_back(snapshots: Snapshots, since: int = 0, busy: bool = False) -> Outco
 def discard(snapshots: Snapshots, busy: bool = False) -> list[str]:
     """Take back what the open task changed, close it, and return the paths."""
     outcome = take_back(snapshots, 0, busy)
+    if outcome.exit_status and not snapshots.title:
+        snapshots.store.rows("UPDATE tasks SET title = 'What could not be taken back' WHERE id = ?", (snapshots.task,))
     snapshots.finish()
     if outcome.exit_status:
         snapshots.tell(str(replace(outcome, headline="Not all could be taken back.", restored=[])))
@@ -196,6 +198,11 @@ def _turn(snapshots: Snapshots, task: int, paths: Sequence[str], choices: Choice
     outcome.headline = f"Only partly {past}: {title}"
     if choices.skip:
         outcome.advice.append(f"The rest stays as it is, and the next {verb} goes on to another task.")
+        return outcome
+    following = snapshots.latest()
+    if back and following and following != task:
+        other = one_line(snapshots.title_of(following))
+        outcome.advice.append(f"The task is only partly undone. The next undo takes back one that ran with it: {other}")
         return outcome
     outcome.advice.append(f"The task is only partly {participle}. The next {verb} tries the rest again; add")
     if outcome.mergeable:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from support import files, places
@@ -138,22 +138,27 @@ class Snapshots:
 
     def recover(self) -> None:
         """Close the tasks of agents that died, with what their last command had changed by then."""
+        query = "SELECT id, status FROM tasks WHERE status IN ('running', 'command')"
         with self.store.locked():
-            for task, status in self.store.rows("SELECT id, status FROM tasks WHERE status IN ('running', 'command')"):
-                if task != self.task:
-                    self._recover(task, status)
+            dead, living = [], None
+            for task, status in self.store.rows(query):
+                death = None if task == self.task else witness.death_of(self.folder, task, self.owner(task).began)
+                if death:
+                    dead.append((death.time, task, status, death))
+                elif status == "command":
+                    living = task
+            # A look finds each difference once, so the one that died last looks first.
+            for _, task, status, death in sorted(dead, reverse=True):
+                self._recover(replace(self.owner(task), death=death, otherwise=living), status)
 
-    def _recover(self, task: int, status: str) -> None:
-        began = self.owner(task).began
-        death = witness.death_of(self.folder, task, began)
-        if death is None:
-            return
+    def _recover(self, owner: Owner, status: str) -> None:
+        task = owner.task
         with self.store.transaction():
             query = f"SELECT path FROM changes WHERE task = ? AND origin = '{Origin.INTENT}'"
             remove_temporary_files(self.root, [os.fsdecode(path) for (path,) in self.store.rows(query, (task,))])
             self._confirm_intents(task)
             if status == "command":
-                self.look(Owner(task, began, death), thorough=True)
+                self.look(owner, thorough=True)
             self._close_task(task)
         witness.forget(self.folder, task)
 
@@ -366,7 +371,22 @@ class Snapshots:
     def latest(self) -> int | None:
         """The task that an undo would take back: the last to change something that is not undone."""
         changed = f"EXISTS (SELECT 1 FROM changes WHERE task = tasks.id AND {IN_FOLDER})"
-        return self.store.value(f"SELECT id FROM tasks WHERE {changed} ORDER BY position DESC LIMIT 1") or None
+        task: int | None = self.store.value(f"SELECT id FROM tasks WHERE {changed} ORDER BY position DESC LIMIT 1")
+        if task is None:
+            return None
+        # Of two tasks that ran at the same time, the one that changed their common files last goes first.
+        span = "(SELECT min(id) FROM changes WHERE task = ?1) AND (SELECT max(id) FROM changes WHERE task = ?1)"
+        query = f"SELECT DISTINCT task FROM changes WHERE id BETWEEN {span} AND task != ?1 AND {IN_FOLDER}"
+        for (other,) in self.store.rows(query, (task,)):
+            ours, theirs = self._last_changes(task), self._last_changes(other)
+            common = ours.keys() & theirs.keys()
+            if common and all(theirs[path] > ours[path] for path in common):
+                return int(other)
+        return task
+
+    def _last_changes(self, task: int) -> dict[bytes, int]:
+        query = f"SELECT path, max(id) FROM changes WHERE task = ? AND {IN_FOLDER} GROUP BY path"
+        return dict(self.store.rows(query, (task,)))
 
     def is_undone(self, task: int) -> bool:
         """Whether nothing of this task is left to undo."""
