@@ -17,18 +17,18 @@ TEST_COMMAND = re.compile(
 )
 
 
-def run(work: Folder, command: str) -> str:
+def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
     """What is wrong, if anything."""
     work.emit("notice", text=f"Check: {command}")
-    failure = _failure_of(work, command)
-    _record(work, command, passed=not failure)
+    failure = _failure_of(work, command, seconds)
+    _record(work, command, not failure, failure)
     return f"The check {failure}" if failure else ""
 
 
 def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observation) -> None:
     """A shell action that runs the project's tests counts as a check."""
     if observation.status != "refused" and runs_tests(arguments, work.settings):
-        _record(work, arguments["command"], observation.status == "ok")
+        _record(work, arguments["command"], observation.status == "ok", observation.text)
 
 
 def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
@@ -54,13 +54,15 @@ def after_edit(work: Folder) -> str:
     return said.strip()
 
 
-def _failure_of(work: Folder, command: str) -> str:
-    process = work.run(command, LONGEST_SECONDS)
+def _failure_of(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
+    process = work.run(command, seconds)
     if process.status == 0:
         return ""
-    ending = "took over an hour" if process.status is None else f"ended with exit status {process.status}"
+    ending = f"took over {seconds:,} seconds" if process.status is None else f"ended with exit status {process.status}"
     return f"`{command}` {ending}:\n{process.output.text(work.max_result_chars - 400)}"
 
 
-def _record(work: Folder, command: str, passed: bool) -> None:
-    work.emit("check", command=command, passed=passed, edited=bool(work.snapshots.changes()))
+def _record(work: Folder, command: str, passed: bool, output: str) -> None:
+    work.emit(
+        "check", command=command, passed=passed, edited=bool(work.snapshots.changes()), output="" if passed else output
+    )

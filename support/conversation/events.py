@@ -47,7 +47,7 @@ KINDS = {
     "file": Kind({"path": str, "digest": str}, {"whole": bool}),
     "diff": Kind({"path": str, "shown": bool} | TEXT, {"by": str}),
     "observation": Kind(TEXT, {"status": str, "images": list}),
-    "check": Kind({"command": str, "passed": bool, "edited": bool}),
+    "check": Kind({"command": str, "passed": bool, "edited": bool, "output": str}),
     "objection": Kind(TEXT),
     "withdrawn": Kind({}),
     "attempt": Kind({"number": int, "most": int}),

@@ -92,15 +92,18 @@ def test_a_long_file_without_definitions_gets_a_window():
     assert part.start < 500 < part.end < part.start + 50 and part.replaced_by(part.text) == text
 
 
-def test_failing_tests_are_run_first_and_cannot_be_edited_away(agent):
+def test_failing_tests_are_run_first_and_a_useless_repair_is_taken_back(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)
-    script = [RUN_TESTS, EDIT, code(MENDED), DONE, RUN_TESTS, DONE]
-    run = agent.run(*script, task="The tests fail.", trust=3, args=SMALL)
-    first, failing, plain, _, asked, _ = run.requests
-    assert list(offered(first)) == list(offered(asked)) == ["shell"]
-    assert offered(failing)["edit"]["path"]["enum"] == ["cart.py"] and "final" not in offered(failing)
-    assert "assert 2 == 3" in text_of(plain) and "passed." in run.err.splitlines()[-1]
+    agent.put("other.py", "def unrelated():\n    return 1\n")
+    miss = [act("fix"), code("def unrelated():\n    return 2\n"), code("def unrelated():\n    return 2\n"), RUN_TESTS]
+    hit = [act("fix"), code("def total(prices):\n    return sum(prices)\n"), code(MENDED), RUN_TESTS]
+    run = agent.run(RUN_TESTS, *miss, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert [list(offered(run.requests[n])) for n in (0, 1, 4, 5)] == [["shell"], ["fix"], ["shell"], ["fix"]]
+    assert "assert 2 == 3" in text_of(run.requests[2]) and run.requests[6]["temperature"] > 0
+    assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"def unrelated():\n    return 1\n")
+    assert "test_cart.py" not in offered(run.requests[-1])["edit"]["path"]["enum"]
+    assert "passed." in run.err.splitlines()[-1]
 
 
 def test_a_refused_test_run_does_not_trap_the_model(agent):

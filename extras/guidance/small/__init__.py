@@ -10,7 +10,8 @@ from dataclasses import replace
 from extras.guidance.small import actions, briefing, choices, progress
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import Verifying
-from llm import Agent, run_check
+from llm import Agent
+from support.conversation import checks
 from support.conversation.observations import Observation
 from support.conversation.state import as_messages, real
 from support.model.schema import Schema
@@ -19,6 +20,7 @@ from support.text import clip
 from tools import Tool
 
 RETRY_TEMPERATURE = 0.7
+FIRST_CHECK_SECONDS = 60  # the bug to be mended may be an endless loop
 
 
 class Small(Verifying):
@@ -30,7 +32,7 @@ class Small(Verifying):
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
         if agent.job == "player" and not agent.conversation.planning and not agent.conversation.task.checks:
-            failure = run_check(agent)
+            failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:
                 agent.emit("note", text=progress.gist(failure))
 

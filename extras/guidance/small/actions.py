@@ -4,14 +4,16 @@ import re
 from pathlib import PurePosixPath
 
 import tools
-from extras.guidance.small import rewriting
+from extras.guidance.small import diagnosis, rewriting
+from extras.guidance.small.progress import Progress, gist
 from extras.guidance.verifying import PROSE
-from llm import Agent
+from llm import Agent, run_check
 from support import files, textfile
 from support.conversation.observations import Observation
 from support.errors import Failure
 from support.text import clip, names
 from support.workspace import hunks, patching
+from support.workspace.undo import restore
 from tools import Tool, Workdir
 
 LEFT_OUT = ("write", "diff", "replace", "ls", "tldr", "mypy", "job")
@@ -29,18 +31,30 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         """Make a new file. Say in plain words what it must hold."""
         return _rewrite(agent, path, change)
 
-    own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename) if "write" in offered]
+    def fix(work: Workdir) -> Observation:
+        """Find out why the tests fail, and mend the code."""
+        return _fix(agent)
+
+    own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename, fix) if "write" in offered]
     every = {tool.name: tool for tool in own} | {name: tool for name, tool in offered.items() if name not in LEFT_OUT}
     said = " ".join(task.text for task in agent.conversation.tasks)
     return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}
 
 
-def _rewrite(agent: Agent, path: str, change: str) -> Observation:
+def _fix(agent: Agent) -> Observation:
+    """A repair that made no test pass is taken back first: a small model does better afresh than on top of a miss."""
+    if Progress(agent).repairs_were_useless:
+        restore.take_back(agent.work.snapshots)
+    path, account = diagnosis.diagnose(agent, Progress(agent))
+    return _rewrite(agent, path, account, with_evidence=False).adding(gist(run_check(agent)))
+
+
+def _rewrite(agent: Agent, path: str, change: str, with_evidence: bool = True) -> Observation:
     texts = []
 
     def rewritten(text: str) -> str:
         before = textfile.TextFile(text).plain
-        texts.extend([before, rewriting.new_text(agent, path, before, change)])
+        texts.extend([before, rewriting.new_text(agent, path, before, change, with_evidence)])
         return patching.rewrite(text, texts[1])
 
     work = agent.work

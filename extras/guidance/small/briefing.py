@@ -1,9 +1,10 @@
 """How both kinds of request to a small model begin: who it is, and the project's files."""
 
 from contextlib import suppress
+from pathlib import PurePath
 
 from llm import CHECKED, Agent, background
-from support import files, textfile
+from support import textfile
 from support.conversation.context import survey
 from support.errors import Failure
 from support.model.wire import Message
@@ -44,13 +45,21 @@ def fence_for(text: str) -> str:
     return "````" if "```" in text else "```"
 
 
-def block(name: str, text: str) -> str:
+def block(name: str, text: str, word: str = "File") -> str:
     fence = fence_for(text)
-    return f"{heading(name)}{fence}{name.rpartition('.')[2] if '.' in name else ''}\n{text.rstrip()}\n{fence}"
+    return f"{heading(name, word)}{fence}{PurePath(name).suffix[1:]}\n{text.rstrip()}\n{fence}"
 
 
-def heading(name: str) -> str:
-    return f"File {name}:\n"
+def heading(name: str, word: str = "File") -> str:
+    return f"{word} {name}:\n"
+
+
+def texts(agent: Agent, names: list[str]) -> dict[str, str]:
+    found = {}
+    for name in names:
+        with suppress(Failure, OSError):
+            found[name] = textfile.load(agent.work.root / name)
+    return found
 
 
 def survey_with_files(agent: Agent, task: str) -> str:
@@ -59,16 +68,11 @@ def survey_with_files(agent: Agent, task: str) -> str:
     room = min(MOST_CHARS, window * 3 // 4)
     shown: dict[str, str] = {}
     passed_over = []
-    for name in survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)[:20]:
-        with suppress(Failure, OSError):
-            data = files.read(work.root / name) or b""
-            found = textfile.decode(data)
-            if not found or found.plain.strip() in (agent.conversation.notes or ""):
-                continue
-            if len(found.plain) > room:
-                passed_over.append(name)
-                continue
-            shown[name] = block(name, found.plain)
+    for name, text in texts(agent, survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)[:20]).items():
+        if len(text) > room:
+            passed_over.append(name)
+        elif text.strip() not in (agent.conversation.notes or ""):
+            shown[name] = block(name, text)
             room -= len(shown[name])
     outline = first_lines(syntax.outlines(work.root, passed_over, 1500), 1500)
     if outline:

@@ -11,6 +11,8 @@ from support.model.schema import Schema, choice
 
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
+CHANGE: Schema = {"type": "string", "maxLength": 400}
+MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
 CHANGING = ("edit", "create", "rename")
 
 
@@ -18,13 +20,17 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     offered = agent.offered()
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
+    if "fix" in offered and now.failed_from_the_start and now.tests_fail and not now.is_question:
+        forced = "fix" if now.repairs < (2 if agent.settings.attempts > 1 else REPAIRS) else "final"
+        if not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now)):
+            return [offered[forced].variant(thought=False)]
     paths = {"edit": editable(now), "read": unread(agent, now)}
     variants = []
     for name, tool in offered.items():
-        if name in withheld(now) or paths.get(name) == []:
+        if name in withheld(now) | {"fix"} or paths.get(name) == []:
             continue
         narrower = {"path": choice(paths[name])} if 0 < len(paths.get(name, ())) <= MOST_PATHS else {}
-        variant = tool.variant(True, **narrower)
+        variant = tool.variant(True, change=CHANGE, **narrower)
         variant["properties"]["thought"] = THOUGHT
         variants.append(_required_only(variant, "start" if name == "read" else ""))
     return variants
@@ -36,25 +42,29 @@ def _required_only(variant: Schema, also: str = "") -> Schema:
 
 
 def tests_are_due(now: Progress) -> bool:
-    """At the start of a task about failing tests, and when the model has just been asked to run them."""
+    """At the start of a task about failing tests, after a repair, and when the model has just been told to."""
     if not now.actions:
         return now.speaks_of_failing_tests and not now.is_question and not now.task.checks
-    return now.turns[-1].text == UNTESTED.format(now.test_command) and not _shell_refused(now)
+    repaired = now.actions[-1].action == "fix" and now.task.edited_since_check
+    return (repaired or now.turns[-1].text == UNTESTED.format(now.test_command)) and not _shell_refused(now)
 
 
 def _shell_refused(now: Progress) -> bool:
     return any(turn.action == "shell" and now.ended(turn, "refused") for turn in now.actions)
 
 
+def _last_was_refused(now: Progress) -> bool:
+    return any(now.ended(turn, "refused") for turn in now.actions[-1:])
+
+
 def withheld(now: Progress) -> set[str]:
     if now.is_question and not now.actions:
         return set(CHANGING)
     names = set()
-    refused = any(now.ended(turn, "refused") for turn in now.actions[-1:])
-    may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not refused
+    may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)
     if may_edit and not now.is_question and not now.actions:
         names.add("final")
-    if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits <= REPAIRS:
+    if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}
     if _shell_refused(now):
         names.add("shell")

@@ -16,15 +16,16 @@ NOISE = re.compile(
     r"\s*(?:ok \d+ |✔ |# |ℹ |1\.\.\d|(?:duration_ms|failureType|type|code|name|operator|stack):|---$|\.\.\.$|$)"
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
 )
-GIST_CHARS = 1800
+FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
+GIST_CHARS = 1500
 
 
 def gist(output: str) -> str:
     """A failure, short enough for a small model to take in."""
     if len(output) <= GIST_CHARS // 3:
         return output
-    lines = [re.sub(r"([=_-])\1{5,}", r"\1\1\1", line) for line in output.splitlines() if not NOISE.match(line)]
-    return clip("\n".join(lines), GIST_CHARS)
+    lines = [re.sub(r"([=_-])\1{5,}", r"\1\1\1", line)[:160] for line in output.splitlines() if not NOISE.match(line)]
+    return clip("\n".join(dict.fromkeys(lines)), GIST_CHARS)
 
 
 class Progress:
@@ -75,7 +76,25 @@ class Progress:
     @property
     def is_retrying(self) -> bool:
         """The likeliest reply has been tried and has failed, so the next should be another."""
-        return self.task.attempt > 1 or self.failures_after_edits > 1
+        return self.task.attempt > 1 or self.failures_after_edits > 0 or self.repairs > 1
+
+    @property
+    def repairs(self) -> int:
+        return sum(turn.action == "fix" for turn in self.actions)
+
+    @property
+    def repairs_were_useless(self) -> bool:
+        """Whether the task has done nothing but repairs, and as many tests fail as at its start."""
+        only_repairs = all(turn.action == "fix" or turn.topic == self.test_command for turn in self.actions)
+        if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
+            return False
+        first, last = (len(FAILED_TEST.findall(self.task.checks[index]["output"])) for index in (0, -1))
+        return last >= first
+
+    def failure(self) -> str:
+        """What the tests say of the files as they are now."""
+        check = self.task.checks[-1 if self.changed else 0] if self.task.checks else None
+        return f"The tests fail:\n{gist(check['output'])}" if check else ""
 
     def result_of(self, action: Turn) -> Turn | None:
         return next((turn for turn in self.turns if turn.kind == "observation" and turn.step == action.step), None)

@@ -21,10 +21,10 @@ BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
 
 
-def new_text(agent: Agent, path: str, before: str, change: str) -> str:
+def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
     part = parts.to_rewrite(path, before, change, now.request, agent.provider.window // 2)
-    asked = _question(agent, now, path, part, change)
+    asked = _question(agent, path, part, change, _evidence(now) if with_evidence else "")
     has_fences = "```" in part.text or path.endswith(".md")
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
@@ -42,18 +42,17 @@ def new_text(agent: Agent, path: str, before: str, change: str) -> str:
         )
         if not complaint:
             return after
-        if complaint == soundness.UNCHANGED and (temperature is not None or (not now.tests_fail and now.changed)):
+        if complaint == soundness.UNCHANGED and temperature is not None:  # twice: it sees nothing to change
             break
     raise Failure(f"{path} was not changed, as the new text could not be used: {complaint}")
 
 
-def _question(agent: Agent, now: Progress, path: str, part: parts.Part, change: str) -> str:
+def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: str) -> str:
     snapshots = agent.work.snapshots
     sections = [f"Task: {clip(agent.conversation.instruction(), 4000)}"]
     elsewhere = [each for each in snapshots.changes() if each.path != path]
     if elsewhere:
         sections.append(f"Already done in other files:\n{clip(restore.diff(snapshots, elsewhere), 2000)}")
-    evidence = _evidence(now)
     if evidence:
         sections.append(evidence)
     if part.text:
@@ -66,13 +65,11 @@ def _question(agent: Agent, now: Progress, path: str, part: parts.Part, change: 
 
 def _evidence(now: Progress) -> str:
     """What the model has learned since the survey: the last thing that it read or ran, or the failing check."""
-    looked = [turn for turn in now.actions if turn.action not in ("edit", "create", "rename")]
+    if now.tests_fail:
+        return now.failure()
+    looked = [turn for turn in now.actions if turn.action in ("read", "grep", "webgrep")]
     result = now.result_of(looked[-1]) if looked else None
-    if result and (now.tests_fail or looked[-1].action in ("read", "grep", "webgrep")):
-        return f"Result of {looked[-1].action} {looked[-1].topic}:\n{clip(result.text, 2000)}"
-    if now.tests_fail:  # the check that was run before the first action
-        return next((turn.text for turn in now.turns if turn.kind == "note"), "")
-    return ""
+    return f"Result of {looked[-1].action} {looked[-1].topic}:\n{clip(result.text, 2000)}" if result else ""
 
 
 def code_in(reply: Reply, has_fences: bool) -> str:

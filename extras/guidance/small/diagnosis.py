@@ -1,0 +1,65 @@
+"""Have a small model say, in its own words and outside any JSON, why tests fail; and find the file that it means."""
+
+import re
+
+import llm
+from extras.guidance.small import briefing
+from extras.guidance.small.progress import Progress
+from extras.guidance.small.rewriting import BLOCK
+from llm import Agent
+from support.conversation.context import survey
+from support.errors import Failure
+from support.text import clip
+from support.workspace import syntax
+
+ASK = """The tests are right, and the code is wrong.
+Say in two or three sentences which function or value is wrong, and why.
+Then give only that function or value, corrected, in one code block."""
+MOST_TOKENS = 600
+SUSPECTS_CHARS = 4000
+
+
+def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
+    """The file at fault, and the model's account of the fault."""
+    failure = now.failure()
+    files = [name for name in now.files if not survey.TEST_FILE.search(name) and not name.endswith(".md")]
+    texts = briefing.texts(agent, survey.ranked(agent.work, files, f"{failure}\n{now.request}")[:20])
+    if not texts:
+        raise Failure("There is no file to mend but the tests.")
+    sections = [f"Task: {clip(now.request, 4000)}", *_suspects(agent, now, texts, failure), failure, ASK]
+    messages = briefing.opening(agent, agent.work.mask.hide("\n\n".join(sections)))
+    reply = llm.request(agent, agent.job, messages, None, max_tokens=MOST_TOKENS, stop=("\n```\n\n",))
+    account = reply.text.rpartition("</think>")[2].strip()
+    if account.count("```") % 2:
+        account += "\n```"
+    return max(texts, key=lambda name: _fit(name, texts[name], account)), account
+
+
+def _suspects(agent: Agent, now: Progress, texts: dict[str, str], failure: str) -> list[str]:
+    """The code that the failure names, again and next to it, and what has changed since the survey."""
+    blocks = [briefing.block(name, texts[name]) for name in now.changed if name in texts]
+    for name, text in texts.items():
+        for each in syntax.definitions(name, text) if name not in now.changed else ():
+            if re.search(rf"\b{re.escape(each.name.rpartition('.')[2])}\b", failure) and each.last - each.first < 60:
+                blocks.append(briefing.block(name, "\n".join(text.split("\n")[each.first - 1 : each.last]), "From"))
+    room = SUSPECTS_CHARS
+    shown = []
+    for block in blocks:
+        if len(block) <= room:
+            shown.append(block)
+            room -= len(block)
+    return shown
+
+
+def _fit(name: str, text: str, account: str) -> tuple[int, int]:
+    """How well a file matches the account: by the lines of its last code block first, then by the names in it."""
+    code = [found[2] for found in BLOCK.finditer(account)][-1:]
+    heads = {_head(line) for block in code for line in block.splitlines() if len(line.strip()) > 8}
+    shared_lines = len(heads & {_head(line) for line in text.splitlines()})
+    names = [name, *(each.name.rpartition(".")[2] for each in syntax.definitions(name, text))]
+    return shared_lines, sum(len(re.findall(rf"\b{re.escape(each)}\b", account)) for each in names)
+
+
+def _head(line: str) -> str:
+    """A line without the value that it assigns, which may be the very thing that was corrected."""
+    return line.partition(" = ")[0].strip()
