@@ -216,6 +216,9 @@ class Workdir:
         self.settings, self.conversation, self.emit = settings, conversation, emit
         self.cancel, self.mask = cancel, mask
         self.root = settings.workdir.resolve()
+        # Tether's settings and state lie in the work folder when that is, say, the home folder.
+        homes = (places.config_home().resolve(), places.state_home().resolve())
+        self._our_folders = [home for home in homes if home.is_relative_to(self.root)]
         self.pager = pager or Pager(Journal(self.root))
         self.gate = Gate(settings, conversation, emit, approver, cancel, mask, Rules(self.root, settings))
         self.tree = Tree(self.root, settings.log)
@@ -255,9 +258,7 @@ class Workdir:
         return files.is_secret(path) or self._is_ours(path)
 
     def _is_ours(self, path: Path) -> bool:
-        """Tether's settings and state lie in the work folder when that is, say, the home folder."""
-        homes = (places.config_home().resolve(), places.state_home().resolve())
-        return any(path.is_relative_to(home) and home.is_relative_to(self.root) for home in homes)
+        return any(path.is_relative_to(home) for home in self._our_folders)
 
     def _is_guarded(self, name: str) -> bool:
         """Whether a write there could change what git or Tether later does."""

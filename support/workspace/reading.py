@@ -24,7 +24,7 @@ def listing(tree: Tree, place: Path, glob: str, outline: bool, limit: int) -> st
     if place.is_file():
         names = [str(place.relative_to(tree.root))]
     elif glob:
-        names = [name for name in tree.files(place) if search.glob_matches(glob, name)]
+        names = [name for name in tree.files(place, nested=True) if search.glob_matches(glob, name)]
     else:
         names = sorted(tree.walk(5000, place))
     if not outline:

@@ -1,7 +1,6 @@
 """Find the git repository that a folder belongs to: as its top, as one of its packages, or as a linked worktree."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +47,10 @@ def _behind(marker: Path) -> Repository | None:
     return None
 
 
-def tracked_but_ignored(repository: Repository, folder: Path, also_ignored: Iterable[str]) -> list[str]:
-    """The tracked files under a folder that match an ignore rule, or lie in a folder named in `also_ignored`."""
+def tracked(repository: Repository, folder: Path, *filters: str) -> list[str]:
+    """The tracked files under a folder, relative to it. `filters` are options of `git ls-files`."""
     location = [f"--git-dir={repository.own}", f"--work-tree={repository.top}"]
-    rules = ["--exclude-standard", *(f"--exclude={name}/" for name in also_ignored)]
     # In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
     offline = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
-    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", "--ignored", *rules, env=offline)
+    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=offline)
     return git.paths(os.fsdecode(done.stdout))

@@ -1,7 +1,7 @@
 """List a folder by git's ignore rules, whether or not it is a repository, or only one package of one.
 
 Git runs on an empty repository of our own, so the project's git settings, which can name programs, are not read.
-The one exception lists the index: see `repository.tracked_but_ignored`.
+The one exception lists the index: see `repository.tracked`.
 """
 
 import os
@@ -18,6 +18,7 @@ from support.workspace import git, lookalikes, repository
 from support.workspace.search import Search
 
 CACHES = {"node_modules", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".hypothesis"}
+MOST_NESTED = 100_000
 Match = tuple[str, int, str]
 
 
@@ -25,7 +26,7 @@ class Tree:
     def __init__(self, root: Path, omitted: Path | None = None) -> None:
         self.root = root
         self.omitted = os.path.relpath(omitted.parent.resolve() / omitted.name, root) if omitted else None
-        self._tracked: tuple[object, frozenset[str]] = (None, frozenset())  # with the state of the index that it is for
+        self._tracked: tuple[object, set[str]] = (None, set())  # with the state of the index that it is for
 
     def omits(self, path: Path) -> bool:
         """Tether's own log and half-written files are never part of the project."""
@@ -64,14 +65,24 @@ class Tree:
                 files.write(home / name, content, 0o600)
         return f"--git-dir={home}", f"--work-tree={found.top if found else self.root}"
 
-    def tracked_but_ignored(self) -> frozenset[str]:
+    def tracked_but_ignored(self) -> list[str]:
         """The files that the repository tracks although a rule matches them."""
+        if not self._repository:
+            return []
+        rules = ["--ignored", "--exclude-standard", *(f"--exclude={name}/" for name in CACHES)]
+        return repository.tracked(self._repository, self.root, *rules)
+
+    def _tracked_places(self) -> set[str]:
+        """Every tracked file, and every folder that holds one."""
         found = self._repository
-        if not found:
-            return frozenset()
-        state = found.index_state()
-        if state != self._tracked[0]:
-            self._tracked = state, frozenset(repository.tracked_but_ignored(found, self.root, CACHES))
+        state = found.index_state() if found else None
+        if found and state != self._tracked[0]:
+            names: set[str] = set()
+            for name in repository.tracked(found, self.root):
+                while name and name not in names:
+                    names.add(name)
+                    name = name.rpartition("/")[0]
+            self._tracked = state, names
         return self._tracked[1]
 
     def _matching_a_rule(self, names: list[str]) -> set[str]:
@@ -88,11 +99,7 @@ class Tree:
     def ignored(self, names: list[str]) -> set[str]:
         """Which of these paths, relative to the root, git would ignore. A tracked file is not, nor are its folders."""
         matching = self._matching_a_rule(names)
-        for name in self.tracked_but_ignored() if matching else ():
-            while name:
-                matching.discard(name)
-                name = name.rpartition("/")[0]
-        return matching
+        return matching - self._tracked_places() if matching else matching
 
     def _wanted(self, folder: Path, names: list[str]) -> list[str]:
         prefix = "" if folder == self.root else f"{folder.relative_to(self.root)}/"
@@ -122,8 +129,8 @@ class Tree:
             found += [name for name, each in kept if each.is_file(follow_symlinks=False) and not self.omits(Path(each))]
         return found[:most]
 
-    def files(self, folder: Path | None = None) -> list[str]:
-        """Every file and link that is not ignored, relative to the root."""
+    def files(self, folder: Path | None = None, nested: bool = False) -> list[str]:
+        """Every file and link that is not ignored, relative to the root. `nested` goes into other repositories too."""
         folder = folder or self.root
         rules = [] if self.is_left_out(folder) else ["--exclude-standard"]
         words = ["--literal-pathspecs", "ls-files", "-z", "--others", *rules, "--", str(folder)]
@@ -131,6 +138,9 @@ class Tree:
         tracked = (self.root / name for name in self.tracked_but_ignored())
         present = (path for path in tracked if path.is_relative_to(folder) and self.holds(path))
         found |= {str(path.relative_to(self.root)) for path in present}
+        if nested:
+            for name in [name for name in found if name.endswith("/")]:
+                found.update(self.walk(MOST_NESTED, self.root / name))
         return sorted(name for name in found if not name.endswith("/") and not self.omits_name(name))
 
     def search(self, pattern: str, path: Path, skip: Callable[[Path], bool]) -> Generator[Match, None, None]:

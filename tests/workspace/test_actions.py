@@ -114,6 +114,22 @@ def test_a_package_has_its_repositorys_rules_and_tracked_files_show(agent, start
     assert do("ls").splitlines() == ["dist/", "node_modules/", "src/"]
 
 
+def test_a_rule_added_meanwhile_hides_no_tracked_file_and_a_glob_enters_submodules(agent, start):
+    agent.put("gen/a.py", "needle\n")
+    agent.commit_all()
+    agent.put("vendor/lib/b.py", "needle\n")
+    agent.git("init", "-q", "vendor/lib")
+    do = start()
+    before = do("grep", pattern="needle")
+    agent.put(".gitignore", "gen/\n")
+    assert (
+        sorted(do("grep", pattern="needle").splitlines())
+        == before.splitlines()
+        == ["gen/a.py:1: needle", "vendor/lib/b.py:1: needle"]
+    )
+    assert do("ls", glob="*.py") == "gen/a.py\nvendor/lib/b.py"
+
+
 def test_a_repository_that_ignores_the_whole_folder_hides_nothing(agent, start):
     agent.git("init", "-q")
     agent.put(".gitignore", "*\n")
@@ -277,6 +293,52 @@ def test_a_notebook_is_read_searched_and_edited_as_its_cells(agent, do):
     do("replace", path="a.ipynb", old="# %% [code]", new="# %% [markdown]\n# Title\n# %% [code]")
     title, code = json.loads(agent.get("a.ipynb"))["cells"]
     assert title["source"] == ["# Title"] and title["id"] and code["outputs"] == [plot]
+
+
+# The gate and the write path
+
+
+@pytest.mark.parametrize(
+    "name", [".git/config", "sub/.GIT/hooks/x", "tether.toml", "real.toml", "hooks/x", "../home/state/tether/x"]
+)
+def test_a_guarded_place_asks_at_every_level(agent, start, name):
+    (agent.dir / ".git/hooks").mkdir(parents=True)
+    (agent.dir / "hooks").symlink_to(".git/hooks")
+    (agent.dir / "tether.toml").symlink_to("real.toml")
+    if name.startswith("../home/"):
+        agent.dir, name = agent.home, name.removeprefix("../home/")
+    do = start()
+    assert do.observe("write", path=name, content="x").status == "refused" and not (agent.dir / name).exists()
+    assert do.observe("write", path="git/tether.txt", content="x").status == "ok" and len(do.questions) == 1
+
+
+def test_always_holds_for_that_content_only(agent, start):
+    do = start(trust=1, answer="a")
+    for content in ("one", "two", "one"):
+        do("write", path="a.txt", content=content)
+    assert len(do.questions) == 2 and agent.get("a.txt") == b"one"
+
+
+def test_a_link_turned_outward_while_the_question_waits_is_not_followed(agent, start):
+    def answer(_question):
+        (agent.dir / "sub").rmdir()
+        (agent.dir / "sub").symlink_to(agent.outside)
+        return "y"
+
+    (agent.dir / "sub").mkdir()
+    do = start(trust=1)
+    do.work.gate.approver = answer
+    assert do.observe("write", path="sub/a.txt", content="x").status != "ok" and not any(agent.outside.iterdir())
+
+
+def test_no_rule_allows_an_edit_or_opens_a_secret(agent, start):
+    agent.put(".env", "TOKEN=hunter2\n")
+    do = start(trust=1)
+    do.work.settings.allow = ("write", "replace", "read")
+    assert do.observe("write", path="a.txt", content="x").status == "refused"
+    assert "hunter2" not in do("read", path=".env") + do("replace", path=".env", old="x", new="y") + do(
+        "grep", pattern="TOKEN"
+    )
 
 
 # Other people's tools
