@@ -290,7 +290,10 @@ class Workdir:
         """Change a text file's text, keeping its encoding."""
         path = self.path(name)
         before = None if may_create and not path.exists() else self.load(name)
-        return self.apply([edits.prepare(name, before, change, self.mask, show_lines)])
+        edit = edits.prepare(
+            self.name(path), before, change, self.mask, show_lines
+        )  # the diff shows where a link leads
+        return self.apply([changed(edit, name=name)])
 
     def write(
         self,

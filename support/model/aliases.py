@@ -34,6 +34,7 @@ ARGUMENTS = {
     "numbered": "line_numbers",
     "also": "paths",
 }
+LONG_WAIT = 3600  # seconds, for a job that is waited for with `true`
 REMARKS = ("description", "explanation", "reason")  # said to the user, so safe to drop
 CANONICAL = {other: name for name, others in ACTIONS.items() for other in others.split()}
 
@@ -53,6 +54,8 @@ def arguments(given: dict[str, Any], wanted: list[str]) -> dict[str, Any]:
         others = [other for other in others if renamed.get(other) is not None]
         if renamed.get(name) is None and len(others) == 1:
             renamed[name] = renamed.pop(others[0])
+    if "wait" in wanted and "stop" in wanted and isinstance(renamed.get("wait"), bool):
+        renamed["wait"] = LONG_WAIT if renamed["wait"] else 0
     if "start" in wanted and "end" in wanted:
         _rename_range(renamed)
     return renamed

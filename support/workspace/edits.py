@@ -39,6 +39,9 @@ class Folder:
     locate: Callable[[str], Path]
     load: Callable[[str], bytes]
 
+    def real_name(self, name: str) -> str:
+        return str(self.locate(name).relative_to(self.root))
+
 
 def require_writable(pending: dict[Path, Edit]) -> None:
     for path, edit in pending.items():
@@ -157,13 +160,13 @@ def _file_edits(part: hunks.FileDiff, folder: Folder, mask: Mask) -> list[Edit]:
         mode = mode | (mode & 0o444) >> 2 if part.executable else mode & ~0o111
     edits = []
     if part.new:
-        edit = prepare(part.new, before, change, mask)
+        edit = replace(prepare(folder.real_name(part.new), before, change, mask), name=part.new)
         if part.executable is not None:
             state = "executable" if part.executable else "not executable"
             edit = replace(edit, mode=mode, preview=f"{edit.preview}{part.new} is made {state}.\n")
             edit = replace(edit, report=edit.report if part.body else f"Made {part.new} {state}.")
         if part.old not in ("", part.new):
-            moved = f"{part.old} to {part.new}"
+            moved = f"{folder.real_name(part.old)} to {folder.real_name(part.new)}"
             report = f"Moved {moved}. {edit.report}" if part.body else f"Moved {moved}."
             edit = Edit(part.new, None, edit.after, f"Move {moved}.\n{edit.preview}", report, mode)
         edits.append(edit)
@@ -171,7 +174,7 @@ def _file_edits(part: hunks.FileDiff, folder: Folder, mask: Mask) -> list[Edit]:
         old = _text_file(part.old, before)
         if not part.new and part.body and change(old.text).strip():
             raise Failure("the diff deletes the file, but the file holds more than the diff removes.")
-        preview = f"Delete {part.old}.\n" if part.new else hunks.unified(part.old, old.plain, "")
+        preview = f"Delete {part.old}.\n" if part.new else hunks.unified(folder.real_name(part.old), old.plain, "")
         edits.append(Edit(part.old, before, None, preview, "" if part.new else f"Deleted {part.old}."))
     return edits
 

@@ -67,7 +67,7 @@ def test_a_stopped_commands_output_is_kept(agent, stop):
 def test_waiting_for_a_job_is_not_going_in_circles(agent):
     start = act("shell", command="until [ -e go ]; do sleep 0.1; done; sleep 1; echo built-$?", background=True)
     polls = [act("job", id=1)] * 5
-    run = agent.run(start, *polls, act("shell", command="touch go"), act("job", id=1, wait=30), DONE, trust=3)
+    run = agent.run(start, *polls, act("shell", command="touch go"), act("job", id=1, wait=True), DONE, trust=3)
     assert "is running" in run.observation(5) and "built-0" in run.observation(7)
 
 

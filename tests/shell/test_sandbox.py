@@ -215,3 +215,12 @@ def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypa
         (agent.home / name).mkdir(parents=True)
     blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
     assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
+
+
+@pytest.mark.parametrize("kind", [BUBBLEWRAP])
+def test_even_root_has_no_right_to_mount_and_sees_no_other_process_or_socket(agent, kind):
+    run = run_in(agent, kind, "grep CapEff /proc/self/status", f"test -e /proc/{os.getpid()}", "stat -c %d /run")
+    sys_admin = 1 << 21
+    assert not int(run.observation(0).split()[1], 16) & sys_admin
+    assert run.observation(1) == "[Exit status 1]"
+    assert int(run.observation(2).split()[0]) != os.stat("/run").st_dev

@@ -312,6 +312,21 @@ def test_a_guarded_place_asks_at_every_level(agent, start, name):
     assert do.observe("write", path="git/tether.txt", content="x").status == "ok" and len(do.questions) == 1
 
 
+def test_a_read_only_file_is_not_replaced(agent, do, monkeypatch):
+    path = agent.put("a.txt", "a\n")
+    monkeypatch.setattr(os, "access", lambda name, mode: name != path)  # root may write to any file
+    assert "read-only" in do("write", path="a.txt", content="b\n") and agent.get("a.txt") == b"a\n"
+
+
+def test_the_question_shows_where_a_link_leads(agent, start):
+    agent.put("real/a.txt", "a\n")
+    (agent.dir / "alias").symlink_to("real")
+    do = start(trust=1)
+    do("replace", path="alias/a.txt", old="a", new="b")
+    do("diff", diff=FIRST.replace("a.txt", "alias/a.txt"))
+    assert [question.preview.splitlines()[0] for question in do.questions] == ["--- a/real/a.txt"] * 2
+
+
 def test_always_holds_for_that_content_only(agent, start):
     do = start(trust=1, answer="a")
     for content in ("one", "two", "one"):
