@@ -141,7 +141,9 @@ class World:
         self.snapshots.recover()
 
     def user_edit(self):
-        name = self.chance.choice([self.some(stat.S_ISREG), self.new_name()])
+        before, after = next(reversed(self.done.values()), ({}, {}))
+        of_the_task = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+        name = self.chance.choice([self.some(stat.S_ISREG), self.new_name(), *of_the_task[:4]])
         if (self.root / name).is_file() or not os.path.lexists(self.root / name):
             with suppress(OSError):
                 self.user_writes(name)
@@ -175,13 +177,13 @@ class World:
         if outcome.exit_status:
             assert turn(self.snapshots).tasks == [task], "trying again went on to another task"
             turn(self.snapshots, choices=restore.Choices(skip=True))
-        if known and start == known[back]:  # nobody has touched anything since
-            if not outcome.exit_status:
-                assert end == known[not back], outcome
-                (self.undone if back else self.done)[task] = known
-            elif back:
-                assert contents(known[0]) & contents(start) <= contents(end), outcome
+        if known and start == known[back] and not outcome.exit_status:  # nobody has touched anything since
+            assert end == known[not back], outcome
+            (self.undone if back else self.done)[task] = known
         if known and back:
+            displaced = contents({path: was for path, was in known[0].items() if was != known[1].get(path)})
+            for original in displaced - contents(end):
+                assert original not in contents(start), "the last copy of what was there before the task is gone"
             later = (contents(start) & self.mine) - contents(known[1])
             assert later <= contents(end), "the user's later work is gone"
 
@@ -213,7 +215,7 @@ def test_nothing_is_destroyed_and_status_0_means_exact(world, monkeypatch):
     monkeypatch.setattr(store.Store.capture, "__defaults__", (LARGE, False))
     undo, redo = (lambda: world.turn(back=True)), (lambda: world.turn(back=False))
     actions = [world.task, world.killed_task, world.user_edit, world.restart, undo, redo]
-    for action in world.chance.choices(actions, weights=[6, 1, 1, 1, 6, 2], k=25):
+    for action in world.chance.choices(actions, weights=[6, 1, 3, 1, 6, 2], k=25):
         action()
 
 
