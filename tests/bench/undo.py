@@ -1,6 +1,6 @@
 """Time undo beside `cp -a`, and what it adds to a command beside `git status`.
 
-    python tests/bench/undo.py [--files 20000] [--large 50000] [--repeats 3]
+    python tests/bench/undo.py [--files 20000] [--large 50000] [--repeats 3] [--pause 6]
 
 Each pair is measured in turn, in the same folder, and the medians are compared.
 """
@@ -20,8 +20,6 @@ sys.path.insert(0, str(ROOT))
 
 from support.workspace.tree import Tree  # noqa: E402
 from support.workspace.undo.snapshots import Snapshots  # noqa: E402
-
-SETTLE_SECONDS = 6  # ext4 is slow to reuse inodes that were just freed, which would count against one side
 
 
 def fill(folder, files):
@@ -44,7 +42,7 @@ def row(what, ours, peer, theirs):
     print(f"| {what} | {ours * 1000:.1f} ms | {peer}: {theirs * 1000:.1f} ms | {ours / theirs:.2f} ({spread}) |")
 
 
-def long_undo(scratch, files, repeats):
+def long_undo(scratch, files, repeats, pause):
     """The whole program, start-up included, puts back a deleted tree, and takes away a copied one."""
     work = scratch / "undo"
     fill(work / "src", files)
@@ -56,10 +54,10 @@ def long_undo(scratch, files, repeats):
                 with snapshots.watching():
                     subprocess.run(command, cwd=work, check=True)
                 snapshots.finish()
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(pause)
             undos.append(seconds(*program))
             assert sum(len(names) for *_, names in os.walk(work)) == files
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(pause)
             copies.append(seconds("cp", "-a", work / "src", scratch / f"{what}{number}"))
         row(f"`--undo` of {files:,} {what} files", undos, "`cp -a`", copies)
 
@@ -93,13 +91,14 @@ def main():
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--large", type=int, default=50_000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--pause", type=float, default=6, help="seconds; ext4 is slow to reuse inodes just freed")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         os.environ |= {"XDG_STATE_HOME": str(scratch / "state"), "XDG_CONFIG_HOME": str(scratch / "config")}
         print("| What | Tether | Beside | Ratio (range) |\n|---|---|---|---|")
         if args.files:
-            long_undo(scratch, args.files, args.repeats)
+            long_undo(scratch, args.files, args.repeats, args.pause)
         if args.large:
             overhead(scratch, args.large, args.repeats)
 
