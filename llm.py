@@ -199,6 +199,10 @@ class Agent:
             offered = {name: tool for name, tool in offered.items() if tool.level < 2}
         return self.guidance.tools(self, offered)
 
+    def context_use(self) -> int:
+        """The share of the window in use, in percent."""
+        return round(100 * used_tokens(self) / self.provider.window) if self.conversation.turns else 0
+
     def run(self, task: str, attachments: Iterable[Observation] = ()) -> Result:
         """Do one task."""
         return self.task(task, lambda: attempts(self, task, list(attachments)))
@@ -674,7 +678,7 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
         return records.main(args, settings, terminal)
     install.require("")
     log = [] if settings.quiet else [thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow"))]
-    with Agent(settings, terminal.approve, [terminal, *log]) as agent:
+    with Agent(settings, terminal.approve, log if args.acp else [terminal, *log]) as agent:
         if args.resume is not None:
             agent.resume(args.resume)
         if args.task:
@@ -702,7 +706,7 @@ def main(words: list[str] | None = None) -> int:
         terminal.take_over()
         args, flags = options.parse(words)
         settings = config.load(flags, lambda text: terminal.say(text, "yellow"))
-        terminal = Terminal(settings.json, settings.show_code)
+        terminal = Terminal(settings.json and not args.acp, settings.show_code)
         install.hide_from_imports(settings.workdir)
         return terminal.finish(start(args, settings, terminal))
     except (Failure, OSError) as error:

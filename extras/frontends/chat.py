@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from extras.frontends import commands
 from llm import Agent, Result
+from support.console import slash
 from support.console.terminal import Terminal
 from support.errors import Failure, explain
 from support.setup import config, options
 
-LEAVE = ("exit", "quit", "/exit", "/quit")
+LEAVE = slash.LEAVE
 
 
 def piped() -> Iterator[str]:

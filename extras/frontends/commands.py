@@ -6,88 +6,183 @@ from typing import TypeVar
 
 import llm
 import tools
+from extras.frontends import changes, planning
 from extras.workflows import requirements
 from llm import Agent, Result
 from support import textfile
-from support.console import describing
-from support.errors import Cancelled, Failure, explain
-from support.text import similar
-from support.workspace.undo import restore
+from support.console import describing, slash
+from support.console.slash import Command, Prefill
+from support.conversation.observations import Observation
+from support.errors import Cancelled, Failure, UsageError, explain
+from support.setup import install
+from support.text import one_line, similar
 
-Command = Callable[[Agent, str], str | Result]
-COMMANDS: dict[str, Command] = {}
-FREE = ("only reads", "reads and browses", "edits without asking", "runs commands without asking")  # by trust level
-C = TypeVar("C", bound=Command)
-
-
-def command(function: C) -> C:
-    """File a function as `/name`. The first line of its docstring is its help."""
-    COMMANDS["/" + function.__name__.removeprefix("do_")] = function
-    return function
+COMMANDS: dict[str, Command] = dict(changes.COMMANDS)
+# Extras with commands of their own. Each has `commands(agent) -> dict[str, Command]`.
+SOURCES: list[str] = []
+FREE = describing.TRUST
+LONGEST_COMMAND = 3600  # seconds
+F = TypeVar("F", bound=Callable[[Agent, str], str | Result])
 
 
-def submit(agent: Agent, line: str, accumulative: bool = False) -> str | Result:
-    """Handle one line. A command returns the text to show; a task reports through events and returns its result."""
-    name, *rest = line.strip().split(maxsplit=1) or [""]
+def command(usage: str = "") -> Callable[[F], F]:
+    """File a function `do_name` as `/name`. Its docstring is its help."""
+
+    def register(function: F) -> F:
+        COMMANDS["/" + function.__name__.removeprefix("do_")] = Command(function, inspect.getdoc(function) or "", usage)
+        return function
+
+    return register
+
+
+def table(agent: Agent) -> dict[str, Command]:
+    """Every command that this agent has. An extra cannot replace one of Tether's own."""
+    found = dict(COMMANDS)
+    for source in SOURCES:
+        for name, each in install.load(source).commands(agent).items():
+            found.setdefault(name, each)
+    return found
+
+
+def submit(
+    agent: Agent, line: str, accumulative: bool = False, attachments: list[Observation] | None = None
+) -> str | Result:
+    """Handle one line. A command returns the text to show; a task reports through events and returns its result.
+
+    A task takes the `attachments` out of their list. After a command they are still in it, for the next line.
+    """
     try:
-        if name in COMMANDS:
-            return COMMANDS[name](agent, "".join(rest))
-        if name.startswith("/") and name[1:].isalpha():  # /usr/bin/x is the start of a task
-            return f"There is no command {name}.{similar(name, list(COMMANDS))} /help lists them."
-        return requirements.add(agent, line.strip()) if accumulative else agent.run(line)
+        outcome = _handle(agent, line, accumulative, [] if attachments is None else attachments)
     except (Failure, OSError) as error:
-        return agent.mask.hide(explain(error))
+        outcome = explain(error)
     except (Cancelled, KeyboardInterrupt):
         agent.cancel.clear()
-        return "Interrupted."
+        outcome = "Interrupted."
+    if isinstance(outcome, Prefill):
+        return Prefill(agent.mask.hide(outcome), outcome.draft)
+    return agent.mask.hide(outcome) if isinstance(outcome, str) else outcome
+
+
+def _handle(agent: Agent, line: str, accumulative: bool, attachments: list[Observation]) -> str | Result:
+    name, *rest = line.split(maxsplit=1) or [""]
+    argument = "".join(rest).strip()
+    if name == "/plan" and argument not in ("", "on", "off"):
+        agent.emit("plan", on=True)
+        line = argument
+    elif slash.is_command(line) and name.startswith("!"):
+        return run_own_command(agent, line.strip()[1:].strip())
+    elif slash.is_command(line) and name.startswith("/"):
+        return _run_command(agent, name, argument)
+    taken = attachments.copy()
+    attachments.clear()
+    if agent.conversation.planning:
+        return planning.propose(agent, line, taken)
+    if accumulative:
+        return requirements.add(agent, line.strip())
+    return agent.run(line, taken)
+
+
+def _run_command(agent: Agent, name: str, argument: str) -> str | Result:
+    known = COMMANDS if name in COMMANDS else table(agent)
+    if name not in known:
+        raise UsageError(f"There is no command {one_line(name)}.{similar(name, list(known))} /help lists them.")
+    if argument and not known[name].usage:
+        raise UsageError(f"{name} takes no argument, so nothing was done.")
+    return known[name].function(agent, argument)
+
+
+def run_own_command(agent: Agent, line: str) -> str:
+    """`!command` runs unasked in the sandbox. Like an edit in the user's editor, it is no part of any task's undo."""
+    if not line:
+        raise UsageError("Usage: !COMMAND, such as `!git status`.")
+    work = agent.work
+    try:
+        process = work.shell.run(
+            line, LONGEST_COMMAND, agent.cancel, True, lambda text: agent.emit("output", text=text)
+        )
+    except Cancelled as stop:
+        agent.emit("note", text=f"[The user ran `{line}` themselves.] {stop}")
+        raise
+    result = process.result(LONGEST_COMMAND, work.max_result_chars)
+    agent.emit("note", text=f"[The user ran `{line}` themselves.]\n{result}")
+    ending = "It was ended after an hour" if process.status is None else f"Exit status {process.status}"
+    blocked = work.sandbox.blocked(result)
+    said = f"{ending}. The model sees the output with your next message."
+    return f"{said}\n{blocked.hint}" if blocked else said
 
 
 def context_use(agent: Agent) -> int:
     """The share of the window in use, in percent."""
-    return round(100 * llm.used_tokens(agent) / agent.provider.window) if agent.conversation.turns else 0
+    return agent.context_use()
 
 
 def summary(name: str) -> str:
-    return (inspect.getdoc(COMMANDS[name]) or "").split("\n")[0]
+    return COMMANDS[name].help
 
 
-@command
+@command()
 def do_help(agent: Agent, argument: str) -> str:
     """List the commands."""
-    return "\n".join([*(f"{name:<14}{summary(name)}" for name in COMMANDS), f"{'exit':<14}Leave."])
+    rows = {f"{name} {each.usage}".strip(): each.help for name, each in table(agent).items()}
+    rows |= {
+        "!COMMAND": "Run a command of your own, and show its output to the model.",
+        "@PATH": "In a message: put that file into it.",
+        "exit": "Leave.",
+    }
+    width = 24
+    lines = []
+    for usage, text in rows.items():
+        if len(usage) >= width:
+            lines += [usage, " " * width + one_line(text)]
+        else:
+            lines.append(usage.ljust(width) + one_line(text))
+    return "\n".join(lines)
 
 
-def _tell_model(agent: Agent, outcome: restore.Outcome) -> str:
-    if outcome.restored and agent.conversation.turns:
-        agent.emit("note", text=f"The user has changed files back. {outcome}")
-    return str(outcome)
+@command("[TASK | off]")
+def do_plan(agent: Agent, argument: str) -> str:
+    """Only look and propose, and do it once you approve."""
+    agent.emit("plan", on=argument != "off")
+    if argument == "off":
+        return "Plan mode is off."
+    return "Plan mode is on: the model can only look, and you approve its plan. `/plan off` ends it."
 
 
-@command
-def do_undo(agent: Agent, argument: str) -> str:
-    """Take back the last task's changes."""
-    return _tell_model(agent, restore.undo(agent.work.snapshots))
+@command("[0-3]")
+def do_trust(agent: Agent, argument: str) -> str:
+    """Show the trust level, or set it."""
+    if argument not in ("", "0", "1", "2", "3"):
+        raise UsageError("The trust level is 0, 1, 2 or 3.")
+    if argument:
+        agent.settings.trust_level = int(argument)
+        agent.emit("trust", level=int(argument))
+    return f"Trust level {agent.settings.trust_level}: {FREE[agent.settings.trust_level]}."
 
 
-@command
-def do_redo(agent: Agent, argument: str) -> str:
-    """Take back the last undo."""
-    return _tell_model(agent, restore.redo(agent.work.snapshots))
+@command("[add RULE | remove RULE]")
+def do_rules(agent: Agent, argument: str) -> str:
+    """List, save or remove the rules for commands."""
+    rules = agent.work.gate.rules
+    match argument.split(maxsplit=1):
+        case []:
+            return rules.listing()
+        case ["add", rule]:
+            rules.save([rule])
+            return rules.listing()
+        case ["remove", rule]:
+            return f"Removed the rule `{rules.remove(rule)}`."
+    raise UsageError("Usage: /rules, /rules add RULE, or /rules remove RULE (its words or its number).")
 
 
-@command
-def do_diff(agent: Agent, argument: str) -> str:
-    """Show what the last task changed."""
-    snapshots = agent.work.snapshots
-    task = snapshots.latest()
-    return (
-        agent.mask.hide(restore.diff(snapshots, snapshots.changes(task)).rstrip("\n"))
-        if task
-        else "Nothing has changed."
-    )
+@command("[PROVIDER:][MODEL]")
+def do_model(agent: Agent, argument: str) -> str:
+    """Show the model, or change it."""
+    if argument:
+        agent.switch(argument)
+    return f"{agent.provider.describe()}; window {agent.provider.window:,} tokens"
 
 
-@command
+@command()
 def do_compact(agent: Agent, argument: str) -> str:
     """Summarise the conversation now."""
     before, count = llm.used_tokens(agent), len(agent.conversation.fragments)
@@ -97,73 +192,61 @@ def do_compact(agent: Agent, argument: str) -> str:
     return f"The prompt went from about {before:,} to {llm.used_tokens(agent):,} tokens."
 
 
-@command
+@command()
 def do_fragments(agent: Agent, argument: str) -> str:
     """List what has left the prompt."""
     return "\n".join(agent.conversation.fragments.values()) or "Nothing has left the prompt."
 
 
-@command
+@command("ID [STEP]")
 def do_rehydrate(agent: Agent, argument: str) -> str:
-    """ID [STEP]: put a fragment back into the prompt."""
+    """Put a fragment back into the prompt."""
     name, _, start = argument.partition(" ")
-    if not name or (start and not start.isdecimal()):
-        raise Failure("Usage: /rehydrate ID [STEP]. /fragments lists the ids.")
+    if not name or (start and not (start.isdecimal() and len(start) < 10)):
+        raise UsageError("Usage: /rehydrate ID [STEP]. /fragments lists the ids.")
     text = tools.rehydrate(agent.work, name, int(start or 1))
     agent.emit("note", text=f"Fragment {name}:\n{text}")
     return text
 
 
-@command
+@command("[NOTE]")
 def do_memory(agent: Agent, argument: str) -> str | Result:
-    """[NOTE]: show the project's memory, or add to it."""
+    """Show the project's memory, or add to it."""
+
+    def remember() -> Result:
+        observation = tools.observe(agent.work, tools.TOOLS["remember"], {"note": argument})
+        return Result("completed", observation.text)
+
     if argument:
-        remember = tools.TOOLS["remember"]
-        return agent.task(
-            f"Remember: {argument}",
-            lambda: Result("completed", tools.perform(agent.work, remember, {"note": argument})),
-        )
+        return agent.task(f"Remember: {argument}", remember)
     path = agent.work.path(tools.MEMORY)
-    return agent.mask.hide(textfile.load(path).rstrip()) if path.is_file() else "Nothing is remembered yet."
+    return textfile.load(path).rstrip() if path.is_file() else "Nothing is remembered yet."
 
 
-@command
-def do_model(agent: Agent, argument: str) -> str:
-    """[PROVIDER:][MODEL]: show the model, or change it."""
-    if argument:
-        agent.switch(argument)
-    return f"{agent.provider.describe()}; window {agent.provider.window:,} tokens"
-
-
-@command
-def do_trust(agent: Agent, argument: str) -> str:
-    """[0-3]: show the trust level, or set it. At 0 the model can only look and plan."""
-    if argument not in ("", "0", "1", "2", "3"):
-        raise Failure("The trust level is 0, 1, 2 or 3.")
-    agent.settings.trust_level = int(argument or agent.settings.trust_level)
-    if argument:
-        agent.emit("trust", level=int(argument))
-    return f"Trust level {agent.settings.trust_level}: {FREE[agent.settings.trust_level]}."
-
-
-@command
+@command()
 def do_stats(agent: Agent, argument: str) -> str:
-    """Show requests, tokens, time and context use."""
-    steps = agent.conversation.steps
-    lines = [f"Conversation {agent.journal.id or '(not begun)'}: {steps} steps, context {context_use(agent)}%"]
-    for job, used in agent.conversation.usage.items():
+    """Show requests, tokens, time, cost and context use."""
+    conversation = agent.conversation
+    name = agent.journal.id or "(not begun)"
+    lines = [f"Conversation {name}: {conversation.steps} steps, context {agent.context_use()}%"]
+    for job, used in conversation.usage.items():
         lines.append(f"{job}: {used['requests']} requests, {used['seconds']:.1f} s, tokens {describing.tokens(used)}")
+    if conversation.cost is not None:
+        lines.append(f"Cost: {describing.money(conversation.cost)}")
     return "\n".join(lines)
 
 
-@command
+@command()
 def do_clear(agent: Agent, argument: str) -> str:
     """Begin a new conversation. The old one stays in --history."""
+    trust = agent.conversation.trust
     agent.clear()
+    if trust is not None:  # so that the new one, too, resumes at the level that the user has set
+        agent.emit("trust", level=agent.settings.trust_level)
     return "This is a new conversation."
 
 
-@command
+@command("[edit N TEXT | remove N | export | replay]")
 def do_requirements(agent: Agent, argument: str) -> str | Result:
-    """[edit N TEXT | remove N | export | replay]: list or change the requirements."""
+    """List or change the requirements of --accumulative."""
     return requirements.manage(agent, argument)

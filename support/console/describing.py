@@ -3,12 +3,19 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from support.conversation.journal import Event
+from support.conversation.events import Event
+from support.conversation.questions import Question
 from support.model.loose_json import growing_string
 from support.text import names, one_line
 
 Line = tuple[str, str]  # a style (dim, bold, red, green, yellow, cyan or none) and raw text
-RESULT_LINES, DIFF_LINES = 6, 60
+RESULT_LINES, DIFF_LINES, COMMAND_LINES = 6, 60, 20
+TRUST = (  # by level
+    "reads freely; asks before web pages, edits and commands, and saved rules do not apply",
+    "reads files and web pages freely; asks before edits and commands",
+    "reads and edits freely; asks before commands that no rule allows",
+    "reads, edits and runs commands without asking",
+)
 
 
 def headline(action: str, arguments: dict[str, Any]) -> str:
@@ -21,14 +28,38 @@ def headline(action: str, arguments: dict[str, Any]) -> str:
 def coloured(diff: str) -> Iterator[Line]:
     is_diff = diff.startswith(("--- ", "diff ")) or "\n+++ " in diff
     for line in diff.split("\n"):
-        header = line.startswith(("--- ", "+++ ", "@@"))
-        yield ("cyan" if header else {"+": "green", "-": "red"}.get(line[:1], "")) if is_diff else "", line
+        if not is_diff:
+            yield "", line
+        elif line.startswith(("--- ", "+++ ", "@@")):
+            yield "cyan", line
+        else:
+            yield {"+": "green", "-": "red"}.get(line[:1], ""), line
 
 
 def progress(reply: str) -> str:
     """What to show of a reply that is still arriving."""
     words = growing_string(reply[:4000], "message") or growing_string(reply[:4000], "thought") or reply
-    return f"… {words[-60:]}" + (f" ({len(reply):,} characters)" if len(reply) > 400 else "")
+    if len(reply) > 400:
+        return f"… {words[-60:]} ({len(reply):,} characters)"
+    return f"… {words[-60:]}"
+
+
+def duration(seconds: int) -> str:
+    return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min {seconds % 60} s"
+
+
+def money(cost: float) -> str:
+    return f"${cost:.2f}" if cost >= 0.1 else f"${cost:.4f}"
+
+
+def keys(question: Question) -> str:
+    """What can be typed in answer to a question."""
+    if question.action == "plan":
+        return "y: do it · n: not yet · or say what to change in the plan"
+    choices = ["y: yes", "a: always this one", "n: no, or say why not"]
+    if question.rules:
+        choices.insert(2, f"r: always {', '.join(f'`{rule}`' for rule in question.rules)} in this folder")
+    return " · ".join(choices)
 
 
 def tokens(counts: Mapping[str, Any]) -> str:
@@ -38,8 +69,9 @@ def tokens(counts: Mapping[str, Any]) -> str:
 def report(event: Event) -> str:
     turns = event["turns"]
     longest = max((turn["tokens"] for turn in turns), default=0) or 1
+    count = "1 turn" if len(turns) == 1 else f"{len(turns)} turns"
     lines = [
-        f"Report: {event['status']} after {len(turns)} turn{'s' * (len(turns) != 1)} in {event['seconds']:.1f} s",
+        f"Report: {event['status']} after {count} in {event['seconds']:.1f} s",
         f"Tokens: {tokens(event)}",
         f"Files: {names(event['files']) or 'none'}",
     ]
@@ -64,17 +96,59 @@ def facts(end: Event) -> list[Line]:
     return [("green" if check["passed"] else "red", f"{unchanged}{outcome}.")]
 
 
+class OutputLines:
+    """Cuts a command's output, which arrives in pieces, into whole lines."""
+
+    def __init__(self) -> None:
+        self.partial = ""
+
+    def lines(self, event: Event) -> list[Line]:
+        """The lines that this event completes. Any event but `output` ends the last one."""
+        if event["type"] == "output":
+            text = (self.partial + event["text"]).replace("\r\n", "\n").replace("\r", "\n")
+            *whole, self.partial = text.split("\n")
+        else:
+            whole = [self.partial] if self.partial else []
+            self.partial = ""
+        return [("dim", f"  {line}") for line in whole]
+
+
 class Narrator:
+    """Turns each event into the lines that a person sees. With `whole`, it shortens no diff or result."""
+
     def __init__(self, whole: bool = False) -> None:
         self.whole = whole
-        self._streamed = False
-        self._waiting = ""
+        self._streamed = ""  # the end of what has been shown of the present action's output
+        self._waiting = ""  # the reason for the present wait, which is given once
 
     def _bounded(self, lines: list[Line], most: int) -> list[Line]:
         if self.whole:
             return lines
-        more = [("dim", f"  … {len(lines) - most} more lines")] * (len(lines) > most)
-        return [(style, text if len(text) <= 200 else text[:199] + "…") for style, text in lines[:most]] + more
+        shown = [(style, text if len(text) <= 200 else text[:199] + "…") for style, text in lines[:most]]
+        if len(lines) > most:
+            shown.append(("dim", f"  … {len(lines) - most} more lines"))
+        return shown
+
+    def _action(self, event: Event, who: str) -> list[Line]:
+        lines: list[Line] = []
+        if event["thought"]:
+            lines.append(("dim", who + one_line(event["thought"], 400)))
+        command = event["arguments"].get("command") if event["action"] == "shell" else None
+        if isinstance(command, str) and len(command) <= 2000 and command.count("\n") < COMMAND_LINES:
+            lines.append(("bold", f"{who}> shell {command}"))  # whole, so that a question need not repeat it
+        elif not event["ends"]:
+            lines.append(("bold", f"{who}> {headline(event['action'], event['arguments'])}"))
+        return lines
+
+    def _result(self, event: Event) -> list[Line]:
+        is_ok = event.get("status", "ok") == "ok"
+        result = event["text"].rstrip("\n").split("\n")
+        streamed, self._streamed = self._streamed, ""
+        if streamed and is_ok:
+            return []
+        if streamed:
+            result = [line for line in result[-3:] if line.strip() not in streamed] or ["Failed."]
+        return self._bounded([("dim" if is_ok else "red", f"  {line}") for line in result], RESULT_LINES)
 
     def lines(self, event: Event) -> list[Line]:
         who = f"[{event['agent']}] " if "agent" in event else ""
@@ -86,28 +160,24 @@ class Narrator:
             case "attempt":
                 return [("yellow", f"Undid the failed attempt. Attempt {event['number']} of {event['most']}:")]
             case "notice" | "objection":
+                if self._streamed:
+                    self._streamed += text
                 return [("yellow", who + text)]
+            case "steer":
+                return self._bounded([("cyan", f"Sent: {line}") for line in text.split("\n")], RESULT_LINES)
             case "wait" if text != waiting:
                 return [("yellow", f"{text} Trying again in {event['seconds']} s.")]
             case "prompt":
                 return [("dim", f"--- {message['role']} ---\n{message['content']}") for message in event["messages"]]
             case "action":
-                self._streamed = False
-                thought = [("dim", who + one_line(event["thought"], 400))] * bool(event["thought"])
-                return thought + [("bold", f"{who}> {headline(event['action'], event['arguments'])}")] * (
-                    not event["ends"]
-                )
+                self._streamed = ""
+                return self._action(event, who)
             case "output":
-                self._streamed = True
+                self._streamed = (self._streamed + text)[-4000:]
             case "diff" if not event["shown"]:
                 return self._bounded(list(coloured(text.rstrip("\n"))), DIFF_LINES)
             case "observation":
-                result = text.rstrip("\n").split("\n")
-                if self._streamed:
-                    result = [line for line in result[-2:] if line.startswith("[E")]
-                self._streamed = False
-                style = "dim" if event.get("status", "ok") == "ok" else "red"
-                return self._bounded([(style, f"  {line}") for line in result], RESULT_LINES)
+                return self._result(event)
             case "compaction":
                 return [("dim", f"{who}Moved out of the prompt: {event['stub']}")]
             case "turn":

@@ -33,6 +33,7 @@ class Task:
     status: str = "unfinished"
     message: str = ""
     undo: int | None = None  # its entry in the undo store, if it changed something
+    files: list[str] = field(default_factory=list)  # those that it changed
     attempt: int = 1
     checks: list[Event] = field(default_factory=list)
     edited_since_check: bool = False
@@ -136,6 +137,7 @@ class Conversation:
                 self._forget(len(self.tasks))
             case "changes":
                 self.task.undo = event.get("undo")
+                self.task.files = [each["path"] for each in event["files"]]
             case "end":
                 self.task.status, self.task.message = event["status"], event["message"]
                 self.unfinished = event["status"] != "completed" and bool(self.tasks)

@@ -1,0 +1,81 @@
+"""The slash commands that show or take back what was done."""
+
+import os
+
+from llm import Agent
+from support.console.slash import Command, Prefill
+from support.errors import UsageError
+from support.text import one_line
+from support.workspace.undo import command, recovery, restore
+
+UNDO_USAGE = "[--merge|--force|--skip] [PATH...]"
+
+
+def _tell_model(agent: Agent, outcome: restore.Outcome) -> str:
+    if outcome.restored and agent.conversation.turns:
+        agent.emit("note", text=f"The user has changed files back. {outcome}")
+    return str(outcome)
+
+
+def undo(agent: Agent, argument: str) -> str:
+    return _tell_model(agent, command.typed(agent.work.snapshots, argument))
+
+
+def redo(agent: Agent, argument: str) -> str:
+    return _tell_model(agent, command.typed(agent.work.snapshots, argument, back=False))
+
+
+def recover(agent: Agent, argument: str) -> str:
+    if argument:
+        return recovery.bring_back(agent.work.snapshots, argument)
+    return recovery.listing(agent.work.snapshots)
+
+
+def diff(agent: Agent, argument: str) -> str:
+    snapshots, root = agent.work.snapshots, agent.work.root
+    if argument == "--last":
+        changes = snapshots.changes_of(filter(None, [snapshots.latest()]))
+        return restore.diff(snapshots, changes).rstrip("\n") or "Nothing has changed."
+    name = argument if os.path.lexists(root / argument) else argument.removeprefix("@").strip("\"'")
+    path = os.path.relpath(root / name, root)
+    changes = snapshots.changes_of([task.undo for task in agent.conversation.tasks if task.undo], path)
+    if changes:
+        return restore.diff(snapshots, changes).rstrip("\n")
+    if not os.path.lexists(root / path):
+        raise UsageError(f"There is no {one_line(argument)}. Usage: /diff [PATH | --last]")
+    if argument:
+        return f"This conversation has not changed {path}."
+    return "Nothing has changed in this conversation. `/diff --last` shows the folder's last task."
+
+
+def rewind(agent: Agent, argument: str) -> str:
+    tasks = agent.conversation.tasks
+    if not tasks:
+        return "There is no message to go back to."
+    if not argument:
+        rows = [f"{number:>3}. {one_line(task.text)}" for number, task in enumerate(tasks, 1)]
+        return "\n".join([*rows, "`/rewind N` goes back to just before message N, files included."])
+    if argument not in map(str, range(1, len(tasks) + 1)):
+        raise UsageError(f"There is no message {one_line(argument)}: they are 1 to {len(tasks)}. /rewind lists them.")
+    number = int(argument)
+    dropped = tasks[number - 1 :]
+    if any(task.files and task.undo is None for task in dropped):
+        files = "Some of the changes since were recorded by an earlier release, so they stay. /undo takes them back.\n"
+    else:
+        files = ""
+    outcome = restore.rewind(agent.work.snapshots, [task.undo for task in dropped if task.undo])
+    if outcome.exit_status:
+        return f"{_tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
+    if outcome.restored:
+        files += f"{outcome}\n"
+    agent.emit("rewind", task=number)
+    return Prefill(f"{files}The conversation is back before message {number}.", dropped[0].text)
+
+
+COMMANDS = {
+    "/diff": Command(diff, "Show what this conversation has changed.", "[PATH | --last]"),
+    "/undo": Command(undo, "Take back the last task's changes, or those to some files.", UNDO_USAGE),
+    "/redo": Command(redo, "Take back the last undo.", UNDO_USAGE),
+    "/rewind": Command(rewind, "List your messages, or go back to one, files included.", "[N]"),
+    "/recover": Command(recover, "List what undo removed or overwrote, or copy it back.", "[N]"),
+}

@@ -1,0 +1,29 @@
+"""Plan mode: the model looks and proposes without the tools that change things, until the user approves."""
+
+from llm import Agent, Result
+from support.conversation.observations import Observation
+from support.conversation.questions import Question
+
+PROPOSE = (
+    "[Plan mode: you can only look. Find out what the next message needs, then end with final, giving a short plan: "
+    "the files, the change to each, and how you will check it. The user decides whether it is carried out.]"
+)
+APPROVED = "The plan is approved, and you have all your actions again. Carry it out."
+STILL_ON = "Plan mode is still on: say what to change in the plan, or type `/plan off`."
+
+
+def propose(agent: Agent, task: str, attachments: list[Observation]) -> Result:
+    """Plan a task and ask. A yes carries the plan out, and a refusal with a reason has it revised."""
+    while True:
+        result = agent.run(task, [*attachments, Observation(PROPOSE)])
+        if result.status != "completed":
+            return result
+        question = Question("plan", "Carry out the plan above?")
+        answer = agent.work.gate.ask(question, identity=f"{len(agent.conversation.turns)} {result.message}")
+        if answer.allows:
+            agent.emit("plan", on=False)
+            return agent.run(APPROVED)
+        if not answer.reason:
+            agent.emit("notice", text=STILL_ON)
+            return result
+        task, attachments = answer.reason, []

@@ -1,0 +1,42 @@
+"""Where a resumed conversation stood."""
+
+from support.console.describing import Line
+from support.console.status import Supervised
+from support.conversation.state import Task
+from support.text import clip, names, one_line
+from support.workspace.undo.snapshots import Snapshots
+
+
+def lines(agent: Supervised, most: int = 5) -> list[Line]:
+    """The last `most` tasks, each with its answer and what has become of its changes."""
+    conversation = agent.conversation
+    tasks = conversation.tasks
+    if not tasks:
+        return []
+    shown: list[Line] = [("dim", f"Resuming {agent.journal.id}.")]
+    if len(tasks) > most:
+        shown.append(("dim", f"Earlier messages: {len(tasks) - most}. In chat, /rewind lists them."))
+    for task in tasks[-most:]:
+        shown.append(("bold", f"» {one_line(task.text, 300)}"))
+        if task.status != "completed":
+            shown.append(("yellow", f"It did not finish. {one_line(task.message, 300)}".strip()))
+        elif task is tasks[-1]:
+            shown.append(("", clip(task.message.replace("\r\n", "\n"), 3000)))
+        else:
+            shown.append(("", one_line(task.message, 300)))
+        shown += _changes(task, agent.work.snapshots)
+    steps = [turn for turn in conversation.since_task() if turn.action]
+    if conversation.unfinished and steps:
+        shown.append(("yellow", f"Its last step: {steps[-1].action} {one_line(steps[-1].topic)}"))
+    if conversation.planning:
+        shown.append(("yellow", "Plan mode is on, so nothing can be changed. In chat, `/plan off` ends it."))
+    return shown
+
+
+def _changes(task: Task, snapshots: Snapshots) -> list[Line]:
+    undone = []
+    if task.undo is not None and snapshots.title_of(task.undo):  # otherwise undo has no record of it
+        standing = {change.path for change in snapshots.changes(task.undo)}
+        undone = [path for path in task.files if path not in standing]
+    groups = {"Changed files": sorted(set(task.files) - set(undone)), "Changed, and since undone": undone}
+    return [("cyan", f"{label}: {names(paths)}") for label, paths in groups.items() if paths]
