@@ -12,8 +12,8 @@ from support.errors import Failure
 from support.text import clip
 from support.workspace import syntax
 
-ASK = """The tests are right, and the code is wrong.
-Say in two or three sentences which function or value is wrong, and why.
+ASK = """The tests are right, and the code is wrong. Take the first failing test.
+Follow the code with its input step by step, briefly, until a value is not what the test expects.
 Then give only that function or value, corrected, in one code block."""
 MOST_TOKENS = 600
 SUSPECTS_CHARS = 4000
@@ -21,7 +21,7 @@ SUSPECTS_CHARS = 4000
 
 def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
     """The file at fault, and the model's account of the fault."""
-    failure = now.failure()
+    failure = _with_source(agent, now, now.failure())
     files = [name for name in now.files if not survey.TEST_FILE.search(name) and not name.endswith(".md")]
     texts = briefing.texts(agent, survey.ranked(agent.work, files, f"{failure}\n{now.request}")[:20])
     if not texts:
@@ -33,6 +33,18 @@ def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
     if account.count("```") % 2:
         account += "\n```"
     return max(texts, key=lambda name: _fit(name, texts[name], account)), account
+
+
+def _with_source(agent: Agent, now: Progress, failure: str) -> str:
+    """Some test runners name a line without showing it."""
+    quoted = []
+    for name, text in briefing.texts(agent, [name for name in now.files if f"{name}:" in failure][:5]).items():
+        lines = text.split("\n")
+        for number in map(int, re.findall(rf"{re.escape(name)}:(\d+)", failure)):
+            line = "".join(lines[number - 1 : number]).strip()
+            if line not in failure:
+                quoted.append(f"{name}:{number}: {line[:200]}")
+    return "\n".join([failure, *dict.fromkeys(quoted)])
 
 
 def _suspects(agent: Agent, now: Progress, texts: dict[str, str], failure: str) -> list[str]:

@@ -13,7 +13,7 @@ QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\
 FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
 # Lines of a test runner's output that say nothing of the failure.
 NOISE = re.compile(
-    r"\s*(?:ok \d+ |✔ |# |ℹ |1\.\.\d|(?:duration_ms|failureType|type|code|name|operator|stack):|---$|\.\.\.$|$)"
+    r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|(?:duration_ms|failureType|type|code|name|operator|stack):|---$|\.\.\.$|$)"
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
 )
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
