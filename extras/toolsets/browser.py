@@ -32,6 +32,7 @@ FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
 )
 PREFERENCES = {"download_restrictions": 3, "credentials_enable_service": False}  # 3 blocks every download
+LONGEST_TMPDIR = 55  # Chromium makes a socket in there, and does not start if its path is too long for one
 LOAD_SECONDS, STEP_SECONDS = 30, 60
 
 # The visible part of the page as HTML, and each control with its kind, its name and its state.
@@ -96,7 +97,8 @@ class Browser:
         shell = self._running.enter_context(closing(Shell(Sandbox("off", Path("/")), work.mask)))
         scratch = str(shell.scratch())
         base = secrets.token_hex(16)  # whoever knows the driver's address can run programs through it
-        homes = [f"{name}={scratch}" for name in ("TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")]
+        temporary = scratch if len(os.fsencode(scratch)) <= LONGEST_TMPDIR else "/tmp"
+        homes = [f"TMPDIR={temporary}", f"XDG_CONFIG_HOME={scratch}", f"XDG_CACHE_HOME={scratch}"]
         shell.start(shlex.join(["env", *homes, self.chromedriver, "--port=0", f"--url-base={base}"]), git=False)
         job, deadline = shell.jobs[0], time.monotonic() + LOAD_SECONDS
         port = None
@@ -109,7 +111,7 @@ class Browser:
         options.unhandled_prompt_behavior = "ignore"
         options.timeouts = {"pageLoad": LOAD_SECONDS * 1000}
         options.add_experimental_option("prefs", PREFERENCES)
-        for flag in FLAGS:
+        for flag in (*FLAGS, f"--user-data-dir={scratch}/profile"):
             options.add_argument(flag)
         if os.geteuid() == 0:  # as root, Chromium starts only without its sandbox
             options.add_argument("--no-sandbox")

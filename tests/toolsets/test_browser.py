@@ -79,7 +79,7 @@ def test_mistakes_and_limits_are_explained_and_the_browser_goes_on(agent, shop):
         do("type", "#photo", text=str(private)): "does not upload",
         do("screenshot", "../shot.png"): "outside the work folder",
         do("screenshot", "app.py"): ".png",
-        do("screenshot", ".git/shot.png"): "refused",
+        do("screenshot", ".git/shot.png"): "needs the user's permission",
         do("click", "Price list"): "Tea shop",
         do("click", "Add"): "First added",
     }
