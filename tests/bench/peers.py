@@ -1,4 +1,4 @@
-"""Install mini-swe-agent and aider, cut the network, and give the command lines that drive them."""
+"""Install the peers, cut the network, and give the command lines that drive them."""
 
 import json
 import os
@@ -11,7 +11,9 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[n]) for n in (1, 2)]
 from support import places  # noqa: E402
 
 PACKAGES = {"mini": "mini-swe-agent==2.4.6", "aider": "aider-chat==0.86.2"}
+FROM_NPM = {"pi": "@mariozechner/pi-coding-agent@0.73.1", "codex": "@openai/codex@0.177.3"}
 HOME = places.cache_home() / "peers"
+NPM_PROGRAMS = HOME / "npm/node_modules/.bin"
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
 
@@ -20,11 +22,14 @@ def install_and_isolate(names=PACKAGES):
     if os.environ.get("BENCH_ISOLATED"):
         return
     for name in names:
-        if not (HOME / name / "bin" / name).exists():
+        if name in FROM_NPM:
+            if not (NPM_PROGRAMS / name).exists():
+                subprocess.run(["npm", "install", "--silent", "--prefix", HOME / "npm", FROM_NPM[name]], check=True)
+        elif not (HOME / name / "bin" / name).exists():
             print(f"Installing {PACKAGES[name]} into {HOME / name}.", file=sys.stderr)
             subprocess.run([sys.executable, "-m", "venv", HOME / name], check=True)
             subprocess.run([HOME / name / "bin/pip", "install", "-q", PACKAGES[name]], check=True)
-    unshare = ["unshare", "--net", *["--map-root-user"] * (os.geteuid() != 0)]
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
     command = [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, *sys.argv]
     os.execvpe("unshare", command, os.environ | {"BENCH_ISOLATED": "1"})
 
@@ -33,6 +38,7 @@ def environment(scratch, url):
     (scratch / "home").mkdir(exist_ok=True)
     return {
         **{"PATH": os.environ["PATH"], "HOME": str(scratch / "home"), "TERM": "dumb", "LANG": "C.UTF-8"},
+        "PI_OFFLINE": "1",
         **{"OPENAI_API_KEY": "sk-mock", "OPENAI_API_BASE": url, "OPENAI_BASE_URL": url},
         **{"LITELLM_LOCAL_MODEL_COST_MAP": "True", "MSWEA_CONFIGURED": "true", "MSWEA_COST_TRACKING": "ignore_errors"},
         **{f"GIT_{who}_{what}": "t@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
@@ -71,3 +77,23 @@ def aider(scratch, task):
         "--message",
         task,
     ]
+
+
+def pi(scratch, url, task):
+    provider = {
+        "baseUrl": url,
+        "api": "openai-completions",
+        "apiKey": "k",
+        "models": [{"id": "mock", "contextWindow": 10**6}],
+    }
+    (scratch / "home/.pi/agent").mkdir(parents=True, exist_ok=True)
+    (scratch / "home/.pi/agent/models.json").write_text(json.dumps({"providers": {"mock": provider}}))
+    return [NPM_PROGRAMS / "pi", "--provider", "mock", "--model", "mock", "-p", task]
+
+
+def codex(scratch, url, task):
+    """It speaks only the Responses API, so only its first request can be timed."""
+    settings = f'model = "mock"\nmodel_provider = "mock"\n[model_providers.mock]\nname = "mock"\nbase_url = "{url}"\n'
+    (scratch / "home/.codex").mkdir(exist_ok=True)
+    (scratch / "home/.codex/config.toml").write_text(settings)
+    return [NPM_PROGRAMS / "codex", "exec", "--skip-git-repo-check", task]

@@ -1,4 +1,4 @@
-"""The program's own cost, on a scripted endpoint, beside mini-swe-agent and aider. No model is involved.
+"""The program's own cost, on a scripted endpoint, beside pi, codex, mini-swe-agent and aider. No model is involved.
 
 The peers are installed into environments of their own. Then all runs in a network namespace that has only loopback.
 
@@ -23,7 +23,6 @@ from statistics import median
 import peers
 
 PROGRAM = [sys.executable, str(Path(__file__).resolve().parents[2] / "llm.py")]
-BARE = "import openai; list(openai.OpenAI().chat.completions.create(model='mock', stream=True, messages=[{'role': 'user', 'content': 'hi'}]))"
 DONE = json.dumps({"action": "final", "message": "Done."})
 
 
@@ -45,12 +44,20 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))
         arrived, request = time.perf_counter(), json.loads(body)
+        if self.path.endswith("/responses"):
+            server.times.append((arrived, arrived))
+            return self.send_error(400)
+        time.sleep(server.delay)
         summary = b"Now write the summary" in body
         reply = "A summary." if summary else server.script[min(len(server.times), len(server.script) - 1)]
         usage = {"prompt_tokens": len(json.dumps(request["messages"])) // 4, "completion_tokens": 5, "total_tokens": 5}
         head = {"id": "c", "created": 1, "model": "mock"}
         if request.get("stream"):
-            choices = [{"index": 0, "delta": {"content": reply}}, {"index": 0, "delta": {}, "finish_reason": "stop"}]
+            delta, reason = {"content": reply}, "stop"
+            if isinstance(reply, dict):  # a native call
+                call = {"index": 0, "id": f"call_{len(server.times)}", "type": "function", "function": reply}
+                delta, reason = {"tool_calls": [call]}, "tool_calls"
+            choices = [{"index": 0, "delta": delta}, {"index": 0, "delta": {}, "finish_reason": reason}]
             chunks = [*({"choices": [each]} for each in choices), {"choices": [], "usage": usage}]
             lines = [json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
             answer = "".join(f"data: {line}\n\n" for line in [*lines, "[DONE]"]), "text/event-stream"
@@ -111,9 +118,10 @@ class Bench(ThreadingHTTPServer):
             *flags,
         ]
 
-    def run(self, command, script, folder=None, window=10**6, watched=()):
+    def run(self, command, script, folder=None, window=10**6, watched=(), delay=0, may_fail=False):
         """Sets `start` and `steps` in milliseconds, and `peak` in MB. A step runs from a reply to the next request."""
         self.script, self.times, self.window, self.watched, self.resident = script, [], window, watched, []
+        self.delay = delay
         with (self.scratch / "output").open("w") as output:
             began = time.perf_counter()
             process = subprocess.Popen(
@@ -122,7 +130,9 @@ class Bench(ThreadingHTTPServer):
             self.pid = process.pid
             _, status, used = os.wait4(process.pid, 0)
             process.returncode = status
-        assert status == 0 and len(self.times) == len(script), (self.scratch / "output").read_text()[-2000:]
+        assert self.times if may_fail else (status, len(self.times)) == (0, len(script)), (
+            self.scratch / "output"
+        ).read_text()[-2000:]
         self.start, self.peak = 1000 * (self.times[0][0] - began), used.ru_maxrss / 1024
         self.steps = [1000 * (after[0] - before[1]) for before, after in pairwise(self.times)]
         return self
@@ -153,60 +163,73 @@ def act(action, **arguments):
     return json.dumps({"thought": "Next.", "action": action, **arguments})
 
 
+class Series(float):
+    """The median of some repeats, which remembers them."""
+
+    def __new__(cls, values):
+        series = super().__new__(cls, median(values))
+        series.values = list(values)
+        return series
+
+
 def medians(repeats, **trials):
     """Each trial in turn, again and again. A trial returns a number or a tuple of them."""
     results = [{name: trial() for name, trial in trials.items()} for _ in range(repeats)]
     every = {name: [result[name] for result in results] for name in trials}
     return {
-        name: tuple(map(median, zip(*got, strict=True))) if isinstance(got[0], tuple) else median(got)
+        name: tuple(map(Series, zip(*got, strict=True))) if isinstance(got[0], tuple) else Series(got)
         for name, got in every.items()
     }
 
 
-def row(what, ours, other, name, limit, unit="ms"):
-    verdict = "met" if ours / other <= limit else "MISSED"
-    print(
-        f"| {what} | {ours:.1f} {unit} | {name}: {other:.1f} {unit} | {ours / other:.3f} | {limit:.3g}, {verdict} |",
-        flush=True,
-    )
+def row(what, ours, other, name, limit=None, unit="ms"):
+    """A limit is met only if it is met in every repeat."""
+    pairs = zip(getattr(ours, "values", [ours]), getattr(other, "values", [other]), strict=False)
+    ratios = [one / two for one, two in pairs]
+    verdict = ""
+    if limit:
+        verdict = f"{limit:.2g}, met" if max(ratios) <= limit else f"{limit:.2g}, either side"
+    if limit and min(ratios) > limit:
+        verdict = f"{limit:.2g}, missed"
+    ratio = f"{ours / other:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    print(f"| {what} | {ours:.1f} {unit} | {name}: {other:.1f} {unit} | {ratio} | {verdict} |", flush=True)
+
+
+def many_files(count):
+    return {f"p{n // 2500}/m{n // 50}/f{n}.py": f"def f{n}():\n    return {n}\n" for n in range(count)}
 
 
 def start(bench, repeats):
+    folder = bench.repository("medium", many_files(5000))
     trials = {
-        "tether": lambda: bench.run(bench.tether(), [DONE]).start,
-        "bare": lambda: bench.run([sys.executable, "-c", BARE], ["hi"]).start,
-        "mini": lambda: bench.run(peers.mini(bench.scratch, "say hi"), [peers.SUBMIT]).start,
-        "aider": lambda: bench.run(peers.aider(bench.scratch, "say hi"), ["hi"]).start,
-        "help": lambda: bench.timed(*PROGRAM, "--help"),
+        "tether": lambda: bench.run(bench.tether(), [DONE], folder).start,
+        "pi": lambda: bench.run(peers.pi(bench.scratch, bench.url, "say hi"), ["hi"], folder).start,
+        "codex": lambda: bench.run(peers.codex(bench.scratch, bench.url, "say hi"), [], folder, may_fail=True).start,
         "chat": bench.chat_prompt,
     }
     medians(1, **trials)
-    # Start times can swing by a third, so the closest pair gets more repeats, with nothing else in between.
-    pair = medians(5 * repeats, tether=trials["tether"], bare=trials.pop("bare"))
     got = medians(repeats, **trials)
-    faster = min(("mini", "aider"), key=got.get)
-    row("start to first request", pair["tether"], pair["bare"], "bare `openai` script", 1.1)
-    row("start to first request", got["tether"], got[faster], faster, 1 / 4)
-    row("start to the chat prompt", got["chat"], got[faster], f"{faster}'s start", 1 / 10)
-    row("`--help`", got["help"], got[faster], f"{faster}'s start", 1 / 10)
+    row("start to first request, in 5,000 files", got["tether"], got["pi"], "pi", 0.6)
+    row("start to first request, in 5,000 files", got["tether"], got["codex"], "codex")
+    row("start to the chat prompt", got["chat"], got["pi"], "pi's first request")
 
 
 def steps(bench, repeats):
-    def ends(command, script):
-        taken = bench.run(command, script).steps
-        return median(taken[:30]), median(taken[270:300])
+    def step(command, script):
+        return median(bench.run(command, script).steps)
 
     # Each action differs a little, or Tether would stop the run as going round in circles.
-    cats = [f"cat 0.txt # {n}" for n in range(300)]
+    cats = [f"cat 0.txt # {n}" for n in range(30)]
+    reads = [{"name": "read", "arguments": json.dumps({"path": "0.txt", "limit": 99 + n})} for n in range(30)]
     got = medians(
         repeats,
-        mini=lambda: ends(peers.mini(bench.scratch, "say hi"), [*cats, peers.SUBMIT]),
-        read=lambda: ends(bench.tether(), [*(act("read", path="0.txt", end=99 + n) for n in range(300)), DONE]),
-        shell=lambda: ends(bench.tether(), [*(act("shell", command=cat) for cat in cats), DONE]),
+        pi=lambda: step(peers.pi(bench.scratch, bench.url, "say hi"), [*reads, "hi"]),
+        read=lambda: step(bench.tether(), [*(act("read", path="0.txt", end=99 + n) for n in range(30)), DONE]),
+        mini=lambda: step(peers.mini(bench.scratch, "say hi"), [*cats, peers.SUBMIT]),
+        shell=lambda: step(bench.tether(), [*(act("shell", command=cat) for cat in cats), DONE]),
     )
-    for name, limits in (("read", (1 / 4, 1 / 6)), ("shell", (3 / 4, 2 / 5))):
-        for index, where in enumerate(("1-30", "270-300")):
-            row(f"a `{name}` step, steps {where}", got[name][index], got["mini"][index], "mini's `cat`", limits[index])
+    row("a `read` step, steps 1-30", got["read"], got["pi"], "pi", 0.6)
+    row("a `shell` step, steps 1-30", got["shell"], got["mini"], "mini-swe-agent", 0.6)
 
 
 def memory(bench, repeats):
@@ -237,9 +260,7 @@ def long(bench, repeats):
 
 
 def tree(bench, repeats):
-    folder = bench.repository(
-        "large", {f"p{n // 2500}/m{n // 50}/f{n}.py": f"def f{n}():\n    return {n}\n" for n in range(50_000)}
-    )
+    folder = bench.repository("large", many_files(50_000))
 
     def step(make, where=folder):
         return median(bench.run(bench.tether(), [*map(make, range(8)), DONE], where).steps[1:])
@@ -247,9 +268,11 @@ def tree(bench, repeats):
     def touch(n):
         return act("shell", command=f"echo {n} > touched")
 
-    print(
-        f"| the first snapshot of 50,000 files, once for a folder | {bench.run(bench.tether(), [touch(0), DONE], folder).steps[0]:.0f} ms | | | |"
-    )
+    def first_command(delay):
+        shutil.rmtree(bench.scratch / "home/.local/state", ignore_errors=True)
+        return bench.run(bench.tether(), [touch(0), DONE], folder, delay=delay).steps[0]
+
+    row("the first command in 50,000 files, after a reply of 10 s", first_command(10), first_command(0), "after none")
     got = medians(
         repeats,
         ls=lambda: step(lambda n: act("ls", path="./" * (n + 1))),
@@ -264,10 +287,10 @@ def tree(bench, repeats):
     row("`grep` in 50,000 files", got["grep"], got["search"], "`git grep`", 3)
     row(
         "what undo adds to a `shell` step in 50,000 files",
-        got["large"] - got["small"],
+        Series([large - small for large, small in zip(got["large"].values, got["small"].values, strict=True)]),
         got["status"],
         "`git status`",
-        3,
+        1,
     )
 
 
@@ -277,7 +300,7 @@ def main():
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    peers.install_and_isolate()
+    peers.install_and_isolate([*peers.PACKAGES, *peers.FROM_NPM])
     scratch = Path(tempfile.mkdtemp(dir="/var/tmp"))
     try:
         bench = Bench(scratch)
