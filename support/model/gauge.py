@@ -41,7 +41,7 @@ class Gauge:
         known, before = self.last
         # A server may tell its window only with the first reply, too late for the prompt to be fitted to it.
         if reply.window and counted <= reply.window < self.tokens(length):
-            count_shows_it_whole = length / 4.5 < counted < 0.9 * reply.window
+            count_shows_it_whole = length / 4.5 < counted < 0.98 * reply.window
             return None if count_shows_it_whole else reply.window
         if not known:
             return counted if counted >= 1024 and length > counted * 12 and not reply.window else None

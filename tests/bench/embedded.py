@@ -8,7 +8,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -83,18 +82,17 @@ def replay(settings, requests):
 
 def drafts(model, threads, repeats):
     """What drafts save when a reply copies much of the prompt, as a rewrite of a file does."""
-    engine, usual = Engine(model, WINDOW, threads, 0), decoding.MATCH
+    engine, usual = Engine(model, WINDOW, threads, 0), decoding.Drafter.continuation
     text = "".join(FILES.values())
     request = Request([{"role": "user", "content": f"Repeat this file exactly:\n{text}"}], 80, temperature=0)
 
-    def timed(match):
-        decoding.MATCH, began = match, time.process_time()
+    def timed(continuation):
+        decoding.Drafter.continuation, began = continuation, time.process_time()
         decoding.generate(engine, request, lambda _: None, threading.Event())
-        decoding.MATCH = usual
         return time.process_time() - began
 
     timed(usual)
-    got = medians(repeats, drafted=lambda: timed(usual), plain=lambda: timed(sys.maxsize))
+    got = medians(repeats, drafted=lambda: timed(usual), plain=lambda: timed(lambda *_: []))
     row("CPU time to copy a file", got["drafted"], got["plain"], "embedded without drafts", 1, "s")
 
 

@@ -112,7 +112,7 @@ def test_the_installed_command_does_a_task(agent, source):
 
 def test_the_reference_is_current(agent):
     done = subprocess.run(
-        [sys.executable, PROGRAM, "--help"], env=agent.env | {"COLUMNS": "400"}, capture_output=True, text=True
+        [sys.executable, PROGRAM, "--help-all"], env=agent.env | {"COLUMNS": "400"}, capture_output=True, text=True
     )
     page = (ROOT / "docs/options.md").read_text()
     flags = {
