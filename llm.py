@@ -16,10 +16,11 @@ from typing import Any, Self
 import providers
 import tools
 from support import released, textfile
-from support.console import records
+from support.console import records, session
 from support.console.terminal import Terminal
 from support.conversation import checks, fragments, thoughts
 from support.conversation.context import mentions, notes, survey
+from support.conversation.context.attachments import fitted
 from support.conversation.events import Event
 from support.conversation.events import Listener as Listener
 from support.conversation.observations import Observation
@@ -249,13 +250,13 @@ def work_on(
     agent: Agent, instruction: str, attachments: Iterable[Observation] = (), steps: Iterator[int] | None = None
 ) -> Result:
     """Give the model an instruction, and let it work."""
-    attachments = list(attachments)
-    length = len(instruction) + sum(len(each.text) for each in attachments)
-    if length > 100_000:  # a paste that no window of this model holds is refused before it is stored
+    if len(instruction) > 100_000:  # a paste that no window of this model holds is refused before it is stored
         prepare(agent)
-        require_room(agent, length // 6)
-    agent.recorder.instruct(instruction, attachments)
-    prepare(agent)
+        require_room(agent, len(instruction) // 6)
+    try:
+        prepare(agent)
+    finally:  # the instruction is stored even if no server answers, so that --resume has it
+        agent.recorder.instruct(instruction, fitted(list(attachments), agent.provider.window * 3 // 2, agent.emit))
     load_notes(agent)
     agent.guidance.begin(agent, instruction)
     return loop(agent, steps or iter(range(agent.settings.max_steps)))
@@ -677,25 +678,23 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
     if records.wanted(args):
         return records.main(args, settings, terminal)
     install.require("")
-    log = [] if settings.quiet else [thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow"))]
-    with Agent(settings, terminal.approve, log if args.acp else [terminal, *log]) as agent:
+    session.gather(args, terminal)
+    listeners: list[Listener] = [] if args.acp else [terminal]
+    if not settings.quiet:
+        listeners.append(thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow")))
+    with Agent(settings, terminal.approve, listeners) as agent:
         if args.resume is not None:
-            agent.resume(args.resume)
+            agent.resume(session.chosen_conversation(args, agent.journal, terminal))
         if args.task:
             agent.provider.warm_up()
         pruning.tidy(settings.workdir, settings.keep_days)
-        if not args.publish and args.studio in (None, "run"):
-            terminal.say(agent.work.sandbox.describe(), "dim")
+        session.greet(agent, args, terminal)
         if args.extra:
             return int(install.load(args.extra).main(agent, args, terminal))
         if args.autonomous:
-            given = "\n\n".join(filter(None, (args.task, args.requirements)))
-            result = autonomous(agent, requirements_of(agent, given))
-        else:
-            result = agent.run(args.task)
-        if result.exit_status not in (0, 2) and agent.journal.id:
-            terminal.say(f"To go on: {options.resume_command(args, agent.journal.id)}")
-        return result.exit_status
+            requirements = requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
+            return session.supervise(agent, args, terminal, lambda: autonomous(agent, requirements))
+        return session.supervise(agent, args, terminal, lambda: agent.run(args.task, args.attachments))
 
 
 def main(words: list[str] | None = None) -> int:

@@ -7,9 +7,10 @@ import sys
 
 from extras.frontends import themes
 from llm import Agent
+from support.console import session
 from support.console.terminal import Terminal
 from support.errors import UsageError
-from support.setup import install, options
+from support.setup import install
 
 
 def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
@@ -22,7 +23,7 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     from extras.frontends.retro_screen import Retro
 
     agent.listeners.remove(terminal)
-    app = Retro(agent, theme, args.task)
+    app = Retro(agent, theme, args.task, args.attachments)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: app.call_later(app.exit, return_code=130))
     try:
@@ -30,6 +31,6 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         app.finish()
-    if agent.conversation.unfinished and agent.journal.id:
-        terminal.say(f"To go on: {options.resume_command(args, agent.journal.id)}")
+    if agent.conversation.unfinished:
+        session.say_how_to_go_on(agent, args, terminal)
     return app.return_code or 0

@@ -5,13 +5,13 @@ import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from support import files
+from support import files, textfile
 from support.errors import Failure, UsageError, explain
 
 
 @dataclass(frozen=True)
 class Theme:
-    """The last six are the styles of `support.describing`."""
+    """The last six are the styles of `support.console.describing`."""
 
     background: str
     text: str
@@ -38,12 +38,17 @@ def load(choice: str) -> Theme:
     if choice in THEMES:
         return THEMES[choice]
     try:
-        if (data := files.read(Path(choice).expanduser())) is None:
+        data = files.read(Path(choice).expanduser())
+        if data is None:
             raise Failure(f"it is not a file, nor one of {', '.join(THEMES)}.")
-        colours = tomllib.loads(data.decode("utf-8-sig"))
+        found = textfile.decode(data)
+        if found is None:
+            raise Failure("it is not a text file.")
+        colours = tomllib.loads(found.plain)
     except (Failure, OSError, ValueError, RuntimeError) as error:
         raise UsageError(f"--theme {choice}: {explain(error)}") from None
-    if (base := str(colours.pop("base", "green"))) not in THEMES:
+    base = str(colours.pop("base", "green"))
+    if base not in THEMES:
         raise UsageError(f"--theme {choice}: `base` is one of {', '.join(THEMES)}.")
     known = [each.name for each in fields(Theme)]
     for name, colour in colours.items():

@@ -6,7 +6,7 @@ from collections import deque
 from typing import Protocol
 
 from support.console import describing
-from support.conversation.events import Emit, Event
+from support.conversation.events import Event, Listener
 from support.conversation.folder import Folder
 from support.conversation.journal import Journal
 from support.conversation.state import Conversation
@@ -30,7 +30,7 @@ class Supervised(Protocol):
     def work(self) -> Folder: ...
 
     @property
-    def emit(self) -> Emit: ...
+    def listeners(self) -> list[Listener]: ...
 
     def context_use(self) -> int: ...
 

@@ -2,20 +2,24 @@
 
 import io
 import json
-import os
-import shutil
 import signal
 import sys
 import threading
-from contextlib import suppress
-from typing import Any, TextIO
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from support.console import describing
-from support.conversation.journal import Event
+from support.console import describing, screen
+from support.console.standard_input import StandardInput
+from support.console.status import LONG_WAIT, Activity, Supervised
+from support.console.supervisor import Supervisor
+from support.conversation.events import Event
+from support.conversation.questions import Question
+from support.model.loose_json import growing_string
 from support.text import one_line, visible
 
-CODES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 STATUSES = {0: "completed", 3: "limit", 130: "cancelled"}
+ARRIVING = ("delta", "thinking", "progress", "wait")
 
 
 class Terminal:
@@ -23,12 +27,17 @@ class Terminal:
 
     def __init__(self, as_json: bool = False, show_code: bool = False) -> None:
         self.as_json = as_json
-        self.live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self.colour = self.live and not os.environ.get("NO_COLOR")
+        self.screen = screen.Screen()
+        self.live, self.colour = self.screen.live, self.screen.colour
+        self.input = StandardInput()
         self.narrator = describing.Narrator(whole=show_code)
-        self._lock = threading.RLock()
-        self._reply = ""
-        self._status = self._open_line = self._ended = False
+        self.markdown = False  # chat turns it on: answers are laid out, also while they arrive
+        self._output = describing.OutputLines()
+        self._activity = Activity()
+        self._supervisor: Supervisor | None = None
+        self._attended = time.monotonic()  # when the user was last known to be there
+        self._laid_out: tuple[str, list[str]] = ("", [])
+        self._is_asking = self._has_ended = False
 
     def take_over(self) -> None:
         """Let no character crash the output or the input, and let `kill` end a task as Ctrl-C does."""
@@ -39,74 +48,134 @@ class Terminal:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, signal.default_int_handler)
 
+    @contextmanager
+    def supervising(self, agent: Supervised) -> Iterator[Supervisor]:
+        """Keep a status line up while the agent works, and let the user steer and stop it."""
+        self._attended = time.monotonic()
+        supervisor = Supervisor(agent, self.screen, self._redraw)
+        self._supervisor = supervisor if self.live else None
+        try:
+            with supervisor:
+                yield supervisor
+        finally:
+            self._ring_after_a_long_wait()
+            self._supervisor = None
+
     def __call__(self, event: Event) -> None:
-        with self._lock:
+        with self.screen.lock:
             kind = event["type"]
             if self.as_json:
                 self._json(event)
-            self._reply = self._reply + event["text"] if kind == "delta" else ""
-            if kind == "delta":
-                self.status(describing.progress(self._reply) if self.live else "")
-            elif kind == "wait" and self.live:
-                self.status(f"Trying again in {event['seconds']} s. {event['text']}")
-            elif kind == "output":
-                self.say(event["text"].replace("\r\n", "\n").replace("\r", "\n"), "dim", end="")
-            for style, text in self.narrator.lines(event):
+            if self._supervisor:
+                self._supervisor.status(event)
+            elif self.live:
+                self._activity(event)
+                self.status(f"{self._activity.doing()} {self._activity.detail}" if kind in ARRIVING else "")
+            for style, text in self._output_lines(event) + self.narrator.lines(event):
                 self.say(text, style)
             if kind == "end" and event["status"] == "completed" and not self.as_json and "agent" not in event:
-                self.answer(event["message"])
+                self._final(event["message"])
+
+    def _output_lines(self, event: Event) -> list[describing.Line]:
+        """A screen gets whole lines, and shows the unfinished one in its footer. A log gets output as it comes."""
+        if self._supervisor:
+            return self._output.lines(event)
+        if event["type"] == "output":
+            self.say(event["text"].replace("\r\n", "\n").replace("\r", "\n"), "dim", end="")
+        return []
+
+    def _redraw(self) -> None:
+        if not self._supervisor or self._is_asking:
+            return
+        lines = self._answer_so_far(self._supervisor.status.reply) if self.markdown else []
+        if self._output.partial:
+            lines = [self.screen.styled(f"  {screen.tail(self._output.partial, self.screen.size.columns - 3)}", "dim")]
+        self.screen.footer([*lines, *self._supervisor.footer()])
+
+    def _answer_so_far(self, reply: str) -> list[str]:
+        is_prose = reply.lstrip()[:1] not in "{`<["
+        text = reply if is_prose else growing_string(reply, "message") or ""
+        if text != self._laid_out[0]:
+            self._laid_out = text, self._lay_out(text)
+        return self._laid_out[1]
+
+    def _lay_out(self, text: str) -> list[str]:
+        from support.console import markdown
+
+        return markdown.render(text, self.screen.size.columns - 1, self.colour) if text else []
+
+    def _final(self, message: str) -> None:
+        if self.markdown:
+            self.status("")
+            screen.write(sys.stdout, "".join(f"{line}\n" for line in self._lay_out(message)))
+        else:
+            self.answer(message)
 
     def _json(self, event: Event) -> None:
-        self._ended = event["type"] == "end"
-        self._write(sys.stdout, json.dumps(event) + "\n")
-
-    def _write(self, stream: TextIO, text: str) -> None:
-        with suppress(OSError):  # a reader that went away must not stop the work half done
-            stream.write(text)
-            stream.flush()
+        self._has_ended = event["type"] == "end"
+        self.status("")
+        screen.write(sys.stdout, json.dumps(event) + "\n")
 
     def status(self, text: str) -> None:
         """One line that the next output replaces."""
-        if self.live and (text or self._status):
-            line = one_line(text, max(20, shutil.get_terminal_size().columns - 2)) if text else ""
-            self._write(sys.stderr, "\r\x1b[K" + self._styled(line, "dim"))
-            self._status = bool(text)
-
-    def _styled(self, text: str, style: str) -> str:
-        return f"\x1b[{CODES[style]}m{text}\x1b[0m" if self.colour and style and text else text
+        line = self.screen.styled(one_line(text, max(20, self.screen.size.columns - 2)), "dim") if text else ""
+        self.screen.footer([line] if line else [])
 
     def say(self, text: str, style: str = "", end: str = "\n") -> None:
         """Progress, on standard error."""
-        with self._lock:
-            self.status("")
-            start = "\n" * bool(self._open_line and end)
-            self._write(sys.stderr, start + self._styled(visible(text), style) + end)
-            self._open_line = not (text + end).endswith("\n")
+        self.screen.say(text, style, end)
 
     def answer(self, text: str) -> None:
         """An answer, or a listing that was asked for, on standard output."""
-        with self._lock:
+        with self.screen.lock:
             self.status("")
             if self.as_json:
                 self._json({"type": "listing", "text": text})
             elif text:
-                self._write(sys.stdout, visible(text.replace("\r\n", "\n")) + "\n")
+                lines = describing.coloured(visible(text.replace("\r\n", "\n")))
+                shown = (self.screen.styled(line, style if self.markdown else "") for style, line in lines)
+                screen.write(sys.stdout, "\n".join(shown) + "\n")
 
-    def approve(self, question: Any) -> str:
+    def approve(self, question: Question) -> str:
         """Show what would happen, whole, and return the line that the user answers."""
-        with self._lock:
-            for style, text in describing.coloured(question.preview.rstrip("\n")):
-                self.say(text, style)
-            self._write(sys.stderr, self._styled(f"Perform {question.action}? [y/N] ", "bold"))
-            answer = sys.stdin.readline() if sys.stdin else ""
+        self._ring_after_a_long_wait()
+        try:
+            if self._supervisor and self._supervisor.has_keys:
+                return self._supervisor.ask(lambda: self._show(question))
+            self.input.forget_typed()
+            self._show(question)
+            answer = self.input.answer()
             if not (answer.endswith("\n") and sys.stdin.isatty()):
-                self._write(sys.stderr, f"{one_line(answer, 20)}\n")
+                self.screen.write(f"{one_line(answer, 20)}\n")
             return answer
+        finally:
+            self._is_asking, self._attended = False, time.monotonic()
+
+    def _show(self, question: Question) -> str:
+        """Print a question, and return its last line."""
+        with self.screen.lock:
+            self._is_asking = True
+            preview = question.preview.rstrip("\n")
+            if question.command and self.screen.last_line == f"> {question.action} {question.command}":
+                preview = question.preview.removeprefix(f"$ {question.command}").strip("\n")
+            for style, text in describing.coloured(preview) if preview else ():
+                self.say(text, style)
+            if sys.stdin and sys.stdin.isatty():
+                self.say(describing.keys(question), "dim")
+            self.status("")
+            prompt = visible(f"Perform {question.action}? [y/N] ")
+            self.screen.write(self.screen.styled(prompt, "bold"))
+            return prompt
+
+    def _ring_after_a_long_wait(self) -> None:
+        last_key = self._supervisor.keyboard.last_key if self._supervisor else 0
+        if time.monotonic() - max(self._attended, last_key) >= LONG_WAIT:
+            self.screen.ring()
 
     def finish(self, exit_status: int, message: str = "") -> int:
         """Close the output: in JSON, the last event is always `end`."""
         if message:
             self.say(message, "red")
-        if self.as_json and (message or not self._ended):
+        if self.as_json and (message or not self._has_ended):
             self._json({"type": "end", "status": STATUSES.get(exit_status, "error"), "message": message})
         return exit_status

@@ -1,15 +1,18 @@
 """thoughts.log: every thought, action and observation, for a person to read."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from support.conversation.journal import Event
-from support.errors import explain
+from support import files
+from support.conversation.events import Event
+from support.errors import Failure, explain
 from support.model.wire import Message
 from support.text import visible
+from support.workspace import repository
 
 TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply", "notice", "verdict")
 
@@ -17,12 +20,15 @@ TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply"
 class Log:
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self.path, self.warn = path, warn
-        self.begun = self.broken = False
+        self.begun = self.broken = self.is_excluded = False
 
     def __call__(self, event: Event) -> None:
         self.begun = self.begun or event["type"] == "task"
-        if not self.begun or self.broken or not (entry := _entry(event)):
+        entry = _entry(event) if self.begun and not self.broken else ""
+        if not entry:
             return
+        if not self.is_excluded and event["type"] in ("task", "action"):  # a task may begin with `git init`
+            self._exclude()
         try:
             # Opened for each entry, and never through a link: a command may have put one in its place.
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -33,17 +39,36 @@ class Log:
                 file.write(visible(entry).encode())
         except OSError as error:
             self.broken = True
-            self.warn(
-                f"No log is written to {self.path}: {'it is a link' if self.path.is_symlink() else explain(error)}."
-            )
+            cause = "it is a link" if self.path.is_symlink() else explain(error)
+            self.warn(f"No log is written to {self.path}: {cause}.")
+
+    def _exclude(self) -> None:
+        """Keep the log out of `git add -A` through the repository's own ignore list, which is not tracked."""
+        path = self.path.parent.resolve() / self.path.name
+        found = repository.find(path.parent)
+        if not found:
+            return
+        self.is_excluded = True
+        rule = os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(path.relative_to(found.top))))
+        rules = found.shared / "info/exclude"
+        try:
+            if rules.resolve() != rules:
+                raise OSError(f"{rules} is a link")
+            rules.parent.mkdir(exist_ok=True)
+            before = files.read(rules) or b""
+            if rule not in before.splitlines():
+                files.write(rules, before.rstrip(b"\n") + b"\n" + rule + b"\n", files.new_mode())
+        except (Failure, OSError) as error:
+            self.warn(f"Git may commit {path}, which could not be added to its ignore list: {explain(error)}.")
 
 
 def without_images(messages: list[Message]) -> list[Message]:
     """A prompt as it is shown and logged."""
-    return [
-        {"role": each["role"], "content": each["content"] + "\n[image]" * len(each.get("images", ()))}
-        for each in messages
-    ]
+    shown: list[Message] = []
+    for each in messages:
+        marks = ["[image]" for _ in each.get("images", ())]
+        shown.append({"role": each["role"], "content": "\n".join([each["content"], *marks])})
+    return shown
 
 
 def _entry(event: Event) -> str:

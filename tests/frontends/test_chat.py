@@ -80,7 +80,7 @@ def test_a_question_and_ctrl_c_in_a_terminal_without_colour(agent):
     screen.types("\x03", "Interrupted", "%] >")
     screen.types("and now?\r", "Still here.", "%] >")
     screen.leave()
-    assert "cut off" in text_of(agent.endpoint.requests[-1]) and "\x1b[32m" not in screen.all
+    assert "The user stopped this command" in text_of(agent.endpoint.requests[-1]) and "\x1b[32m" not in screen.all
 
 
 def test_the_commands(agent):

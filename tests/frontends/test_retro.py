@@ -124,19 +124,45 @@ def test_a_long_preview_scrolls_and_escape_stops_the_task(agent, retro):
     assert agent.get("b.txt") is None
 
 
-def test_a_command_is_cancelled_and_a_line_typed_meanwhile_is_kept(agent, retro):
+def test_a_line_typed_meanwhile_waits_and_comes_back_after_a_stop(agent, retro):
     async def steps(user):
         await user.send("Wait")
-        await user.see("begun 42")
+        await user.see("begun 42", "RUNNING SHELL")
         await user.press("g", "o", "enter")
-        await user.see("Still working")
+        await user.see("WAITING: go")
         await user.press("ctrl+c")
-        await user.see("Interrupted.", "READY")
+        await user.see("Interrupted.", "READY ·", "> go")
         await user.press("enter")
         await user.see("All done.")
 
     retro(steps, act("shell", command="echo begun $((6 * 7)); sleep 600"), DONE, trust_level=3)
     assert agent.endpoint.requests[1]["messages"][-1]["content"].endswith("go")
+
+
+def test_steering_a_reason_a_rule_and_completion(agent, retro):
+    wait = act("shell", command="sh wait.sh")
+    agent.put("wait.sh", "while [ ! -e go ]; do sleep 0.05; done\n")
+
+    async def steps(user):
+        await user.press("@", "a", ".", "tab", "enter")
+        await user.see("Perform shell?")
+        await user.press("y", "enter")
+        await user.see("ALLOWED")
+        await user.press(*"left", "enter")
+        await user.see("WAITING: left")
+        agent.put("go", "")
+        await user.see("Sent: left", "r: always `mkdir`")
+        await user.press(*"later", "enter")
+        await user.see("r: always `touch`")
+        await user.press("r", "enter")
+        await user.see("All done.")
+        await user.send("/rewind 1")
+        await user.see("> @a.txt")
+
+    retro(steps, wait, *(act("shell", command=each) for each in ("mkdir d", "touch b", "touch c")), DONE)
+    told = [request["messages"][-1]["content"] for request in agent.endpoint.requests]
+    assert "[a.txt]\none" in told[0] and told[1].endswith("left") and "They said: later" in told[2]
+    assert len(told) == 5 and agent.get("c") is None
 
 
 def test_text_stays_text(agent, retro):
@@ -220,6 +246,7 @@ def test_in_a_real_terminal(agent):
 
     over = threading.Event()
     agent.put("a.txt", "one\n")
+    agent.env["EDITOR"] = "echo More from the editor >"
     agent.endpoint.load([EDIT, DONE, lambda request: over.wait(60) and DONE])
     command = shlex.join(agent.command("Count up", 1, ["--retro", "--theme", "amber"]))
     tmux("new-session", "-d", "-x", "80", "-y", "24", f"{command}; echo status $?; cat")
@@ -228,7 +255,9 @@ def test_in_a_real_terminal(agent):
         tmux("send-keys", "y", "Enter")
         see("All done.")
         see("READY ·")
-        tmux("send-keys", "More", "Enter")
+        tmux("send-keys", "C-g")
+        see("> More from the editor")
+        tmux("send-keys", "Enter")
         until(lambda: len(agent.endpoint.requests) == 3)
         tmux("send-keys", "C-d")
         see("status 0")

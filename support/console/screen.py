@@ -1,0 +1,90 @@
+"""Standard error as a screen: lines that scroll away, and below them a footer that is redrawn in place."""
+
+import os
+import shutil
+import sys
+import threading
+from contextlib import suppress
+from typing import TextIO
+from unicodedata import east_asian_width
+
+from support.text import visible
+
+CODES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+WRAP_OFF, WRAP_ON = "\x1b[?7l", "\x1b[?7h"  # without wrapping, the footer's height is its number of lines
+
+
+def write(stream: TextIO, text: str) -> None:
+    with suppress(OSError):  # a reader that went away must not stop the work half done
+        stream.write(text)
+        stream.flush()
+
+
+def cells(text: str) -> int:
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def tail(text: str, width: int) -> str:
+    """The end of a text that is being typed, on one line of `width` columns."""
+    line = visible(text[-width - 1 :]).replace("\n", "↵").replace("\t", " ")
+    if cells(line) <= width:
+        return line
+    while line and cells(line) >= width:
+        line = line[1:]
+    return f"…{line}"
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.colour = self.live and not os.environ.get("NO_COLOR")
+        self.lock = threading.RLock()
+        self.last_line = ""
+        self._footer: list[str] = []
+        self._is_line_open = False
+
+    @property
+    def size(self) -> os.terminal_size:
+        with suppress(OSError, ValueError):
+            found = os.get_terminal_size(sys.stderr.fileno())
+            if found.columns and found.lines:
+                return found
+        return shutil.get_terminal_size()
+
+    def styled(self, text: str, style: str) -> str:
+        return f"\x1b[{CODES[style]}m{text}\x1b[0m" if self.colour and style and text else text
+
+    def write(self, text: str) -> None:
+        """Text that is already safe, or Tether's own control sequences."""
+        write(sys.stderr, text)
+
+    def say(self, text: str, style: str = "", end: str = "\n") -> None:
+        with self.lock:
+            self.footer([])
+            start = "\n" if self._is_line_open and end else ""
+            self.write(start + self.styled(visible(text), style) + end)
+            self.last_line, self._is_line_open = text, not (text + end).endswith("\n")
+
+    def footer(self, lines: list[str]) -> None:
+        """Show these lines in place of the last ones, with the cursor at their end."""
+        with self.lock:
+            lines = lines[-max(1, self.size.lines - 1) :]
+            if not self.live or lines == self._footer:
+                return
+            start = "\r"
+            if len(self._footer) > 1:
+                start += f"\x1b[{len(self._footer) - 1}A"
+            elif self._is_line_open:
+                start, self._is_line_open = "\n", False
+            self._footer = lines
+            self.write(f"{start}\x1b[J{WRAP_OFF}" + "\n".join(lines) + WRAP_ON)
+
+    def answer_so_far(self, prompt: str, text: str) -> None:
+        """Redraw what stands after the prompt on the cursor's line."""
+        column = cells(prompt) % self.size.columns
+        move = f"\r\x1b[{column}C" if column else "\r"
+        self.write(f"{move}\x1b[K{tail(text, max(2, self.size.columns - column - 1))}")
+
+    def ring(self) -> None:
+        if self.live:
+            self.write("\a")

@@ -1,0 +1,188 @@
+"""Watching over a task on a real terminal, which tmux provides."""
+
+import shlex
+import subprocess
+import threading
+import time
+
+import pytest
+from harness import DONE, TASK, Fault, act, text_of, until
+
+WAIT = act("shell", command="echo begun-$?; while [ ! -e go ]; do sleep 0.05; done")
+PROMPT = "%] >"
+
+
+class Pane:
+    def __init__(self, agent):
+        self.agent, self.sessions = agent, 0
+
+    def tmux(self, *words):
+        command = ["tmux", "-u", "-S", self.agent.root / "tmux", *words]
+        done = subprocess.run(command, env=self.agent.env, cwd=self.agent.cwd, capture_output=True, text=True)
+        return done.stdout
+
+    def start(self, *script, before="", **options):
+        self.agent.endpoint.load(script)
+        command = f"{before}{shlex.join(self.agent.command(**options))}; echo status $?; stty -a; cat"
+        self.tmux("new-session", "-d", "-x", "110", "-y", "40", "bash", "-c", command)
+
+    @property
+    def text(self):
+        return self.tmux("capture-pane", "-pJ", "-S", "-500")
+
+    def sees(self, *texts, times=1):
+        try:
+            until(lambda: all(self.text.count(text) >= times for text in texts), pause=0.1)
+        except AssertionError:
+            pytest.fail(f"{texts} did not appear in:\n{self.text}")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def send(self, line):
+        self.tmux("send-keys", "-l", line)
+        self.press("Enter")
+
+    def paste(self, text, *flags):
+        self.tmux("set-buffer", text)
+        self.tmux("paste-buffer", *flags)
+
+    def told(self, number):
+        return self.agent.endpoint.requests[number]["messages"][-1]["content"]
+
+
+@pytest.fixture
+def pane(agent):
+    made = Pane(agent)
+    yield made
+    made.tmux("kill-server")
+
+
+def test_steering_and_pastes_wait_on_the_screen_and_reach_the_next_request(agent, pane):
+    pane.start(WAIT, DONE, trust=3, args=["--price-in", "1000"])
+    pane.sees("Tether (one task)", "Trust level 3", "begun-0", "Running shell", "trust 3 · context 1% · $")
+    pane.press("leave it alonx", "BSpace", "e", "Enter")
+    pane.sees("Waiting to be sent: leave it alone")
+    pane.paste("marked\npaste\n", "-p")
+    pane.sees("» marked↵paste↵")
+    pane.press("Enter")
+    pane.sees("Waiting to be sent: marked paste")
+    pane.paste("plain\npaste\n")
+    pane.sees("Waiting to be sent: plain paste")
+    agent.put("go", "")
+    pane.sees("Sent: leave it alone", "status 0", " icanon", " echo ")
+    assert pane.told(1).endswith("leave it alone\n\nmarked\npaste\n\n\nplain\npaste")
+    assert "Waiting" not in pane.text and "Esc stops" not in pane.text
+
+
+@pytest.mark.parametrize("key", ["Escape", "C-c"])
+def test_a_stop_keeps_the_conversation_and_hands_back_what_was_typed(agent, pane, key):
+    pane.start(WAIT, DONE, task=None, trust=3)
+    pane.sees(PROMPT)
+    pane.send("First")
+    pane.sees("begun-0")
+    pane.press("Up", "Left")
+    pane.send("try the other way")
+    pane.sees("Waiting to be sent: try")
+    pane.press(key)
+    pane.sees("Interrupted.", f"{PROMPT} try the other way")
+    pane.press("Enter")
+    pane.sees("All done.")
+    assert "First" in text_of(agent.endpoint.requests[1]) and pane.told(1).endswith("try the other way")
+
+
+def test_only_what_is_typed_after_a_question_answers_it(agent, pane):
+    typed = threading.Event()
+    touch = act("shell", command="touch made.txt")
+    pane.start(lambda _: typed.wait(30) and touch, touch, act("shell", command="touch other.txt"), DONE)
+    pane.sees("Waiting for the model")
+    pane.send("y")
+    pane.sees("Waiting to be sent: y")
+    pane.press("y")
+    pane.sees("» y")
+    typed.set()
+    pane.sees("r: always `touch` in this folder", "Perform shell? [y/N]")
+    assert pane.text.count("touch made.txt") == 1
+    pane.send("use make")
+    pane.sees("[y/N]", times=2)
+    assert agent.get("made.txt") is None and "They said: use make" in pane.told(1)
+    pane.send("r")
+    pane.sees("Not sent, as the task had ended: y", "status 0")
+    assert agent.get("made.txt") == agent.get("other.txt") == b"" and pane.text.count("[y/N]") == 2
+
+
+def test_a_piped_log_is_context_and_the_keyboard_answers(agent, pane):
+    pane.start(act("shell", command="touch made.txt"), DONE, before="printf 'error E4410\\ny\\n' | ")
+    pane.sees("[y/N]")
+    assert "E4410" in pane.told(0) and agent.get("made.txt") is None
+    pane.send("y")
+    pane.sees("status 0")
+    assert agent.get("made.txt") == b""
+
+
+def test_a_wait_counts_down_and_a_long_one_rings_the_bell(agent, pane):
+    pane.start(Fault(429, "Slow down", headers={"Retry-After": "11"}), act("shell", command="true"), DONE)
+    pane.sees("Trying again in 7 s")
+    assert pane.tmux("display", "-p", "#{window_bell_flag}").strip() == "0"
+    pane.sees("[y/N]")
+    assert pane.tmux("display", "-p", "#{window_bell_flag}").strip() == "1"
+    assert pane.text.count("Slow down") == 1
+    pane.press("Escape")
+    pane.sees("To go on:", "status 130")
+
+
+def test_completion_the_editor_a_plan_and_a_rewind(agent, pane):
+    agent.put("src/deep/cart.py", "LIMIT = 7781\n")
+    agent.env["EDITOR"] = "sed -i s/Lower/Raise/"
+    edit = act("replace", path="src/deep/cart.py", old="7781", new="9000")
+    pane.start(act("final", message="I would edit it."), edit, DONE, task=None)
+    pane.sees(PROMPT)
+    pane.press("/plan Lower @car")
+    pane.sees("@src/deep/cart.py")
+    pane.press("Tab", "C-g")
+    pane.sees("> /plan Raise @src/deep/cart.py")
+    pane.press("Enter")
+    pane.sees("I would edit it.", "say what to change", "Perform plan? [y/N]")
+    assert "7781" in pane.told(0)
+    pane.send("y")
+    pane.sees("All done.")
+    assert agent.get("src/deep/cart.py") == b"LIMIT = 9000\n"
+    pane.send("/rewind 1")
+    pane.sees("[0%] > Raise @src/deep/cart.py")
+    assert agent.get("src/deep/cart.py") == b"LIMIT = 7781\n"
+
+
+def test_a_command_typed_during_a_task_runs_after_it(agent, pane):
+    pane.start(act("write", path="a", content="new\n"), WAIT, DONE, task=None, trust=3)
+    pane.sees(PROMPT)
+    pane.send("Go")
+    pane.sees("begun-0")
+    pane.send("/diff a")
+    pane.sees("After this task: /diff a")
+    agent.put("go", "")
+    pane.sees("+new", times=2)
+    assert "/diff" not in text_of(agent.endpoint.requests[-1])
+
+
+def test_resume_offers_a_list_and_shows_where_it_stood(agent, pane):
+    script = [act("write", path=name, content="x\n") for name in "ab"]
+    lines = "Write both\n/undo b\nThen this\n"
+    agent.run(*script, act("final", message="Wrote two."), Fault(401, "No"), task=None, stdin=lines, code=1)
+    time.sleep(0.02)
+    agent.run(DONE)
+    pane.start(task=None, args=["--resume"])
+    pane.sees(TASK, "Resume which conversation? [1]")
+    pane.send("7")
+    pane.sees("from 1 to 2")
+    pane.send("2")
+    pane.sees(
+        "» Write both\nWrote two.\nChanged files: a\nChanged, and since undone: b\n» Then this\nIt did not", PROMPT
+    )
+
+
+def test_a_blocked_write_is_offered_once_more(agent, pane):
+    pane.start(act("shell", command=f"touch {agent.outside}/made"), DONE, trust=3)
+    pane.sees("--writable", "Run it again", "[y/N]")
+    pane.send("y")
+    pane.sees("status 0")
+    assert (agent.outside / "made").exists()
