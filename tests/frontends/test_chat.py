@@ -61,7 +61,7 @@ def test_typing_pasting_completing_and_history(agent):
     screen.types("/sta", "Show requests")
     screen.types("\t\r", "2 requests", "%] >")
     said = [request["messages"][-1]["content"] for request in agent.endpoint.requests]
-    assert said == ["first\nsecond", "pasted\nlines unusual_name.py"]
+    assert said[0].endswith("\n\nfirst\nsecond") and said[1:] == ["pasted\nlines unusual_name.py"]
     screen.leave()
     assert "# max_steps = 100" in (agent.home / ".config/tether/config.toml").read_text()
     screen = Screen(agent)

@@ -95,6 +95,7 @@ def test_only_what_is_typed_after_a_question_answers_it(agent, pane):
     typed = threading.Event()
     touch = act("shell", command="touch made.txt")
     pane.start(lambda _: typed.wait(30) and touch, touch, act("shell", command="touch other.txt"), DONE)
+    until(lambda: agent.endpoint.requests)
     pane.sees("Waiting for the model")
     pane.send("y")
     pane.sees("Waiting to be sent: y")
