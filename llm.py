@@ -679,10 +679,9 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
         return records.main(args, settings, terminal)
     install.require("")
     session.gather(args, terminal)
-    listeners: list[Listener] = [] if args.acp else [terminal]
-    if not settings.quiet:
-        listeners.append(thoughts.Log(settings.log, lambda text: terminal.say(text, "yellow")))
-    with Agent(settings, terminal.approve, listeners) as agent:
+    with Agent(settings, terminal.approve, [] if args.acp else [terminal]) as agent:
+        if not settings.quiet:
+            agent.listeners.append(thoughts.Log(settings.log, terminal.warn, agent.work.commanding))
         if args.resume is not None:
             agent.resume(session.chosen_conversation(args, agent.journal, terminal))
         if args.task:
@@ -704,7 +703,7 @@ def main(words: list[str] | None = None) -> int:
     try:
         terminal.take_over()
         args, flags = options.parse(words)
-        settings = config.load(flags, lambda text: terminal.say(text, "yellow"))
+        settings = config.load(flags, terminal.warn)
         terminal = Terminal(settings.json and not args.acp, settings.show_code)
         install.hide_from_imports(settings.workdir)
         return terminal.finish(start(args, settings, terminal))

@@ -35,7 +35,7 @@ def gather(args: argparse.Namespace, terminal: Terminal) -> None:
     if args.attachments and (is_workflow or args.accumulative):
         if not args.task or any(each.images for each in args.attachments):
             raise UsageError("In this mode, --attach takes only text, and needs a TASK to go with.")
-        fitting = attachments.fitted(args.attachments, LONGEST_IN_A_TASK, lambda _, text: terminal.say(text, "yellow"))
+        fitting = attachments.fitted(args.attachments, LONGEST_IN_A_TASK, lambda _, text: terminal.warn(text))
         args.task = "\n\n".join([args.task, *(each.text for each in fitting)])
         args.attachments = []
 
@@ -51,7 +51,7 @@ def _piped(terminal: Terminal, seconds: float) -> list[Observation]:
     if not data:
         return []
     if terminal.input.is_cut_short:
-        terminal.say(CUT_SHORT, "yellow")
+        terminal.warn(CUT_SHORT)
     return [attachments.from_bytes(attachments.PIPE, data)]
 
 
@@ -65,7 +65,7 @@ def late_context(agent: Supervised, terminal: Terminal) -> Listener:
             late = _piped(terminal, seconds=0)
         except UsageError as error:
             late = []
-            terminal.say(f"{error} It is left out.", "yellow")
+            terminal.warn(f"{error} It is left out.")
         agent.steering.extend(clip(each.text, agent.work.max_result_chars) for each in late)
 
     return listen
@@ -91,7 +91,7 @@ def chosen_conversation(args: argparse.Namespace, journal: Journal, terminal: Te
         number = typed.strip() or "1"
         if number in by_number:
             return by_number[number].split()[0]
-        terminal.say(f"Type a number from 1 to {len(by_number)}.", "yellow")
+        terminal.warn(f"Type a number from 1 to {len(by_number)}.")
 
 
 def greet(agent: Supervised, args: argparse.Namespace, terminal: Terminal) -> None:
@@ -115,9 +115,9 @@ def supervise(agent: Supervised, args: argparse.Namespace, terminal: Terminal, w
     with terminal.supervising(agent) as supervisor:
         result = work()
     for line in filter(None, [*supervisor.unsent(), supervisor.draft.text]):
-        terminal.say(f"Not sent, as the task had ended: {line}", "yellow")
+        terminal.warn(f"Not sent, as the task had ended: {line}")
     if terminal.input.has_unread_context():
-        terminal.say("Standard input came too late, so the model never saw it. `--attach -` waits for it.", "yellow")
+        terminal.warn("Standard input came too late, so the model never saw it. `--attach -` waits for it.")
     if result.exit_status not in (0, 2):
         say_how_to_go_on(agent, args, terminal)
     return result.exit_status

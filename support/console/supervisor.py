@@ -118,7 +118,10 @@ class Supervisor:
         self._answers.put(line)
 
     def ask(self, show: Callable[[], str]) -> str:
-        """Have `show` print a question and return its prompt. Only keys that arrive after that can answer it."""
+        """Have `show` print a question and return its prompt. Only keys that arrive after that can answer it.
+
+        A line that the user had begun is set aside, and comes back afterwards.
+        """
         self._answers = queue.SimpleQueue()
         while not self._open_question(show):
             if self.agent.cancel.wait(TICK_SECONDS):
@@ -138,7 +141,5 @@ class Supervisor:
             self._take_keys()
             if self.draft.text and time.monotonic() - self.keyboard.last_key < TYPING_SECONDS:
                 return False
-            if self.draft.text:
-                self.screen.say("What you were typing is kept, and comes back after this question.", "dim")
             self._prompt, self._answer = show(), Draft()
             return True

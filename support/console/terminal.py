@@ -125,6 +125,9 @@ class Terminal:
         """Progress, on standard error."""
         self.screen.say(text, style, end)
 
+    def warn(self, text: str) -> None:
+        self.say(text, "yellow")
+
     def answer(self, text: str) -> None:
         """An answer, or a listing that was asked for, on standard output."""
         with self.screen.lock:

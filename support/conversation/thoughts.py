@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from support import files
@@ -18,8 +19,12 @@ TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply"
 
 
 class Log:
-    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
-        self.path, self.warn = path, warn
+    """A listener. Inside `as_task`, undo counts a change as the running task's."""
+
+    def __init__(
+        self, path: Path, warn: Callable[[str], None], as_task: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        self.path, self.warn, self.as_task = path, warn, as_task
         self.begun = self.broken = self.is_excluded = False
 
     def __call__(self, event: Event) -> None:
@@ -27,8 +32,11 @@ class Log:
         entry = _entry(event) if self.begun and not self.broken else ""
         if not entry:
             return
-        if not self.is_excluded and event["type"] in ("task", "action"):  # a task may begin with `git init`
+        if event["type"] == "task":
             self._exclude()
+        elif event["type"] == "action" and not self.is_excluded and repository.find(self.path.parent.resolve()):
+            with self.as_task():  # the task has just made this repository, and undo should remove all of it
+                self._exclude()
         try:
             # Opened for each entry, and never through a link: a command may have put one in its place.
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -46,9 +54,9 @@ class Log:
         """Keep the log out of `git add -A` through the repository's own ignore list, which is not tracked."""
         path = self.path.parent.resolve() / self.path.name
         found = repository.find(path.parent)
+        self.is_excluded = bool(found)
         if not found:
             return
-        self.is_excluded = True
         rule = os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(path.relative_to(found.top))))
         rules = found.shared / "info/exclude"
         try:

@@ -97,7 +97,7 @@ def test_diff_covers_the_conversation_and_rewind_forgets_it_also_after_a_resume(
     assert (run.out.count("+first"), run.out.count("+second")) == (2, 2) and "2. Two" in run.out
     assert (agent.get("a"), agent.get("b")) == (b"first\n", None)
     told = agent.run(DONE, args=["--resume"]).told
-    assert "first" in told and "second" not in told
+    assert "Created a." in told and "Created b." not in told
 
 
 def test_rewind_keeps_the_conversation_if_a_file_was_edited_since(agent):
