@@ -681,7 +681,7 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
     session.gather(args, terminal)
     with Agent(settings, terminal.approve, [] if args.acp else [terminal]) as agent:
         if not settings.quiet:
-            agent.listeners.append(thoughts.Log(settings.log, terminal.warn, agent.work.commanding))
+            agent.listeners.append(thoughts.Log(settings.log, terminal.warn))
         if args.resume is not None:
             agent.resume(session.chosen_conversation(args, agent.journal, terminal))
         if args.task:

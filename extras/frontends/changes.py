@@ -17,8 +17,21 @@ def _tell_model(agent: Agent, outcome: restore.Outcome) -> str:
     return str(outcome)
 
 
+def _path(agent: Agent, argument: str) -> str:
+    """A path as it is typed or completed, perhaps after `@` or in quotes, relative to the work folder."""
+    root = agent.work.root
+    name = argument if os.path.lexists(root / argument) else argument.removeprefix("@").strip("\"'")
+    return os.path.relpath(root / name, root)
+
+
 def undo(agent: Agent, argument: str) -> str:
-    return _tell_model(agent, command.typed(agent.work.snapshots, argument))
+    snapshots = agent.work.snapshots
+    if argument:  # one path is taken back in the task that last changed it, which need not be the last task
+        path = _path(agent, argument)
+        for task in reversed(agent.conversation.tasks):
+            if task.undo and snapshots.changes_of([task.undo], path):
+                return _tell_model(agent, restore.undo(snapshots, task.undo, [path]))
+    return _tell_model(agent, command.typed(snapshots, argument))
 
 
 def redo(agent: Agent, argument: str) -> str:
@@ -36,8 +49,7 @@ def diff(agent: Agent, argument: str) -> str:
     if argument == "--last":
         changes = snapshots.changes_of(filter(None, [snapshots.latest()]))
         return restore.diff(snapshots, changes).rstrip("\n") or "Nothing has changed."
-    name = argument if os.path.lexists(root / argument) else argument.removeprefix("@").strip("\"'")
-    path = os.path.relpath(root / name, root)
+    path = _path(agent, argument)
     changes = snapshots.changes_of([task.undo for task in agent.conversation.tasks if task.undo], path)
     if changes:
         return restore.diff(snapshots, changes).rstrip("\n")

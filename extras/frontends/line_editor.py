@@ -86,7 +86,7 @@ class LineEditor:
             history=History(agent),
             key_bindings=KEYS,
             multiline=True,
-            prompt_continuation="… ",
+            prompt_continuation=lambda width, number, is_wrapped: "" if is_wrapped else "… ",
             output=create_output(sys.stderr),
             reserve_space_for_menu=4,
             tempfile_suffix=".md",

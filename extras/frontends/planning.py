@@ -3,17 +3,19 @@
 from llm import Agent, Result
 from support.conversation.observations import Observation
 from support.conversation.questions import Question
+from support.text import one_line
 
 PROPOSE = (
     "[Plan mode: you can only look. Find out what the next message needs, then end with final, giving a short plan: "
     "the files, the change to each, and how you will check it. The user decides whether it is carried out.]"
 )
-APPROVED = "The plan is approved, and you have all your actions again. Carry it out."
+APPROVED = "[The user has approved your last plan, and you have all your actions again.]"
 STILL_ON = "Plan mode is still on: say what to change in the plan, or type `/plan off`."
 
 
 def propose(agent: Agent, task: str, attachments: list[Observation]) -> Result:
     """Plan a task and ask. A yes carries the plan out, and a refusal with a reason has it revised."""
+    subject = one_line(task, 80)  # it names the work in undo's messages
     while True:
         result = agent.run(task, [*attachments, Observation(PROPOSE)])
         if result.status != "completed":
@@ -22,7 +24,7 @@ def propose(agent: Agent, task: str, attachments: list[Observation]) -> Result:
         answer = agent.work.gate.ask(question, identity=f"{len(agent.conversation.turns)} {result.message}")
         if answer.allows:
             agent.emit("plan", on=False)
-            return agent.run(APPROVED)
+            return agent.run(f"Carry out the plan for: {subject}", [Observation(APPROVED)])
         if not answer.reason:
             agent.emit("notice", text=STILL_ON)
             return result

@@ -137,8 +137,6 @@ class Retro(App[None]):
             self.entry.focus()
 
     def show(self, event: Event) -> None:
-        # A diff that the dialog showed has gone with it, so it is shown again.
-        self.say(*self.output.lines(event), *self.narrator.lines(event | {"shown": False}))
         match event["type"]:
             case "approval" if event["answer"] == "no":
                 self.say(("yellow", "REFUSED"))
@@ -146,6 +144,8 @@ class Retro(App[None]):
                 self.say(("yellow", "ALLOWED"))
             case "end" if event["status"] == "completed" and "agent" not in event:
                 self.say(("", "\n" + event["message"].replace("\r\n", "\n")))
+        # A diff that the dialog showed has gone with it, so it is shown again.
+        self.say(*self.output.lines(event), *self.narrator.lines(event | {"shown": False}))
 
     def activity_line(self) -> str:
         offers = self.entry.offers()

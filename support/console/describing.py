@@ -21,8 +21,11 @@ TRUST = (  # by level
 def headline(action: str, arguments: dict[str, Any]) -> str:
     """An action in one line, without its bulky arguments."""
     brief = {name: value for name, value in arguments.items() if name not in ("content", "diff", "old", "new")}
-    words = [str(value) if index == 0 else f"{name}={value}" for index, (name, value) in enumerate(brief.items())]
-    return one_line(" ".join([action, *words]), 200)
+    words = [action]
+    for index, (name, value) in enumerate(brief.items()):
+        shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        words.append(f"{name}={shown}" if index else shown)
+    return one_line(" ".join(words), 200)
 
 
 def coloured(diff: str) -> Iterator[Line]:
@@ -56,9 +59,9 @@ def keys(question: Question) -> str:
     """What can be typed in answer to a question."""
     if question.action == "plan":
         return "y: do it · n: not yet · or say what to change in the plan"
-    choices = ["y: yes", "a: always this one", "n: no, or say why not"]
+    choices = ["y: yes", "a: always this one", "n: no, or say why"]
     if question.rules:
-        choices.insert(2, f"r: always {', '.join(f'`{rule}`' for rule in question.rules)} in this folder")
+        choices.insert(2, f"r: always {', '.join(f'`{rule}`' for rule in question.rules)} here")
     return " · ".join(choices)
 
 
@@ -120,6 +123,8 @@ class Narrator:
         self.whole = whole
         self._streamed = ""  # the end of what has been shown of the present action's output
         self._waiting = ""  # the reason for the present wait, which is given once
+        self._has_edited = False  # the present action's diff is on the screen, and its result would repeat it
+        self._is_planning = False
 
     def _bounded(self, lines: list[Line], most: int) -> list[Line]:
         if self.whole:
@@ -144,8 +149,11 @@ class Narrator:
         is_ok = event.get("status", "ok") == "ok"
         result = event["text"].rstrip("\n").split("\n")
         streamed, self._streamed = self._streamed, ""
+        has_edited, self._has_edited = self._has_edited, False
         if streamed and is_ok:
             return []
+        if has_edited and is_ok and not self.whole:
+            result = result[:1]
         if streamed:
             result = [line for line in result[-3:] if line.strip() not in streamed] or ["Failed."]
         return self._bounded([("dim" if is_ok else "red", f"  {line}") for line in result], RESULT_LINES)
@@ -174,8 +182,12 @@ class Narrator:
                 return self._action(event, who)
             case "output":
                 self._streamed = (self._streamed + text)[-4000:]
-            case "diff" if not event["shown"]:
-                return self._bounded(list(coloured(text.rstrip("\n"))), DIFF_LINES)
+            case "plan":
+                self._is_planning = event["on"]
+            case "diff":
+                self._has_edited = "by" not in event
+                if not event["shown"]:
+                    return self._bounded(list(coloured(text.rstrip("\n"))), DIFF_LINES)
             case "observation":
                 return self._result(event)
             case "compaction":
@@ -190,6 +202,6 @@ class Narrator:
                 return [("cyan", "Changed files: " + names([f"{f['path']} ({f['kind']})" for f in event["files"]], 30))]
             case "end" if event["status"] != "completed":
                 return [("red", who + event["message"]), *facts(event)]
-            case "end":
+            case "end" if not self._is_planning:
                 return facts(event)
         return []

@@ -42,6 +42,7 @@ class Keyboard:
     def claim(self) -> bool:
         """Set the terminal's mode, as is needed again after Ctrl-Z. A background job leaves the terminal alone."""
         if not in_foreground():
+            self.is_gone = self.is_terminal and not os.isatty(0)
             return False
         mode = termios.tcgetattr(0)
         if self._saved is None or mode[LOCAL_MODES] & termios.ICANON:

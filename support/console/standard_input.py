@@ -35,11 +35,15 @@ class StandardInput:
         self.is_cut_short = False  # the producer had not finished when its text was taken
 
     def expect_context(self) -> None:
-        self.is_undecided = bool(sys.stdin) and not sys.stdin.isatty()
+        is_real = isinstance(getattr(sys.stdin, "buffer", None), io.BufferedReader)  # a program may have replaced it
+        self.is_undecided = is_real and not sys.stdin.isatty()
 
     def _decide(self, seconds: float) -> None:
         if self.is_undecided and _is_ready(seconds):
-            first_line = _buffer().peek().partition(b"\n")[0]
+            try:
+                first_line = _buffer().peek().partition(b"\n")[0]
+            except OSError:  # nohup leaves standard input open for writing only
+                sys.stdin, first_line = io.StringIO(), b""
             self.is_context = not _is_answer(first_line.decode(errors="replace"))
             self.is_undecided = False
 

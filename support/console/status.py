@@ -96,7 +96,7 @@ class Status(Activity):
 
     def __call__(self, event: Event) -> None:
         super().__call__(event)
-        if event["type"] in ("usage", "compaction", "rewind", "end"):
+        if event["type"] in ("survey", "usage", "compaction", "rewind", "end"):
             self.refresh()
 
     def refresh(self) -> None:

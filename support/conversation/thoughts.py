@@ -5,7 +5,6 @@ import re
 import stat
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from support import files
@@ -19,12 +18,8 @@ TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply"
 
 
 class Log:
-    """A listener. Inside `as_task`, undo counts a change as the running task's."""
-
-    def __init__(
-        self, path: Path, warn: Callable[[str], None], as_task: Callable[[], AbstractContextManager[None]] = nullcontext
-    ) -> None:
-        self.path, self.warn, self.as_task = path, warn, as_task
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.path, self.warn = path, warn
         self.begun = self.broken = self.is_excluded = False
 
     def __call__(self, event: Event) -> None:
@@ -32,11 +27,8 @@ class Log:
         entry = _entry(event) if self.begun and not self.broken else ""
         if not entry:
             return
-        if event["type"] == "task":
+        if event["type"] == "task" or (event["type"] == "action" and not self.is_excluded):  # it may run `git init`
             self._exclude()
-        elif event["type"] == "action" and not self.is_excluded and repository.find(self.path.parent.resolve()):
-            with self.as_task():  # the task has just made this repository, and undo should remove all of it
-                self._exclude()
         try:
             # Opened for each entry, and never through a link: a command may have put one in its place.
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK

@@ -135,8 +135,11 @@ def test_the_log_stays_out_of_git_also_in_a_repository_that_the_task_made(agent)
     assert agent.git("status", "--porcelain") == "A  a\n" and agent.get("thoughts.log")
     agent.run(DONE)
     assert agent.get(".git/info/exclude").count(b"thoughts.log") == 1
-    agent.run(task=None, args=["--undo"])
-    assert [path.name for path in agent.dir.iterdir()] == ["thoughts.log"]
+
+
+def test_undo_of_a_path_finds_the_task_that_last_changed_it(agent):
+    agent.run(write("a"), write("b"), DONE, write("c"), DONE, task=None, stdin="One\nTwo\n/undo a\n")
+    assert [agent.get(name) for name in "abc"] == [None, b"x\n", b"x\n"]
 
 
 def test_a_log_shows_a_command_and_a_wait_once_and_a_failure_by_its_status(agent):

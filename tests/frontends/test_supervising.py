@@ -102,7 +102,7 @@ def test_only_what_is_typed_after_a_question_answers_it(agent, pane):
     pane.press("y")
     pane.sees("» y")
     typed.set()
-    pane.sees("r: always `touch` in this folder", "Perform shell? [y/N]")
+    pane.sees("r: always `touch` here", "Perform shell? [y/N]")
     assert pane.text.count("touch made.txt") == 1
     pane.send("use make")
     pane.sees("[y/N]", times=2)
