@@ -11,9 +11,9 @@ from support.text import names, one_line
 Line = tuple[str, str]  # a style (dim, bold, red, green, yellow, cyan or none) and raw text
 RESULT_LINES, DIFF_LINES, COMMAND_LINES = 6, 60, 20
 TRUST = (  # by level
-    "reads freely; asks before web pages, edits and commands, and saved rules do not apply",
-    "reads files and web pages freely; asks before edits and commands",
-    "reads and edits freely; asks before commands that no rule allows",
+    "reads freely; web pages, edits and commands need your yes, and saved rules do not apply",
+    "reads files and web pages freely; edits and commands need your yes",
+    "reads and edits freely; commands need your yes, unless a rule allows them",
     "reads, edits and runs commands without asking",
 )
 
@@ -59,6 +59,8 @@ def keys(question: Question) -> str:
     """What can be typed in answer to a question."""
     if question.action == "plan":
         return "y: do it · n: not yet · or say what to change in the plan"
+    if question.action == "mcp":
+        return "y: start them · n: go on without them"
     choices = ["y: yes", "a: always this one", "n: no, or say why"]
     if question.rules:
         choices.insert(2, f"r: always {', '.join(f'`{rule}`' for rule in question.rules)} here")
