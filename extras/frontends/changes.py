@@ -11,7 +11,7 @@ from support.workspace.undo import command, recovery, restore
 UNDO_USAGE = "[--merge|--force|--skip] [PATH...]"
 
 
-def _tell_model(agent: Agent, outcome: restore.Outcome) -> str:
+def tell_model(agent: Agent, outcome: restore.Outcome) -> str:
     if outcome.restored and agent.conversation.turns:
         agent.emit("note", text=f"The user has changed files back. {outcome}")
     return str(outcome)
@@ -30,12 +30,12 @@ def undo(agent: Agent, argument: str) -> str:
         path = _path(agent, argument)
         for task in reversed(agent.conversation.tasks):
             if task.undo and snapshots.changes_of([task.undo], path):
-                return _tell_model(agent, restore.undo(snapshots, task.undo, [path]))
-    return _tell_model(agent, command.typed(snapshots, argument))
+                return tell_model(agent, restore.undo(snapshots, task.undo, [path]))
+    return tell_model(agent, command.typed(snapshots, argument))
 
 
 def redo(agent: Agent, argument: str) -> str:
-    return _tell_model(agent, command.typed(agent.work.snapshots, argument, back=False))
+    return tell_model(agent, command.typed(agent.work.snapshots, argument, back=False))
 
 
 def recover(agent: Agent, argument: str) -> str:
@@ -77,7 +77,7 @@ def rewind(agent: Agent, argument: str) -> str:
         files = ""
     outcome = restore.rewind(agent.work.snapshots, [task.undo for task in dropped if task.undo])
     if outcome.exit_status:
-        return f"{_tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
+        return f"{tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
     if outcome.restored:
         files += f"{outcome}\n"
     agent.emit("rewind", task=number)
