@@ -12,8 +12,14 @@ SMALL = ["--guidance", "small"]
 CART = "def total(prices):\n    return sum(prices) - 1\n\n\ndef count(prices):\n    return len(prices)\n"
 MENDED = CART.replace(" - 1", "")
 TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
-EDIT = act("edit", path="cart.py", change="Drop the minus one.")
 RUN_TESTS = json.dumps({"action": "shell", "command": "python3 -m pytest -q"})
+
+
+def edit(*paths, change="Drop the minus one."):
+    return act("edit", changes=[{"change": change, "path": path} for path in paths])
+
+
+EDIT = edit("cart.py")
 
 
 def code(text):
@@ -47,7 +53,9 @@ def test_the_text_of_an_edit_comes_from_a_plain_request_that_begins_alike(agent)
     agent.put("cart.py", CART.replace("\n", "\r\n"))
     first, plain, last = agent.run(EDIT, code(MENDED), DONE, args=SMALL).requests
     assert agent.get("cart.py") == MENDED.replace("\n", "\r\n").encode()
-    assert "return len(prices)" in text_of(first) and offered(first)["edit"]["path"]["enum"] == ["cart.py"]
+    assert "return len(prices)" in text_of(first) and offered(first)["edit"]["changes"]["items"]["properties"]["path"][
+        "enum"
+    ] == ["cart.py"]
     shared = text_of(first).partition("Do the task below")[0]
     assert "response_format" not in plain and text_of(plain).startswith(shared) and "JSON" not in text_of(plain)
     assert "ZX-4711" in last["messages"][-1]["content"] and "final" not in offered(first)
@@ -80,8 +88,12 @@ def test_slips_that_show_without_running(after, request_, complaint):
 def test_of_a_long_file_only_the_named_method_is_rewritten(agent):
     methods = "".join(f"    def rate_{n}(self):\n        return {n}\n\n" for n in range(400))
     agent.put("rates.py", f"class Rates:\n{methods}")
-    edit = act("edit", path="rates.py", change="Make rate_217 return 0.")
-    run = agent.run(edit, code("def rate_217(self):\n    return 0\n"), DONE, args=SMALL)
+    run = agent.run(
+        edit("rates.py", change="Make rate_217 return 0."),
+        code("def rate_217(self):\n    return 0\n"),
+        DONE,
+        args=SMALL,
+    )
     assert agent.get("rates.py").decode() == f"class Rates:\n{methods}".replace("return 217\n", "return 0\n")
     assert "return 216" not in text_of(run.requests[1])
 
@@ -102,8 +114,17 @@ def test_failing_tests_are_run_first_and_a_useless_repair_is_taken_back(agent):
     assert [list(offered(run.requests[n])) for n in (0, 1, 4, 5)] == [["shell"], ["fix"], ["shell"], ["fix"]]
     assert "assert 2 == 3" in text_of(run.requests[2]) and run.requests[6]["temperature"] > 0
     assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"def unrelated():\n    return 1\n")
-    assert "test_cart.py" not in offered(run.requests[-1])["edit"]["path"]["enum"]
     assert "passed." in run.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("task", "tests_change"), [("Mend total.", False), ("Mend total and add a test.", True)])
+def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, tests_change):
+    for name, text in {"cart.py": CART, "a.py": "x = 1\n", "test_cart.py": TEST}.items():
+        agent.put(name, text)
+    texts = [code(MENDED), code("x = 2\n"), *([code(TEST + "# more\n")] if tests_change else [])]
+    run = agent.run(edit("cart.py", "a.py", "test_cart.py"), *texts, DONE, task=task, args=[*SMALL, "--no-verify"])
+    assert "+    return sum(prices)\n" in text_of(run.requests[2]) and agent.get("a.py") == b"x = 2\n"
+    assert (agent.get("test_cart.py") != TEST.encode()) == tests_change
 
 
 def test_a_refused_test_run_does_not_trap_the_model(agent):
@@ -125,7 +146,7 @@ def test_a_file_that_the_task_names_is_not_forgotten(agent):
     agent.put("cart.py", CART)
     agent.put("README.md", "# Cart\n\n```sh\nrun\n```\n")
     readme = "# Cart\n\n```sh\nrun\n```\n\nMended.\n"
-    script = [EDIT, code(MENDED), DONE, act("edit", path="README.md", change="Say so."), f"```md\n{readme}```", DONE]
+    script = [EDIT, code(MENDED), DONE, edit("README.md"), f"```md\n{readme}```", DONE]
     run = agent.run(*script, task="Mend total and say so in the README.", args=SMALL)
     assert "names README.md" in run.observation(2) and agent.get("README.md") == readme.encode()
 

@@ -1,6 +1,7 @@
 """The actions with which a small model changes files. All of them go through the one write path."""
 
 import re
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import tools
@@ -9,6 +10,7 @@ from extras.guidance.small.progress import Progress, gist
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
 from support import files, textfile
+from support.conversation.context import survey
 from support.conversation.observations import Observation
 from support.errors import Failure
 from support.text import clip, names
@@ -22,10 +24,17 @@ CALLED_FOR = {"webgrep": r"https?://", "remember": r"(?i)remember", "rename": r"
 MOST_RENAMED = 200  # files
 
 
+@dataclass
+class Change:
+    change: str
+    path: str
+
+
 def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
-    def edit(work: Workdir, path: str, change: str) -> Observation:
-        """Change one file. Say in plain words what must change there; the code is written afterwards."""
-        return _rewrite(agent, path, change)
+    def edit(work: Workdir, changes: list[Change]) -> Observation:
+        """Change files. List one {"change", "path"} for each thing that the task asks for, in plain words; the code
+        is written afterwards."""
+        return _edit(agent, changes)
 
     def create(work: Workdir, path: str, change: str) -> Observation:
         """Make a new file. Say in plain words what it must hold."""
@@ -39,6 +48,24 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
     every = {tool.name: tool for tool in own} | {name: tool for name, tool in offered.items() if name not in LEFT_OUT}
     said = " ".join(task.text for task in agent.conversation.tasks)
     return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}
+
+
+def _edit(agent: Agent, changes: list[Change]) -> Observation:
+    now = Progress(agent)
+    wanted: dict[str, str] = {}
+    for each in changes:
+        if now.may_change_tests or not survey.TEST_FILE.search(each.path):
+            wanted[each.path] = f"{wanted.get(each.path, '')} {each.change}".strip()
+    if not wanted:
+        raise Failure("The tests stay as they are. Change the code.")
+    results = []
+    for path, change in wanted.items():
+        try:
+            results.append(_rewrite(agent, path, change))
+        except rewriting.Unusable as failure:  # the other files may still get theirs
+            results.append(Observation(str(failure), "failed"))
+    failed = any(each.status == "failed" for each in results)
+    return Observation("\n".join(each.text for each in results), "failed" if failed else "ok")
 
 
 def _fix(agent: Agent) -> Observation:
@@ -61,7 +88,11 @@ def _rewrite(agent: Agent, path: str, change: str, with_evidence: bool = True) -
     work.saw(work.path(path), None)  # the request holds the file as it is now, whatever was read before
     headline = work.edit(path, rewritten, may_create=True).partition("\n")[0]
     diff = hunks.unified(path, *texts).split("\n", 2)[2]
-    return Observation(f"{headline}\n{clip(diff, 1200)}".rstrip())
+    return Observation(f"{headline}\n{clip(_changed_lines(diff), 800)}".rstrip())
+
+
+def _changed_lines(diff: str) -> str:
+    return "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-")) and line[1:].strip())
 
 
 def rename(work: Workdir, old: str, new: str) -> str:

@@ -13,7 +13,7 @@ from support.workspace import syntax
 
 SYSTEM = "You are a careful programmer who works in the user's project. Change only what the task needs."
 PROTOCOL = """Do the task below in steps. Reply with one JSON object for each step, and wait for its result.
-In "thought", work out what is to be done next and in which file. Then choose an "action":"""
+In "thought", name each thing that is still to be done, and its file. Then choose an "action":"""
 DESCRIPTIONS = {
     "read": "Show a file that is not shown above.",
     "grep": "Search all files for a pattern.",

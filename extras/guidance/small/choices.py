@@ -6,10 +6,10 @@ from extras.guidance.small import briefing
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
-from support.conversation.context import survey
-from support.model.schema import Schema, choice
+from support.model.schema import Schema, choice, record
 
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
+MOST_CHANGES = 5
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "maxLength": 400}
 MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
@@ -24,13 +24,16 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         forced = "fix" if now.repairs < (2 if agent.settings.attempts > 1 else REPAIRS) else "final"
         if not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now)):
             return [offered[forced].variant(thought=False)]
-    paths = {"edit": editable(now), "read": unread(agent, now)}
+    paths = {"edit": now.files, "read": unread(agent, now)}
     variants = []
     for name, tool in offered.items():
         if name in withheld(now) | {"fix"} or paths.get(name) == []:
             continue
-        narrower = {"path": choice(paths[name])} if 0 < len(paths.get(name, ())) <= MOST_PATHS else {}
-        variant = tool.variant(True, change=CHANGE, **narrower)
+        path = choice(paths[name]) if 0 < len(paths.get(name, ())) <= MOST_PATHS else {"type": "string"}
+        one_change = record({"change": CHANGE, "path": path}, ["change", "path"])
+        changes = {"type": "array", "items": one_change, "minItems": 1, "maxItems": MOST_CHANGES}
+        own = {"edit": {"changes": changes}, "create": {"change": CHANGE}, "read": {"path": path}}
+        variant = tool.variant(True, **own.get(name, {}))
         variant["properties"]["thought"] = THOUGHT
         variants.append(_required_only(variant, "start" if name == "read" else ""))
     return variants
@@ -73,13 +76,6 @@ def withheld(now: Progress) -> set[str]:
     if any(turn.action == "rename" and not now.ended(turn, "ok") for turn in now.actions):
         names.add("rename")
     return names
-
-
-def editable(now: Progress) -> list[str]:
-    """Tests are left out where an edit to them would only hide a fault."""
-    asks_for_tests = re.search(r"(?i)test", now.request) and not now.speaks_of_failing_tests
-    may_change_tests = asks_for_tests or (now.failures_after_edits and not now.failed_from_the_start)
-    return [name for name in now.files if may_change_tests or not survey.TEST_FILE.search(name)]
 
 
 def unread(agent: Agent, now: Progress) -> list[str]:

@@ -13,7 +13,8 @@ QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\
 FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
 # Lines of a test runner's output that say nothing of the failure.
 NOISE = re.compile(
-    r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|(?:duration_ms|failureType|type|code|name|operator|stack):|---$|\.\.\.$|$)"
+    r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|---$|\.\.\.$|$)"
+    r"|\s*(?:duration_ms|failureType|type|code|name|operator|stack):"
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
 )
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
@@ -72,6 +73,12 @@ class Progress:
     @property
     def failures_after_edits(self) -> int:
         return sum(check["edited"] and not check["passed"] for check in self.task.checks)
+
+    @property
+    def may_change_tests(self) -> bool:
+        """Not where that would only hide a fault."""
+        asks_for_tests = "test" in self.request.lower() and not self.speaks_of_failing_tests
+        return asks_for_tests or (self.failures_after_edits > 0 and not self.failed_from_the_start)
 
     @property
     def is_retrying(self) -> bool:

@@ -11,14 +11,16 @@ from support.model.wire import Reply
 from support.text import clip
 from support.workspace.undo import restore
 
-WHOLE = "Reply with the complete new {path} in one code block. Keep all that the task does not touch exactly as it is."
-PART = (
-    "Reply with the new version of just these lines, in one code block. Keep all that the task does not touch as it is."
-)
+WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
+PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
+
+
+class Unusable(Failure):
+    """The model gave no sound text."""
 
 
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
@@ -44,12 +46,12 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
             return after
         if complaint == soundness.UNCHANGED and temperature is not None:  # twice: it sees nothing to change
             break
-    raise Failure(f"{path} was not changed, as the new text could not be used: {complaint}")
+    raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
 
 
 def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: str) -> str:
     snapshots = agent.work.snapshots
-    sections = [f"Task: {clip(agent.conversation.instruction(), 4000)}"]
+    sections = [f"The whole task, which is done one file at a time: {clip(agent.conversation.instruction(), 4000)}"]
     elsewhere = [each for each in snapshots.changes() if each.path != path]
     if elsewhere:
         sections.append(f"Already done in other files:\n{clip(restore.diff(snapshots, elsewhere), 2000)}")
@@ -59,7 +61,7 @@ def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: 
         name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
         sections.append(briefing.block(path, part.text).replace(path, f"{name}, as it is now", 1))
     ending = WHOLE if part.is_whole else PART
-    sections.append(f"What to do in {path}: {change}\n{(ending if part.text else NEW).format(path=path)}")
+    sections.append(f"Now, in {path}, do only this: {change}\n{(ending if part.text else NEW).format(path=path)}")
     return "\n\n".join(sections)
 
 
