@@ -62,6 +62,7 @@ Keep what was done and learned (paths, names, values), what failed and what rema
 AUTO_MEMORY = "Did this task teach a lasting fact about the project? If so, remember it. If not, reply with final."
 CHECKED = "When you end, `{}` is run, and it must pass."
 AFRESH = "{}\n\nAn earlier attempt failed and was undone, so find another way. {}"
+NOT_APPROVED = "The work is not approved yet. Mend this:\n{}"
 CIRCLING = "Warning: you have had this very result three times. Do something else, or the run will be stopped."
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
@@ -100,6 +101,9 @@ class Guidance:
         """Why the model should not end yet. It hears each reason once."""
         return []
 
+    def judge(self, agent: "Agent", claim: Result) -> Result:
+        return claim
+
 
 # The agent
 
@@ -134,7 +138,7 @@ class Agent:
         if role is None and settings.agent:
             role = install.load("workflows.roles").load(self.work, settings.agent)
         self.role = role or ""
-        self.toolset = tools.TOOLS | optional_tools(self.work) if toolset is None else toolset
+        self.toolset = tools.TOOLS | options.optional_tools(settings, self.work) if toolset is None else toolset
         self._left_out = {"final", "write", "diff", "replace", "remember"} if job == "coach" else {"verdict"}
         if not settings.network:
             self._left_out.add("webgrep")
@@ -238,11 +242,6 @@ class Agent:
         self.recorder.close()
 
 
-def optional_tools(work: tools.Workdir) -> dict[str, Tool]:
-    found = [tool for name in options.toolsets(work.settings) for tool in install.load(name).load(work)]
-    return {tool.name: tool for tool in found}
-
-
 # The loop
 
 
@@ -285,7 +284,7 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
             return Result("completed" if call.arguments["approved"] else "rejected", call.arguments["feedback"])
         if call.name == "final":
             if may_end(agent):
-                return Result("completed", call.arguments["message"])
+                return agent.guidance.judge(agent, Result("completed", call.arguments["message"]))
             continue
         observation = run_action(agent, call)
         # With the count of changes in it, the same check after each edit is no circle.
@@ -530,11 +529,8 @@ def fit(agent: Agent) -> list[Message]:
 
 
 def require_room(agent: Agent, tokens: int) -> None:
-    window = agent.provider.window
-    if tokens > 0.92 * window:
-        raise TooLong(
-            f"The task needs about {tokens:,} tokens, and the window has {window:,}. Shorten it or raise --context."
-        )
+    if tokens > 0.92 * agent.provider.window:
+        raise TooLong(tokens, agent.provider.window)
 
 
 def thin(agent: Agent, chosen: list[int], keep: int) -> None:
@@ -552,11 +548,9 @@ def summarise(agent: Agent, tail: int) -> None:
     gauge.restart()
     task = clip(agent.conversation.instruction(), gauge.room(window / 10))
     work = fragments.transcript([turns[index] for index in chosen], gauge.room(window / 2))
-    asked = f"The task: {task}\n\n{work}\n\nNow write the summary."
+    asked = {"role": "user", "content": f"The task: {task}\n\n{work}\n\nNow write the summary."}
     try:
-        reply = request(
-            agent, "summary", [{"role": "system", "content": SUMMARISE}, {"role": "user", "content": asked}]
-        )
+        reply = request(agent, "summary", [{"role": "system", "content": SUMMARISE}, asked])
         summary = reply.text.rpartition("</think>")[2].strip()
         if not summary:
             raise Fault("It came back empty. If the model thinks first, raise --summary-max-tokens.")
@@ -568,14 +562,8 @@ def summarise(agent: Agent, tail: int) -> None:
 
 def shrink(agent: Agent, overflow: Overflow) -> None:
     """Learn from a prompt that did not fit."""
-    provider, gauge = agent.provider, agent.gauge
-    if overflow.window and overflow.window < provider.window:
-        provider.window = overflow.window
-    elif overflow.window:
-        gauge.rate *= 1.3  # the window is as we thought, so the text is denser
-    else:
-        provider.window = int(0.75 * min(provider.window, used_tokens(agent) + agent.settings.budget(agent.job)[1]))
-    gauge.restart()
+    provider, wanted = agent.provider, used_tokens(agent) + agent.settings.budget(agent.job)[1]
+    provider.window = agent.gauge.learn_overflow(provider.window, overflow.window, wanted)
     agent.emit("notice", text=f"The prompt did not fit. Working with a window of {provider.window:,} tokens.")
 
 
@@ -615,9 +603,8 @@ def autonomous(agent: Agent, requirements: str) -> Result:
 
 def coach_loop(agent: Agent, requirements: str) -> Result:
     settings, report = agent.settings, Report(agent.conversation)
-    reviewer = (
-        providers.connect(settings, settings.coach_model, agent.provider.target) if settings.coach_model else None
-    )
+    model = settings.coach_model
+    reviewer = providers.connect(settings, model, agent.provider.target) if model else None
     instruction = f"Meet these requirements. A reviewer will check the result.\n\n{requirements}"
     try:
         for number in range(1, settings.max_turns + 1):
@@ -628,14 +615,11 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
             failure = run_check(agent)
             judged = Result("rejected", failure) if failure else review(agent, requirements, reviewer)
             approved = judged.status == "completed"
-            agent.emit(
-                "verdict", approved=approved, outcome=report.add_turn(approved, bool(failure)), text=judged.message
-            )
+            outcome = report.add_turn(approved, check_failed=bool(failure))
+            agent.emit("verdict", approved=approved, outcome=outcome, text=judged.message)
             if approved:
                 return claim if claim.status == "completed" else judged
-            instruction = (
-                f"The work is not approved yet. Mend this:\n{clip(judged.message, agent.work.max_result_chars)}"
-            )
+            instruction = NOT_APPROVED.format(clip(judged.message, agent.work.max_result_chars))
         return Result("rejected", f"Not approved after {settings.max_turns} turns. Raise --max-turns to allow more.")
     finally:
         changed = [change.path for change in agent.work.snapshots.changes()]

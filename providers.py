@@ -18,7 +18,7 @@ from support.model.wire import Json, OnText, Reply, Request
 from support.setup import config, install
 from support.setup.config import Target
 from support.setup.settings import Settings
-from support.waiting import interruptible
+from support.waiting import holding, interruptible
 
 T = TypeVar("T")
 Emit = Callable[..., None]
@@ -57,7 +57,7 @@ class Provider:
 
     def prepare(self, emit: Emit, cancel: threading.Event) -> None:
         """Find the model and its window. Only the first call does anything."""
-        with self._lock:
+        with holding(self._lock, cancel):
             if not self._ready:
                 self._retrying(lambda: self.open(emit, cancel), emit, cancel)
                 self._ready = True
@@ -226,7 +226,7 @@ class Embedded(Provider):
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         from support.model.embedded import decoding
 
-        with self._lock:
+        with holding(self._lock, cancel):
             return decoding.generate_as_events(self.engine, request, emit, cancel)
 
 

@@ -24,6 +24,10 @@ class Refusal(Failure):
 class TooLong(Failure):
     """A prompt cannot be made to fit the context window."""
 
+    def __init__(self, tokens: int, window: int) -> None:
+        needs = f"The task needs about {tokens:,} tokens, and the window has {window:,}."
+        super().__init__(f"{needs} Shorten it or raise --context.")
+
 
 class Cancelled(Exception):
     """The user stopped the work. A message, if there is one, tells the model how far its action got."""

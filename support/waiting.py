@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from support.errors import Cancelled
@@ -47,3 +48,15 @@ def interruptible(
         raise Cancelled
     finally:
         abandoned.set()
+
+
+@contextmanager
+def holding(lock: threading.Lock, cancel: threading.Event) -> Iterator[None]:
+    """Like `with lock:`, but a cancel ends the wait for it."""
+    while not lock.acquire(timeout=0.1):
+        if cancel.is_set():
+            raise Cancelled
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,6 +1,6 @@
 """--verify: a model that ends too soon is told so, once."""
 
-from llm import Agent, Guidance
+from llm import Agent, Guidance, Result
 from support.conversation.context import survey
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
@@ -12,11 +12,23 @@ class Verifying(Guidance):
     name = "verifying"
     by_default = True
 
-    def objections(self, agent: Agent) -> list[str]:
+    def applies(self, agent: Agent) -> bool:
         wanted = self.by_default if agent.settings.verify is None else agent.settings.verify
-        if not wanted or agent.job != "player" or agent.conversation.planning:
-            return []
-        return self.reasons(agent)
+        return wanted and agent.job == "player" and not agent.conversation.planning
+
+    def objections(self, agent: Agent) -> list[str]:
+        return self.reasons(agent) if self.applies(agent) else []
+
+    def judge(self, agent: Agent, claim: Result) -> Result:
+        """A task that plainly failed does not end as completed, whatever the model says. --check has the last word."""
+        miss = self.miss(agent) if self.applies(agent) and not agent.settings.check else ""
+        return Result("rejected", f"{miss} The model says: {claim.message}") if miss else claim
+
+    def miss(self, agent: Agent) -> str:
+        check = agent.conversation.task.last_check()
+        if check and check["current"] and not check["passed"] and agent.work.snapshots.changes():
+            return "The tests fail after the changes."
+        return ""
 
     def reasons(self, agent: Agent) -> list[str]:
         changed = [change.path for change in agent.work.snapshots.changes()]

@@ -84,7 +84,8 @@ def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
             except BaseException:
                 run.remove()  # it holds no work yet
                 raise
-            result = worker.run(task)
+            with terminal.supervising(worker):
+                result = worker.run(task)
         warning = finish(run, result)
         if warning:
             terminal.say(warning, "yellow")

@@ -54,5 +54,14 @@ class Gauge:
         stalls_needed = 2 if reply.window else 1  # to be believed against the server's own word
         return before if self.stalls >= stalls_needed else None
 
+    def learn_overflow(self, window: int, stated: int | None, wanted: int) -> int:
+        """The window to work with after a server refused a request of about `wanted` tokens."""
+        self.restart()
+        if not stated:
+            return int(0.75 * min(window, wanted))
+        if stated >= window:
+            self.rate *= 1.3  # the window is as we thought, so the text is denser
+        return min(window, stated)
+
     def restart(self) -> None:
         self.last, self.stalls = (0, 0), 0

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from support.errors import UsageError
+from support.setup import install
 from support.setup.settings import FIELDS, SECRET, Settings, kind_of
 
 EPILOG = "Exit status: 0 answered, 1 failed, 2 bad usage, 3 stopped at a limit or not approved, 130 interrupted."
@@ -68,6 +69,11 @@ WITHOUT_A_TASK = ("history", "undo", "redo", "show_config", "publish", "acp")
 
 def toolsets(settings: Settings) -> list[str]:
     return [extra for name, extra in TOOLSETS.items() if getattr(settings, name)]
+
+
+def optional_tools(settings: Settings, work: Any) -> dict[str, Any]:
+    """The tools of the toolsets that are turned on, by name."""
+    return {tool.name: tool for name in toolsets(settings) for tool in install.load(name).load(work)}
 
 
 class Parser(argparse.ArgumentParser):

@@ -133,6 +133,13 @@ def test_verify_asks_once_for_the_tests_and_once_about_no_change(agent):
     assert len(agent.run(*tested, trust=3, args=["--verify"]).requests) == 3
 
 
+def test_with_verify_failing_tests_after_a_change_exit_3(agent):
+    agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
+    tests = act("shell", command="make test")
+    assert "tests fail" in agent.run(BAD, tests, DONE, trust=3, args=["--verify"], code=3).err
+    agent.run(GOOD, tests, DONE, trust=3, args=["--verify"])
+
+
 def test_a_mention_attaches_its_file_through_the_gate(agent):
     agent.put("src/cart.py", "LIMIT = 7781\n")
     agent.put(".env", "PASSWORD=5520\n")

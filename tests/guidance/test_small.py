@@ -127,6 +127,11 @@ def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, t
     assert (agent.get("test_cart.py") != TEST.encode()) == tests_change
 
 
+def test_a_task_whose_edits_all_failed_is_not_completed(agent):
+    agent.put("cart.py", CART)
+    assert "No edit succeeded" in agent.run(EDIT, code(CART), code(CART), DONE, DONE, args=SMALL, code=3).err
+
+
 def test_a_refused_test_run_does_not_trap_the_model(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)

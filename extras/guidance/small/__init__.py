@@ -72,5 +72,13 @@ class Small(Verifying):
         forgotten = [f"The task names {path}, and you have not changed it." for path in now.named_and_unchanged]
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
 
+    def miss(self, agent: Agent) -> str:
+        now = Progress(agent)
+        if not now.changed and any(
+            turn.action in (*choices.CHANGING, "fix") and now.ended(turn, "failed") for turn in now.actions
+        ):
+            return "No edit succeeded."
+        return super().miss(agent)
+
 
 GUIDANCE = Small()
