@@ -129,7 +129,14 @@ def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, t
 
 def test_a_task_whose_edits_all_failed_is_not_completed(agent):
     agent.put("cart.py", CART)
-    assert "No edit succeeded" in agent.run(EDIT, code(CART), code(CART), DONE, DONE, args=SMALL, code=3).err
+    assert "No edit succeeded" in agent.run(EDIT, code(CART), DONE, DONE, args=SMALL, code=3).err
+
+
+def test_the_model_is_shown_where_the_tasks_words_stand(agent):
+    agent.put("cart.py", CART)
+    agent.put("store.py", "FILE = 'cart.json'\n")
+    run = agent.run(DONE, task="Where are `len(` and cart.json used?", args=SMALL)
+    assert text_of(run.requests[0]).endswith("cart.py: return len(prices)\nstore.py: FILE = 'cart.json'")
 
 
 def test_a_refused_test_run_does_not_trap_the_model(agent):

@@ -31,6 +31,9 @@ class Small(Verifying):
         survey = briefing.survey_with_files(agent, task)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
+        lines = briefing.whereabouts(agent, agent.conversation.task.text)
+        if lines:
+            agent.emit("note", text=lines)
         if agent.job == "player" and not agent.conversation.planning and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:
@@ -74,9 +77,8 @@ class Small(Verifying):
 
     def miss(self, agent: Agent) -> str:
         now = Progress(agent)
-        if not now.changed and any(
-            turn.action in (*choices.CHANGING, "fix") and now.ended(turn, "failed") for turn in now.actions
-        ):
+        edits = [turn for turn in now.actions if turn.action in (*choices.CHANGING, "fix")]
+        if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
         return super().miss(agent)
 

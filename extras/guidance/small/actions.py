@@ -26,14 +26,14 @@ MOST_RENAMED = 200  # files
 
 @dataclass
 class Change:
-    change: str
     path: str
+    change: str
 
 
 def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
     def edit(work: Workdir, changes: list[Change]) -> Observation:
-        """Change files. List one {"change", "path"} for each thing that the task asks for, in plain words; the code
-        is written afterwards."""
+        """Change files. `changes` has one {"path": the file, "change": a sentence on what must change in it} for
+        each thing that the task asks for. The code is written afterwards."""
         return _edit(agent, changes)
 
     def create(work: Workdir, path: str, change: str) -> Observation:

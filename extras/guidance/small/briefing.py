@@ -1,5 +1,6 @@
 """How both kinds of request to a small model begin: who it is, and the project's files."""
 
+import re
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -21,6 +22,9 @@ DESCRIPTIONS = {
     "final": "End, with your answer for the user.",
 }
 MOST_CHARS = 8000  # of files shown whole; a CPU takes about a minute to read that much
+# Something quoted, a name with a dot or an underscore inside, camelCase, or CAPITALS.
+TERM = re.compile(r"""`([^`\n]{2,60})`|"([^"\n]{2,60})"|(\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{3,}\b)""")
+MOST_HITS = 4  # a term that stands on more lines points nowhere
 
 
 def system(agent: Agent) -> Message:
@@ -80,3 +84,20 @@ def survey_with_files(agent: Agent, task: str) -> str:
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
     parts = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
     return "\n\n".join([*parts, "\n".join(outline)]).rstrip()
+
+
+def whereabouts(agent: Agent, task: str) -> str:
+    """Where the names and quoted texts of a task stand in the code: the search that the model would not make."""
+    work, task = agent.work, task[:2000]
+    sources = [name for name in work.tree.walk(survey.MOST_FILES) if not survey.TEST_FILE.search(name)]
+    files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
+    found = []
+    for term in dict.fromkeys("".join(groups) for groups in TERM.findall(task)):
+        hits = [
+            f"{name}: {line.strip()[:120]}" for name, text in files.items() for line in text.split("\n") if term in line
+        ]
+        if len(hits) <= MOST_HITS:
+            found += hits
+    if not found:
+        return ""
+    return "\n".join(["Lines that hold words of the task:", *list(dict.fromkeys(found))[:8]])

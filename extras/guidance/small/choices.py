@@ -11,7 +11,7 @@ from support.model.schema import Schema, choice, record
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
 MOST_CHANGES = 5
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
-CHANGE: Schema = {"type": "string", "maxLength": 400}
+CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
 MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
 CHANGING = ("edit", "create", "rename")
 
@@ -30,7 +30,7 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         if name in withheld(now) | {"fix"} or paths.get(name) == []:
             continue
         path = choice(paths[name]) if 0 < len(paths.get(name, ())) <= MOST_PATHS else {"type": "string"}
-        one_change = record({"change": CHANGE, "path": path}, ["change", "path"])
+        one_change = record({"path": path, "change": CHANGE}, ["path", "change"])
         changes = {"type": "array", "items": one_change, "minItems": 1, "maxItems": MOST_CHANGES}
         own = {"edit": {"changes": changes}, "create": {"change": CHANGE}, "read": {"path": path}}
         variant = tool.variant(True, **own.get(name, {}))

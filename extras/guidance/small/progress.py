@@ -83,7 +83,8 @@ class Progress:
     @property
     def is_retrying(self) -> bool:
         """The likeliest reply has been tried and has failed, so the next should be another."""
-        return self.task.attempt > 1 or self.failures_after_edits > 0 or self.repairs > 1
+        edit_failed = any(turn.action == "edit" and self.ended(turn, "failed") for turn in self.actions)
+        return self.task.attempt > 1 or self.failures_after_edits > 0 or self.repairs > 1 or edit_failed
 
     @property
     def repairs(self) -> int:

@@ -44,8 +44,8 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         )
         if not complaint:
             return after
-        if complaint == soundness.UNCHANGED and temperature is not None:  # twice: it sees nothing to change
-            break
+        if complaint == soundness.UNCHANGED:  # pressed to change something all the same, it would make something up
+            raise Unusable(f"{path} is unchanged: there seems to be nothing to change there. Is it another file?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
 
 
