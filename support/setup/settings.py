@@ -59,7 +59,7 @@ class Settings:
     audit_max_tokens: int = setting(8192, "the audit's reply budget", least=16, project=True)
 
     agent: str | None = setting(None, "the role to work in: agents/NAME.md or a built-in")
-    check: str | None = setting(None, "a command that must pass before the coach may approve")
+    check: str | None = setting(None, "a command that must pass before a task ends, or a coach approves")
     coach_model: str | None = setting(None, "[PROVIDER:]MODEL for the coach")
     acd: bool = setting(False, "move each finished task out of the prompt, into a fragment")
     auto_memory: bool = setting(False, "after a task, ask the model whether something is worth remembering")

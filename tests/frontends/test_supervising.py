@@ -187,3 +187,16 @@ def test_a_blocked_write_is_offered_once_more(agent, pane):
     pane.send("y")
     pane.sees("status 0")
     assert (agent.outside / "made").exists()
+
+
+def test_a_studio_run_can_be_steered(agent, pane):
+    agent.put("a.txt", "a\n")
+    agent.commit_all()
+    typed = threading.Event()
+    pane.start(lambda _: typed.wait(30) and act("ls"), DONE, args=["--studio", "run"])
+    until(lambda: agent.endpoint.requests)
+    pane.send("keep it short")
+    pane.sees("Waiting to be sent: keep it short")
+    typed.set()
+    pane.sees("status 0")
+    assert "keep it short" in pane.told(1)

@@ -91,11 +91,10 @@ def whereabouts(agent: Agent, task: str) -> str:
     work, task = agent.work, task[:2000]
     sources = [name for name in work.tree.walk(survey.MOST_FILES) if not survey.TEST_FILE.search(name)]
     files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
+    lines = [(name, line) for name, text in files.items() for line in text.split("\n")]
     found = []
     for term in dict.fromkeys("".join(groups) for groups in TERM.findall(task)):
-        hits = [
-            f"{name}: {line.strip()[:120]}" for name, text in files.items() for line in text.split("\n") if term in line
-        ]
+        hits = [f"{name}: {line.strip()[:120]}" for name, line in lines if term in line]
         if len(hits) <= MOST_HITS:
             found += hits
     if not found:
