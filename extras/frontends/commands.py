@@ -19,7 +19,7 @@ from support.text import one_line, similar
 
 COMMANDS: dict[str, Command] = dict(changes.COMMANDS)
 # Extras with commands of their own. Each has `commands(agent) -> dict[str, Command]`.
-SOURCES: list[str] = []
+SOURCES = ["toolsets.mcp", "frontends.prompts"]
 FREE = describing.TRUST
 LONGEST_COMMAND = 3600  # seconds
 F = TypeVar("F", bound=Callable[[Agent, str], str | Result])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from support.errors import UsageError
-from support.setup import install
+from support.setup import conventions, install
 from support.setup.settings import FIELDS, SECRET, Settings, kind_of
 
 EPILOG = "Exit status: 0 answered, 1 failed, 2 bad usage, 3 stopped at a limit or not approved, 130 interrupted."
@@ -68,7 +68,12 @@ WITHOUT_A_TASK = ("history", "undo", "redo", "show_config", "publish", "acp")
 
 
 def toolsets(settings: Settings) -> list[str]:
-    return [extra for name, extra in TOOLSETS.items() if getattr(settings, name)]
+    found = [extra for name, extra in TOOLSETS.items() if getattr(settings, name)]
+    if not settings.mcp and (settings.editor_servers or conventions.has_servers(settings.workdir)):
+        found.append(TOOLSETS["mcp"])
+    if conventions.skill_folders(settings.workdir) or conventions.command_folders(settings.workdir):
+        found.append("toolsets.skills")
+    return found
 
 
 def optional_tools(settings: Settings, work: Any) -> dict[str, Any]:

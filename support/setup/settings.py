@@ -96,6 +96,9 @@ class Settings:
     price_out: float | None = setting(None, "the price of a million reply tokens", least=0)
     keep_days: int | None = setting(None, "delete conversations unused for this many days (default: never)", least=1)
 
+    # Not a setting either: the servers that an editor passes with --acp, as the entries of `mcpServers`.
+    editor_servers: dict[str, Any] = field(default_factory=dict, repr=False)
+
     def keys(self) -> list[str | None]:
         return [self.key, self.webhook_secret, *(section.get("key") for section in self.sections.values())]
 

@@ -1,0 +1,201 @@
+"""One session: an agent in a thread of its own, so that the event loop stays free for a cancel."""
+
+import asyncio
+import concurrent.futures
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import acp
+from acp import schema
+
+import llm
+from extras.frontends import commands
+from extras.frontends.acp import content, records, updates
+from extras.frontends.acp.updates import Translator, Update
+from llm import Agent, Result
+from support.console import slash
+from support.conversation.events import Event
+from support.conversation.observations import Observation
+from support.conversation.questions import Answer, Question
+from support.errors import Failure
+from support.setup.settings import Settings
+
+T = TypeVar("T")
+STOP_REASONS = {"completed": "end_turn", "rejected": "end_turn", "limit": "max_turn_requests", "cancelled": "cancelled"}
+
+
+class Session:
+    agent: Agent
+
+    def __init__(self, id: str, editor: acp.Client, settings: Settings) -> None:
+        self.id, self.editor = id, editor
+        self._translator = Translator(settings.workdir)
+        self._loop = asyncio.get_running_loop()
+        self._thread = concurrent.futures.ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
+        self._early: list[Event] | None = []  # notices from before the editor knows this session
+        self._cancels = 0
+        self._is_cancelled = False  # the running turn
+        self._last_stop = "end_turn"
+
+    @classmethod
+    async def open(
+        cls, id: str, editor: acp.Client, settings: Settings, first: Agent, conversation: str | None
+    ) -> Self:
+        session = cls(id, editor, settings)
+        await session._in_thread(lambda: session._begin(settings, first, conversation))
+        return session
+
+    def _begin(self, settings: Settings, first: Agent, conversation: str | None) -> None:
+        provider = first.provider if settings.model == first.settings.model else None
+        self.agent = Agent(settings, self._approve, [*first.listeners, self._listen], provider)
+        try:
+            if conversation:
+                self.agent.resume(conversation)
+            else:
+                records.save(settings.workdir, self.id, None)
+        except BaseException:
+            self.agent.close()
+            raise
+
+    async def _in_thread(self, function: Callable[[], T]) -> T:
+        return await self._loop.run_in_executor(self._thread, function)
+
+    def modes(self) -> Update:
+        return updates.modes(self.agent.settings.trust_level)
+
+    async def set_trust(self, level: int) -> None:
+        """Not in the agent's thread, so that it takes effect in the middle of a task."""
+        await asyncio.to_thread(commands.submit, self.agent, f"/trust {level}")
+
+    async def announce_commands(self) -> None:
+        available = []
+        for name, command in (await asyncio.to_thread(commands.table, self.agent)).items():
+            takes = {"input": {"hint": command.usage}} if command.usage else {}
+            available.append({"name": name.removeprefix("/"), "description": command.help, **takes})
+        await self._notify({"sessionUpdate": "available_commands_update", "availableCommands": available})
+
+    async def replay(self) -> None:
+        translator = Translator(self.agent.work.root)
+        for event in self.agent.journal.events():
+            for update in translator.replayed(event):
+                await self._notify(update)
+
+    def cancel(self) -> None:
+        self._cancels += 1
+        if self._turn.locked():
+            self._is_cancelled = True
+            self.agent.steering.clear()
+            self.agent.cancel.set()
+
+    async def close(self) -> None:
+        self.cancel()
+        self.agent.cancel.set()
+        await self._in_thread(self.agent.close)
+        self._thread.shutdown(wait=False)
+
+    async def prompt(self, blocks: list[Any]) -> str:
+        """Returns the stop reason. Text that arrives during a task steers it; anything else waits for its end."""
+        cancels, steering = self._cancels, self.agent.steering
+        line, attachments = content.read(blocks, self.agent.work.root)
+        steers = self._turn.locked() and not (self._is_cancelled or attachments or slash.is_command(line))
+        if steers:
+            steering.append(line)
+        async with self._turn:
+            if self._cancels != cancels:
+                return "cancelled"
+            if steers and line not in steering:
+                return self._last_stop
+            if steers:
+                steering.remove(line)
+            self._is_cancelled = False
+            self.agent.cancel.clear()
+            try:
+                outcome = await self._in_thread(lambda: self._submit(line, attachments))
+            except asyncio.CancelledError:  # the editor has withdrawn the request, or gone
+                self.cancel()
+                raise
+            self._last_stop = "cancelled" if self._is_cancelled else _stop_reason(outcome)
+            return self._last_stop
+
+    def _submit(self, line: str, attachments: list[Observation]) -> str | Result:
+        agent, early, self._early = self.agent, self._early or [], None
+        self._translator.begin_turn()
+        for event in early:
+            self._listen(event)
+        outcome = commands.submit(agent, line, attachments=attachments)
+        if isinstance(outcome, str) and outcome:
+            is_diff = "\n+++ " in outcome
+            self._send(self._translator.say(updates.fenced(outcome, "diff" if is_diff else "")))
+        if agent.conversation.turns and isinstance(outcome, Result) and outcome.status == "completed":
+            usage = {"used": llm.used_tokens(agent), "size": agent.provider.window}
+            self._send([{"sessionUpdate": "usage_update", **usage}])
+        return outcome
+
+    # These run in the agent's thread.
+
+    def _listen(self, event: Event) -> None:
+        if self._early is not None and event["type"] == "notice":
+            self._early.append(event)
+            return
+        if event["type"] == "task" and self.agent.journal.id != self.id:
+            records.save(self.agent.work.root, self.id, self.agent.journal.id)
+        self._send(self._translator.updates(event))
+
+    def _send(self, found: list[Update]) -> None:
+        for update in found:
+            asyncio.run_coroutine_threadsafe(self._notify(update), self._loop).result()
+
+    async def _notify(self, update: Update) -> None:
+        checked = schema.SessionNotification.model_validate({"sessionId": self.id, "update": update})
+        with suppress(ConnectionError):  # an editor that has gone must not stop an action half done
+            await self.editor.session_update(session_id=self.id, update=checked.update)
+
+    def _approve(self, question: Question) -> Answer:
+        call, is_action = self._translator.asking(question)
+        if not is_action:
+            self._send([{"sessionUpdate": "tool_call", "status": "pending", **call}])
+        answer = self._ask(call, _options(question))
+        status = "in_progress" if is_action else "completed"
+        if not answer.allows:
+            status = "failed"
+        self._send([{"sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": status}])
+        return answer
+
+    def _ask(self, call: Update, options: list[schema.PermissionOption]) -> Answer:
+        request = self.editor.request_permission(
+            session_id=self.id, tool_call=schema.ToolCallUpdate.model_validate(call), options=options
+        )
+        future = asyncio.run_coroutine_threadsafe(request, self._loop)
+        while not concurrent.futures.wait([future], 0.1).done:
+            if self.agent.cancel.is_set():
+                return Answer("no")
+        try:
+            chosen = getattr(future.result().outcome, "option_id", None)
+        except (acp.RequestError, ConnectionError, ValueError):
+            return Answer("nobody")
+        if chosen not in [option.option_id for option in options]:
+            return Answer("no")
+        return Answer(chosen)
+
+
+def _options(question: Question) -> list[schema.PermissionOption]:
+    """Each option's id is the kind of answer that it gives."""
+    rows = [("yes", "Allow", "allow_once")]
+    if question.rules:
+        rows.append(("rule", f"Always allow {', '.join(question.rules)} in this folder", "allow_always"))
+    elif question.action not in ("plan", "mcp"):
+        rows.append(("always", "Allow exactly this for the conversation", "allow_always"))
+    rows.append(("no", "Reject", "reject_once"))
+    return [
+        schema.PermissionOption.model_validate({"optionId": id, "name": name, "kind": kind}) for id, name, kind in rows
+    ]
+
+
+def _stop_reason(outcome: str | Result) -> str:
+    if isinstance(outcome, str):
+        return "end_turn"
+    if outcome.status == "error":
+        raise Failure(outcome.message)
+    return STOP_REASONS[outcome.status]
