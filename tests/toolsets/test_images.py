@@ -1,0 +1,37 @@
+"""An image on its whole way to the model."""
+
+import base64
+import io
+
+from harness import DONE, Fault, act
+from PIL import Image
+
+
+def put_picture(agent, name, size=(40, 30)):
+    Image.effect_noise(size, 60).save(agent.dir / name)
+    return agent.dir / name
+
+
+def pictures(request):
+    parts = [part for each in request["messages"] if isinstance(each["content"], list) for part in each["content"]]
+    return [part["image_url"]["url"].partition(",")[2] for part in parts if part["type"] == "image_url"]
+
+
+def test_images_are_scaled_down_and_stay_out_of_every_record(agent):
+    attached = put_picture(agent, "wide.jpg", (3136, 100))
+    put_picture(agent, "named.png")
+    put_picture(agent, "read.webp", (20, 10))
+    args = ["--attach", attached, "--json", "--show-prompt"]
+    run = agent.run(act("read", path="read.webp"), DONE, task="Compare with @named.png.", args=args)
+    sent = pictures(run.requests[1])
+    assert [Image.open(io.BytesIO(base64.b64decode(each))).size for each in sent] == [(1568, 50), (40, 30), (20, 10)]
+    stored = [path.read_text() for path in (agent.cwd / "thoughts.log", *agent.home.rglob("*.jsonl"))]
+    assert len(stored) == 2
+    assert not any(each[60:100] in text for each in sent for text in (run.out, run.err, *stored))
+    assert pictures(agent.run(DONE, args=["--resume"]).requests[0]) == sent
+
+
+def test_a_model_that_refuses_images_gets_a_note(agent):
+    agent.endpoint.refuse = lambda request: pictures(request) and Fault(400, "This model does not support image input")
+    run = agent.run(act("ls"), DONE, args=["--attach", put_picture(agent, "shot.png")])
+    assert "cannot see images" in run.told and len(agent.endpoint.refused) == 1
