@@ -14,7 +14,7 @@ from pathlib import Path
 from stat import S_IFREG, S_IMODE
 from typing import Any, Literal, TypeVar
 
-from support import files, places, released
+from support import files, released
 from support.conversation import gathering, images, questions
 from support.conversation.context import notes
 from support.conversation.events import Emit
@@ -38,6 +38,7 @@ from support.shell.rules import Rules
 from support.shell.sandbox import Sandbox
 from support.text import clip, similar
 from support.workspace import aftermath, edits, hunks, lookalikes, patching, reading, search
+from support.workspace.controls import Controls
 from support.workspace.edits import Edit
 from support.workspace.tree import Tree
 from support.workspace.undo.snapshots import Snapshots
@@ -64,6 +65,8 @@ class Tool(Action):
     name: str = ""
     description: str = ""
     is_foreign: bool = False
+    refresh: Callable[["Workdir", dict[str, "Tool"]], None] | None = None  # updates a table whose tools come and go
+    stands_for: frozenset[str] = frozenset()  # tools too many to list, which this one calls by `name` with `values`
 
     def __post_init__(self) -> None:
         if not self.name:
@@ -96,8 +99,17 @@ def tool(level: int, gates_itself: bool = False, required: tuple[str, ...] = ())
     return register
 
 
+def refresh(work: "Workdir", toolset: dict[str, Tool], table: dict[str, Tool]) -> None:
+    for each in toolset.values():
+        if each.refresh:
+            each.refresh(work, table)
+
+
 def resolve(call: Call, offered: dict[str, Tool]) -> Call:
     """The call under our own names, with checked arguments."""
+    for each in offered.values():
+        if call.name in each.stands_for:
+            return Call(each.name, {"name": call.name, "values": call.arguments}, call.thought)
     name = aliases.action(call.name, offered)
     if name not in offered:
         raise BadReply(f"there is no action `{call.name[:60]}` here. The actions are: {', '.join(offered)}")
@@ -216,9 +228,7 @@ class Workdir:
         self.settings, self.conversation, self.emit = settings, conversation, emit
         self.cancel, self.mask = cancel, mask
         self.root = settings.workdir.resolve()
-        # Tether's settings and state lie in the work folder when that is, say, the home folder.
-        homes = (places.config_home().resolve(), places.state_home().resolve())
-        self._our_folders = [home for home in homes if home.is_relative_to(self.root)]
+        self.controls = Controls(self.root, settings)  # .git, tether.toml, .mcp.json and the like
         self.pager = pager or Pager(Journal(self.root))
         self.gate = Gate(settings, conversation, emit, approver, cancel, mask, Rules(self.root, settings))
         self.tree = Tree(self.root, settings.log)
@@ -255,17 +265,7 @@ class Workdir:
         return str(path.relative_to(self.root))
 
     def is_secret(self, path: Path) -> bool:
-        return files.is_secret(path) or self._is_ours(path)
-
-    def _is_ours(self, path: Path) -> bool:
-        return any(path.is_relative_to(home) for home in self._our_folders)
-
-    def _is_guarded(self, name: str) -> bool:
-        """Whether a write there could change what git or Tether later does."""
-        path = self.path(name)
-        parts = {part.lower() for part in (*path.relative_to(self.root).parts, *Path(name).parts)}
-        is_settings = "tether.toml" in parts or path == (self.root / "tether.toml").resolve()
-        return ".git" in parts or is_settings or self._is_ours(path)
+        return files.is_secret(path) or self.controls.is_ours(path)
 
     def existing(self, name: str) -> Path:
         """A path to read from. A secrets file asks."""
@@ -316,7 +316,7 @@ class Workdir:
         edits.require_writable(pending)
         shown = False
         if pending and consent != "given":
-            guarded = consent == "needed" or any(self._is_guarded(edit.name) for edit in pending.values())
+            guarded = consent == "needed" or any(self.controls.include(e.name, path) for path, e in pending.items())
             preview = "".join(edit.preview for edit in pending.values())
             identity = "\0".join(f"{path}\0{files.digest(edit.after)}" for path, edit in pending.items())
             place = Place.GUARDED if guarded else Place.INSIDE

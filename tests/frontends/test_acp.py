@@ -120,7 +120,9 @@ def test_cancel_stops_a_question_and_a_command_and_modes_set_the_trust(agent):
 
 
 def test_a_prompt_during_a_task_steers_it(agent):
-    editor = Editor(agent, act("shell", command="until [ -e go ]; do sleep 0.05; done"), DONE, args=["--trust-level", 3])
+    editor = Editor(
+        agent, act("shell", command="until [ -e go ]; do sleep 0.05; done"), DONE, args=["--trust-level", 3]
+    )
     first = editor.new().begin("Go.")
     editor.read_until(lambda: editor.of("tool_call"))
     second = editor.begin("Use tabs.")
@@ -182,7 +184,9 @@ def test_faults_are_answers_and_the_session_goes_on(agent):
     assert editor.call("session/prompt", sessionId="x", prompt=[])["code"] == -32002
     assert "no such mode" in editor.call("session/set_mode", sessionId=editor.id, modeId="x")["message"]
     assert "empty" in editor.prompt(" ")["message"]
-    assert "cannot be used" in editor.prompt("See", {"type": "image", "mimeType": "image/png", "data": "AAAA"})["message"]
+    assert (
+        "cannot be used" in editor.prompt("See", {"type": "image", "mimeType": "image/png", "data": "AAAA"})["message"]
+    )
     assert "Wrong key" in editor.prompt("Go.")["message"]
     assert editor.prompt("Go.") == {"stopReason": "max_turn_requests"}
     editor.leave()

@@ -125,7 +125,10 @@ def test_servers_start_side_by_side(agent):
 def test_a_server_that_does_not_start_is_named_and_left_out(agent):
     broken = {
         "missing": ({"command": "no-such-server"}, "no program `no-such-server`"),
-        "quits": ({"command": "sh", "args": ["-c", "echo bad token >&2; exit 7"]}, "status 7, after printing: bad token"),
+        "quits": (
+            {"command": "sh", "args": ["-c", "echo bad token >&2; exit 7"]},
+            "status 7, after printing: bad token",
+        ),
         "mute": (scripted(agent, "mute", startupTimeout=1), "no answer in 1 s"),
         "down": ({"url": agent.unused_origin() + "/mcp"}, "onnect"),
         "old": ({"type": "sse", "url": agent.url}, "its type is `sse`"),
@@ -217,7 +220,10 @@ def test_streamable_http_with_a_token_and_a_changing_list(agent):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
     assert agent.started[-1].stdout.readline()
     agent.env["TOKEN"] = "sesame"
-    servers = {"web": {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}}, "bare": {"url": url}}
+    servers = {
+        "web": {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}},
+        "bare": {"url": url},
+    }
     script = [call("web__grow"), act("shell", command="sleep 0.5"), call("web__grown")]
     run = agent.run(*script, DONE, trust=3, args=flags(agent, **servers))
     assert (run.observation(0), run.observation(2)) == ("growing", "it has grown")

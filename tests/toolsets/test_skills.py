@@ -90,8 +90,12 @@ def test_a_long_skill_comes_in_pages(agent):
 
 
 def test_slash_name_runs_a_skill_or_a_command_file(agent):
-    put_skill(agent.dir / ".agents/skills", "deploy", "description: D.\ndisable-model-invocation: true", "awk $3 step-1")
-    agent.put(".claude/commands/git/fix.md", "---\nargument-hint: [n] [how]\n---\nFix $1 by $2 for $100. All: $ARGUMENTS")
+    put_skill(
+        agent.dir / ".agents/skills", "deploy", "description: D.\ndisable-model-invocation: true", "awk $3 step-1"
+    )
+    agent.put(
+        ".claude/commands/git/fix.md", "---\nargument-hint: [n] [how]\n---\nFix $1 by $2 for $100. All: $ARGUMENTS"
+    )
     agent.put(".claude/commands/zero.md", "Move $0 to $1.")
     agent.put(".claude/commands/help.md", "Not Tether's help.")
     lines = ["/deploy", '/git:fix 12 "a b"', "/zero here there", "/help"]

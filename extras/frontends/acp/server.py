@@ -35,7 +35,9 @@ def _as_request_error() -> Iterator[None]:
     try:
         yield
     except (Failure, OSError) as error:
-        raise RequestError(INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR, explain(error)) from None
+        raise RequestError(
+            INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR, explain(error)
+        ) from None
 
 
 class Server:
