@@ -43,7 +43,7 @@ class Offer:
 
 
 class Toolset:
-    """The servers of an agent and its siblings. Each work folder gets its own, so that a copy is worked on as a copy."""
+    """The servers of an agent and its siblings. Each work folder gets its own, so that work on a copy stays there."""
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
