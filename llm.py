@@ -266,6 +266,7 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
     bad_replies = 0
     repeats: Counter[int] = Counter()
     for _ in steps:
+        tools.refresh(agent.work, agent.toolset, agent.tools)
         while agent.steering:
             agent.emit("steer", text=agent.steering.popleft())
         if agent.settings.trust_level and not (agent.parent or agent.conversation.planning):
