@@ -8,7 +8,7 @@ from PIL import Image
 
 
 def put_picture(agent, name, size=(40, 30)):
-    Image.effect_noise(size, 60).save(agent.dir / name)
+    Image.new("RGB", size, "teal").save(agent.dir / name)
     return agent.dir / name
 
 
