@@ -24,8 +24,9 @@ class Repository:
 
 
 def find(folder: Path) -> Repository | None:
+    state = places.state_home()
     for top in (folder, *folder.parents):
-        if top == places.state_home():  # Tether's own copies are no part of a repository in the home folder
+        if top == state:  # Tether's own copies are no part of a repository in the home folder
             break
         marker = top / ".git"
         if os.path.exists(marker):

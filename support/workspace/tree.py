@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from support import files, places
@@ -88,7 +89,7 @@ class Tree:
     def _matching_a_rule(self, names: list[str]) -> set[str]:
         if not names:
             return set()
-        given = b"".join(b"./" + os.fsencode(name) + b"\0" for name in names)
+        given = os.fsencode("".join(f"./{name}\0" for name in names))
         done = git.attempt(self.root, *self.git_options, "check-ignore", "--no-index", "--stdin", "-z", given=given)
         return {name.removeprefix("./") for name in git.paths(os.fsdecode(done.stdout))}
 
@@ -119,14 +120,15 @@ class Tree:
     def walk(self, most: int, folder: Path | None = None) -> list[str]:
         """Up to `most` files that are not ignored, the shallowest first, relative to the root."""
         found: list[str] = []
-        level = [folder or self.root]
+        top = len(os.path.join(self.root, ""))
+        level = [str(folder or self.root)]
         while level and len(found) < most:
-            entries = [each for parent in level for each in _entries(parent) if each.name != ".git"][: most * 20]
-            names = [os.path.relpath(each.path, self.root) for each in entries]
-            ignored = self.ignored(names)
-            kept = [(name, each) for name, each in zip(names, entries, strict=True) if name not in ignored]
-            level = [Path(each) for _, each in kept if each.is_dir(follow_symlinks=False)]
-            found += [name for name, each in kept if each.is_file(follow_symlinks=False) and not self.omits(Path(each))]
+            entries = (each for parent in level for each in _entries(parent) if each.name != ".git")
+            by_name = {each.path[top:]: each for each in islice(entries, most * 20)}
+            ignored = self.ignored(list(by_name))
+            kept = {name: each for name, each in by_name.items() if name not in ignored and not self.omits_name(name)}
+            level = [each.path for each in kept.values() if each.is_dir(follow_symlinks=False)]
+            found += [name for name, each in kept.items() if each.is_file(follow_symlinks=False)]
         return found[:most]
 
     def files(self, folder: Path | None = None, nested: bool = False) -> list[str]:
@@ -154,7 +156,7 @@ class Tree:
         return (path.is_symlink() or path.is_file()) and path.parent.resolve() == path.parent
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         return sorted(os.scandir(folder), key=lambda each: each.name)
     except OSError:

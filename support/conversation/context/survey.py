@@ -4,8 +4,10 @@ import os
 import platform
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from functools import cache
+from pathlib import Path
 
 from support import textfile
 from support.conversation.folder import Folder
@@ -34,8 +36,10 @@ TEST_RUNNERS = [
 
 def describe(work: Folder, task: str, budget: int, with_outline: bool = True) -> str:
     budget = min(budget, MOST_CHARS)
-    files = work.tree.walk(MOST_FILES)
-    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *_repository(work.root)]
+    with ThreadPoolExecutor(1) as beside:
+        repository = beside.submit(_repository, work.root)
+        files = work.tree.walk(MOST_FILES)
+    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *repository.result()]
     environments = [name for name in (".venv", "venv", "node_modules") if (work.root / name).is_dir()]
     if environments:
         lines.append(f"Installed packages are in: {', '.join(environments)}")
@@ -109,9 +113,14 @@ def ranked(work: Folder, files: list[str], task: str) -> list[str]:
     task = task[:4000]
     wanted = words(task)
 
+    @cache
+    def shared_by(part: str) -> set[str]:
+        return wanted & words(part)
+
     def by_name(name: str) -> float:
-        named = 100 if PurePosixPath(name).name in task else 0
-        return named + 2 * len(wanted & words(name))
+        folder, _, file = name.rpartition("/")
+        named = 100 if file in task else 0
+        return named + 2 * len(shared_by(folder) | shared_by(file))
 
     candidates = sorted(files, key=by_name, reverse=True)[:MOST_READ]
     texts = {name: _text(work.root / name) for name in candidates}
