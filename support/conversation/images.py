@@ -11,6 +11,7 @@ from support.errors import Failure, explain
 from support.setup import install
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")  # for some others, Pillow would start a program
 LONGEST_SIDE = 1568  # pixels; services scale anything larger down themselves
 LARGEST_PNG = 1_000_000  # bytes; past this it is a photograph, which JPEG holds far better
 Reference = dict[str, str]  # `media_type`, and the `path` of the stored bytes
@@ -24,18 +25,23 @@ def load(data: bytes, name: str) -> Image:
     """An image file's content, upright, within LONGEST_SIDE, and as PNG or JPEG."""
     install.require("images")
     from PIL import Image as Pillow
-    from PIL import ImageOps
+    from PIL import ImageFile, ImageOps
 
+    ImageFile.LOAD_TRUNCATED_IMAGES = True  # as in a browser, a wrong checksum on a colour profile is no fault
     try:
-        picture = ImageOps.exif_transpose(Pillow.open(io.BytesIO(data))).convert("RGBA")
-    except (OSError, ValueError, Pillow.DecompressionBombError) as error:
+        picture = ImageOps.exif_transpose(Pillow.open(io.BytesIO(data), formats=FORMATS)).convert("RGBA")
+    except Pillow.UnidentifiedImageError:
+        raise Failure(f"{name} cannot be read as an image: it is not PNG, JPEG, GIF, WebP or BMP.") from None
+    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
         raise Failure(f"{name} cannot be read as an image ({explain(error)}).") from error
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    picture.info.clear()
     png, jpeg = io.BytesIO(), io.BytesIO()
     picture.save(png, "PNG")
     if png.tell() <= LARGEST_PNG:
         return Image("image/png", png.getvalue())
-    picture.convert("RGB").save(jpeg, "JPEG", quality=85)
+    on_white = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture)
+    on_white.convert("RGB").save(jpeg, "JPEG", quality=85)
     return Image("image/jpeg", jpeg.getvalue())
 
 

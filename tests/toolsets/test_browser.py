@@ -59,6 +59,7 @@ def test_a_page_is_read_clicked_filled_in_and_photographed(agent, shop):
     assert "Thank you, Ada" in run.observation(6)
     assert "## Brewing" in run.observation(8) and "Tip 4999" not in run.observation(8)
     assert "Tip 4999" in run.observation(9)
+    assert "data:image/png;base64," in str(run.requests[-1]["messages"])
     assert agent.get("shots/shop.png").startswith(b"\x89PNG") and not drivers(agent)
     agent.run(task=None, args=["--undo"])
     assert agent.get("shots/shop.png") is None

@@ -2,9 +2,14 @@
 
 import base64
 import io
+import random
 
+import pytest
 from harness import DONE, Fault, act
 from PIL import Image
+
+from support.conversation import images
+from support.errors import Failure
 
 
 def put_picture(agent, name, size=(40, 30)):
@@ -35,3 +40,29 @@ def test_a_model_that_refuses_images_gets_a_note(agent):
     agent.endpoint.refuse = lambda request: pictures(request) and Fault(400, "This model does not support image input")
     run = agent.run(act("ls"), DONE, args=["--attach", put_picture(agent, "shot.png")])
     assert "cannot see images" in run.told and len(agent.endpoint.refused) == 1
+
+
+def encoded(picture, kind, **options):
+    file = io.BytesIO()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+def test_a_photograph_is_turned_upright_and_loses_its_metadata():
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "CameraMaker"})  # the orientation, and the make
+    loaded = images.load(encoded(Image.new("RGB", (40, 30)), "JPEG", exif=exif, icc_profile=b"profile"), "a.jpg")
+    sent = Image.open(io.BytesIO(loaded.data))
+    assert sent.size == (30, 40) and sent.info == {} and b"CameraMaker" not in loaded.data
+
+
+def test_a_large_picture_goes_as_jpeg_with_white_where_it_was_clear():
+    noise = Image.frombytes("RGBA", (600, 600), random.Random(1).randbytes(4 * 600 * 600))
+    noise.paste((0, 0, 0, 0), (0, 0, 64, 64))
+    loaded = images.load(encoded(noise, "PNG"), "a.png")
+    assert loaded.media_type == "image/jpeg" and Image.open(io.BytesIO(loaded.data)).getpixel((8, 8)) == (255,) * 3
+
+
+def test_another_format_under_an_images_name_is_not_opened():
+    with pytest.raises(Failure, match="not PNG, JPEG"):
+        images.load(encoded(Image.new("RGB", (4, 4)), "EPS"), "a.png")
