@@ -153,7 +153,8 @@ def test_a_stored_session_still_opens(agent):
         (state / name).parent.mkdir(parents=True)
         shutil.copy(ROOT / "tests/samples" / sample, state / name)
     editor = Editor(agent)
-    assert "modes" in editor.call("session/load", sessionId="s1", cwd=str(agent.dir), mcpServers=[])
+    loaded = editor.call("session/load", sessionId="s1", cwd=str(agent.dir), mcpServers=[])
+    assert loaded["modes"]["currentModeId"] == "web"
     assert editor.text("user_message_chunk") and editor.of("tool_call")
 
 
@@ -174,6 +175,19 @@ def test_the_editors_files_images_and_servers_are_used_and_end_with_it(agent):
     until(lambda: (agent.outside / "heard").read_text().count("tools/call") == 2)
     editor.leave()
     until(lambda: not (Path("/proc") / (agent.outside / "pids").read_text().strip()).exists())
+
+
+def test_a_cancel_reaches_the_mcp_server_which_stays_in_use(agent):
+    words = [str(ROOT / "tests/mcp_server.py"), str(agent.outside)]
+    server = {"name": "s", "command": sys.executable, "args": words, "env": []}
+    editor = Editor(agent, act("s__ignore"), act("s__touch"), DONE, args=["--trust-level", 3]).new(servers=[server])
+    turn, heard = editor.begin("Go."), agent.outside / "heard"
+    until(lambda: heard.exists() and "tools/call" in heard.read_text(), seconds=60)
+    editor.send(method="session/cancel", params={"sessionId": editor.id})
+    assert editor.reply(turn) == {"stopReason": "cancelled"}
+    until(lambda: "notifications/cancelled" in heard.read_text())
+    assert editor.prompt("Touch it.") == {"stopReason": "end_turn"} and agent.get("touched.txt")
+    editor.leave()
 
 
 def test_faults_are_answers_and_the_session_goes_on(agent):
@@ -199,3 +213,24 @@ def test_acpx_drives_a_task(agent, policy, made):
     words = [program("acpx"), "--agent", tether, policy, "exec", "Make it."]
     done = subprocess.run(words, cwd=agent.dir, env=agent.env, input="", capture_output=True, text=True, timeout=90)
     assert "All done." in done.stdout and agent.get("made") == made, done.stdout + done.stderr
+
+
+def test_acpx_lowers_the_mode_and_goes_on_in_later_processes(agent):
+    agent.endpoint.load([act("write", path="a.txt", content="a\n"), DONE, DONE])
+    tether = shlex.join(agent.command(None, trust=3, args=["--acp", "--quiet"]))
+
+    def acpx(*words):
+        words = [program("acpx"), "--agent", tether, "--approve-all", "--ttl", "1", *words]
+        done = subprocess.run(words, cwd=agent.dir, env=agent.env, input="", capture_output=True, text=True, timeout=90)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    acpx("sessions", "new")
+    try:
+        acpx("set-mode", "read")
+        shown = acpx("prompt", "Write it.")
+        assert "session/request_permission" in shown and f"diff {agent.dir}/a.txt" in shown and agent.get("a.txt")
+        acpx("prompt", "/undo")
+        assert agent.get("a.txt") is None
+    finally:
+        acpx("sessions", "close")

@@ -24,9 +24,18 @@ def _folder(root: Path) -> Path:
     return places.state_of(root) / "sessions"
 
 
-def save(root: Path, session: str, conversation: str | None) -> None:
-    record = json.dumps({"version": VERSION, "conversation": conversation}) + "\n"
+def save(root: Path, session: str, conversation: str | None, trust: int | None = None) -> None:
+    record = json.dumps({"version": VERSION, "conversation": conversation, "trust": trust}) + "\n"
     files.write(places.private(_folder(root)) / f"{session}.json", record.encode(), 0o600)
+
+
+def chosen_trust(root: Path, session: str) -> int | None:
+    """The level that the user last chose in a session, which may have been before its first task."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        level = json.loads((_folder(root) / f"{session}.json").read_bytes())["trust"]
+        if level in range(4):
+            return int(level)
+    return None
 
 
 def conversations(root: Path) -> dict[str, str | None]:

@@ -38,6 +38,7 @@ class Session:
         self._cancels = 0
         self._is_cancelled = False  # the running turn
         self._last_stop = "end_turn"
+        self._chosen_trust = records.chosen_trust(settings.workdir, id)
 
     @classmethod
     async def open(
@@ -54,10 +55,15 @@ class Session:
             if conversation:
                 self.agent.resume(conversation)
             else:
-                records.save(settings.workdir, self.id, None)
+                self._save()
         except BaseException:
             self.agent.close()
             raise
+        if self._chosen_trust is not None:  # as with --resume, a lowered level lasts and a raised one does not
+            settings.trust_level = min(self._chosen_trust, settings.trust_level)
+
+    def _save(self) -> None:
+        records.save(self.agent.work.root, self.id, self.agent.journal.id or None, self._chosen_trust)
 
     async def _in_thread(self, function: Callable[[], T]) -> T:
         return await self._loop.run_in_executor(self._thread, function)
@@ -139,8 +145,10 @@ class Session:
         if self._early is not None and event["type"] == "notice":
             self._early.append(event)
             return
-        if event["type"] == "task" and self.agent.journal.id != self.id:
-            records.save(self.agent.work.root, self.id, self.agent.journal.id)
+        if event["type"] == "trust":
+            self._chosen_trust = event["level"]
+        if event["type"] in ("task", "trust"):
+            self._save()
         self._send(self._translator.updates(event))
 
     def _send(self, found: list[Update]) -> None:
