@@ -94,7 +94,7 @@ def _problem(tool: Tool, taken: bool) -> str:
 
 def _call(path: Path, tool: Tool, work: Workdir, /, **arguments: Any) -> Observation | str:
     """From level 2 on, undo looks on, so the function may write files in any way."""
-    with work.commanding() if tool.level >= 2 else nullcontext():
+    with work.showing_changes() if tool.level >= 2 else nullcontext():
         try:
             result: Any = tool.function(work, **arguments)
         except (Failure, Cancelled):

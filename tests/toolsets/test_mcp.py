@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import stand_ins
 from harness import DONE, KEY, ROOT, act, text_of, until
 from real_programs import program
 
@@ -251,3 +252,32 @@ def test_the_reference_servers(agent):
     assert run.observation(6).startswith("Error:")
     agent.run(task=None, args=["--undo"])
     assert agent.get("a.txt") == b"one\n"
+
+
+@pytest.mark.parametrize("guidance", ["small", "tiny"])
+def test_a_small_model_can_give_arguments_to_one_of_many_tools(agent, guidance):
+    script = [act("mcp_call", name="s__search_the_records_7", values={"action": "a"}), DONE, DONE]
+    args = [*flags(agent, s=scripted(agent, "many")), "--guidance", guidance, "--small-model-without", "plan"]
+    run = agent.run(*script, trust=3, args=args)
+    assert '"values"' in json.dumps(run.requests[0]["response_format"]) and 'got {"action": "a"}' in run.told
+
+
+@pytest.mark.parametrize(
+    ("service", "more"), [("openai", []), ("anthropic", []), ("databricks", []), ("anthropic", ["--native-tools"])]
+)
+def test_a_strict_service_takes_the_tools_and_their_images(agent, service, more):
+    with stand_ins.StandIn(service) as server:
+        server.script = [call("s__echo", action="a", more={"n": 1.5}), call("s__picture"), DONE]
+        agent.url, agent.env["LLM_API_KEY"] = server.url, stand_ins.KEY
+        agent.run(trust=3, args=[*flags(agent), "--provider", service, "--context", "30000", *more], seconds=90)
+    last = server.requests[-1]
+    assert 'echo got {"action": "a", "more": {"n": 1.5}}' in text_of(last) and "s__echo" in json.dumps(last)
+    assert last["messages"][-1]["content"][1]["type"] == ("image" if service == "anthropic" else "image_url")
+    assert {"tools", "response_format", "output_config"} & last.keys()
+    assert service == "openai" or not server.refused  # OpenAI's ways are learned, at an address that is not its own
+
+
+def test_restart_starts_the_servers_afresh(agent):
+    run = agent.run(task=None, stdin="/mcp\n/mcp restart\n/mcp again\n", args=flags(agent))
+    assert run.out.count("s: running") == 2 and "Usage: /mcp" in run.out
+    assert len(noted(agent, "pids")) == 2 and not survivors(agent)

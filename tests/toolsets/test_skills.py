@@ -50,6 +50,22 @@ def test_with_none_of_this_in_use_nothing_is_loaded_or_offered(agent):
     assert empty.requests[0] | {"at": 0} == plain.requests[0] | {"at": 0}
 
 
+@pytest.mark.parametrize(
+    ("module", "package", "args"),
+    [
+        ("mcp", "mcp", ["Go.", "--mcp", "servers.json"]),
+        ("acp", "agent-client-protocol", ["--acp"]),
+        ("PIL", "pillow", ["Go.", "--attach", "shot.png"]),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_install_command(agent, module, package, args):
+    (agent.outside / "sitecustomize.py").write_text(f"import sys; sys.modules[{module!r}] = None")
+    agent.env["PYTHONPATH"] = str(agent.outside)
+    (agent.cwd / "servers.json").write_text('{"mcpServers": {"s": {"command": "true"}}}')
+    (agent.cwd / "shot.png").write_bytes(b"\x89PNG")
+    assert f"-m pip install '{package}>=" in agent.run(task=None, args=args, code=2).err
+
+
 def test_skills_of_the_project_and_of_home(agent):
     at_home, in_project = agent.home / ".claude/skills", agent.dir / ".agents/skills"
     put_skill(at_home, "release", "description: The loser.")

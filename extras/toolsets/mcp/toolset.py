@@ -77,10 +77,10 @@ class Toolset:
         return [self._dispatcher([tool.name for tool in found]), self.anchor()]
 
     def _dispatcher(self, known: list[str]) -> Tool:
-        def mcp_call(work: Workdir, name: str, values: dict[str, Any] | None = None) -> Observation:
+        def mcp_call(work: Workdir, name: str, values: dict[str, Any]) -> Observation:
             tool = self._offer(work, name).tool
             try:
-                return tools.observe(work, tool, tool.check(values or {}))
+                return tools.observe(work, tool, tool.check(values))
             except BadReply as problem:
                 raise Failure(f"Nothing was run: {problem}.") from None
 
