@@ -24,6 +24,31 @@ def test_the_first_line_says_what_a_pipe_carries(agent, piped, is_context):
     assert (agent.get("made") is None) == ("[Attached: standard input]" in run.told) == is_context
 
 
+@pytest.mark.parametrize(
+    ("piped", "is_log"),
+    [
+        ("\ny\n", False),
+        ("\r\nyes", False),
+        ("\n" + "yes\n" * 100_000, False),
+        ("\ny\n> npm test\nE77\n", True),
+        ("\n\n" + "a line of a log\ny\n" * 20_000 + "E77\n", True),
+    ],
+    ids=["answers", "crlf", "many answers", "log", "long log"],
+)
+def test_after_an_empty_line_only_plain_answers_answer(agent, piped, is_log):
+    run = agent.run(act("shell", command="touch first"), TOUCH, DONE, stdin=piped)
+    assert agent.get("first") is None and (agent.get("made") is None) == ("E77" in run.told) == is_log
+
+
+@pytest.mark.parametrize(("late", "made"), [("y\n", b""), ("y\nerror E77\ny\n", None)])
+def test_a_pipe_that_pauses_after_an_empty_line_may_still_be_a_log(agent, late, made):
+    process = agent.start(act("shell", command="touch first"), TOUCH, DONE)
+    print(file=process.stdin, flush=True)
+    until(lambda: len(agent.endpoint.requests) == 2)
+    process.communicate(late, timeout=30)
+    assert agent.get("made") == made and ("E77" in text_of(agent.endpoint.requests[2])) == (made is None)
+
+
 @pytest.mark.parametrize(("late", "made"), [("y\n", b""), ("error E77\ny\n", None)])
 def test_a_silent_pipe_holds_nothing_up_and_late_text_answers_nothing(agent, late, made):
     process = agent.start(TOUCH, DONE)
