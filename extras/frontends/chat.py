@@ -99,7 +99,9 @@ class Chat:
                 say(f"Your settings can go in {written}.", "dim")
         except (Failure, OSError) as error:
             say(f"No settings file was written: {explain(error)}", "yellow")
-        say(f"Model: {self.agent.provider.describe()}.", "dim")
+        endpoint = self.agent.provider.target.endpoint
+        if endpoint:  # where the first message will go; the model is named once it has been found
+            say(f"Server: {endpoint}", "dim")
         say("/help lists the commands, @ attaches a file, Ctrl-G opens your editor, and Ctrl-D leaves.", "dim")
         if self.agent.conversation.unfinished:
             say("Type `go on` to continue the last task.", "yellow")

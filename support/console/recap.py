@@ -1,5 +1,7 @@
 """Where a resumed conversation stood."""
 
+from collections.abc import Callable
+
 from support.console.describing import Line
 from support.console.status import Supervised
 from support.conversation.state import Task
@@ -7,7 +9,7 @@ from support.text import clip, names, one_line
 from support.workspace.undo.snapshots import Snapshots
 
 
-def lines(agent: Supervised, most: int = 5) -> list[Line]:
+def lines(agent: Supervised, most: int = 5, lay_out: Callable[[str], str] = str) -> list[Line]:
     """The last `most` tasks, each with its answer and what has become of its changes."""
     conversation = agent.conversation
     tasks = conversation.tasks
@@ -21,9 +23,9 @@ def lines(agent: Supervised, most: int = 5) -> list[Line]:
         if task.status != "completed":
             shown.append(("yellow", f"It did not finish. {one_line(task.message, 300)}".strip()))
         elif task is tasks[-1]:
-            shown.append(("", clip(task.message.replace("\r\n", "\n"), 3000)))
+            shown.append(("", lay_out(clip(task.message.replace("\r\n", "\n"), 3000))))
         else:
-            shown.append(("", one_line(task.message, 300)))
+            shown.append(("", one_line(lay_out(task.message[:3000]), 300)))
         shown += _changes(task, agent.work.snapshots)
     steps = [turn for turn in conversation.since_task() if turn.action]
     if conversation.unfinished and steps:

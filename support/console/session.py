@@ -105,7 +105,7 @@ def greet(agent: Supervised, args: argparse.Namespace, terminal: Terminal) -> No
     terminal.say(f"Trust level {level}: {describing.TRUST[level]}.", "dim")
     terminal.say(agent.work.sandbox.describe(), "dim")
     if not args.retro:
-        for style, text in recap.lines(agent, 1 if args.task else 5):
+        for style, text in recap.lines(agent, 1 if args.task else 5, terminal.without_markup):
             terminal.say(text, style)
 
 

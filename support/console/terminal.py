@@ -104,6 +104,14 @@ class Terminal:
 
         return markdown.render(text, self.screen.size.columns - 1, self.colour) if text else []
 
+    def without_markup(self, text: str) -> str:
+        """An earlier answer's Markdown, laid out as plain lines if a person is watching."""
+        if not self.live:
+            return text
+        from support.console import markdown
+
+        return "\n".join(line.rstrip() for line in markdown.render(text, self.screen.size.columns - 1, colour=False))
+
     def _final(self, message: str) -> None:
         if self.markdown:
             self.status("")

@@ -168,7 +168,7 @@ def test_a_command_typed_during_a_task_runs_after_it(agent, pane):
 def test_resume_offers_a_list_and_shows_where_it_stood(agent, pane):
     script = [act("write", path=name, content="x\n") for name in "ab"]
     lines = "Write both\n/undo b\nThen this\n"
-    agent.run(*script, act("final", message="Wrote two."), Fault(401, "No"), task=None, stdin=lines, code=1)
+    agent.run(*script, act("final", message="Wrote **two**."), Fault(401, "No"), task=None, stdin=lines, code=1)
     time.sleep(0.02)
     agent.run(DONE)
     pane.start(task=None, args=["--resume"])
@@ -200,3 +200,12 @@ def test_a_studio_run_can_be_steered(agent, pane):
     typed.set()
     pane.sees("status 0")
     assert "keep it short" in pane.told(1)
+
+
+def test_a_resumed_chat_lays_out_the_last_answer_and_names_the_model_once(agent, pane):
+    agent.run(act("final", message="It is in `cart.py`:\n\n- **first**\n- second"))
+    pane.start(DONE, task=None, args=["--resume"])
+    pane.sees("It is in cart.py:\n\n • first\n • second\n", f"Server: {agent.url}", PROMPT)
+    pane.send("Go")
+    pane.sees("All done.")
+    assert pane.text.count("Model:") == 1
