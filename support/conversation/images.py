@@ -25,12 +25,12 @@ def load(data: bytes, name: str) -> Image:
     """An image file's content, upright, within LONGEST_SIDE, and as PNG or JPEG."""
     install.require("images")
     from PIL import Image as Pillow
-    from PIL import ImageFile, ImageOps
+    from PIL import ImageFile, ImageOps, UnidentifiedImageError
 
     ImageFile.LOAD_TRUNCATED_IMAGES = True  # as in a browser, a wrong checksum on a colour profile is no fault
     try:
         picture = ImageOps.exif_transpose(Pillow.open(io.BytesIO(data), formats=FORMATS)).convert("RGBA")
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Failure(f"{name} cannot be read as an image: it is not PNG, JPEG, GIF, WebP or BMP.") from None
     except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
         raise Failure(f"{name} cannot be read as an image ({explain(error)}).") from error
