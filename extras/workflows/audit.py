@@ -1,6 +1,7 @@
 """Audit: look for faults on a copy of the folder, propose a patch, and change the folder only on a yes."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from extras.workflows import copies, edits
@@ -37,8 +38,16 @@ class Proposal:
     changes: list[edits.Edit]
 
 
-def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | None = None) -> Proposal:
-    """Audit a copy of the folder. A proposal with a patch is kept until it is applied or discarded."""
+def propose(
+    agent: Agent,
+    focus: str | None = None,
+    listeners: list[Listener] | None = None,
+    kept: Callable[[Proposal], None] = lambda proposal: None,
+) -> Proposal:
+    """Audit a copy of the folder. A proposal with a patch is kept until it is applied or discarded.
+
+    `kept` gets that proposal even if the audit failed or was stopped, in which case this function raises.
+    """
     instruction = INSTRUCTION.format(brief=_brief(agent)) + (f"\n\nConcentrate on this: {focus}" if focus else "")
     with copies.created(agent, "audit", f"Audit: {focus}" if focus else "Audit") as copy:
         try:
@@ -63,11 +72,14 @@ def propose(agent: Agent, focus: str | None = None, listeners: list[Listener] | 
             result = auditor.run(instruction)
         finished = result.status == "completed"
         proposal = _collect(agent, copy, result.message if finished else f"The audit did not finish. {result.message}")
+    if proposal.patch:
+        kept(proposal)
     if result.status == "cancelled":
         raise Cancelled
     if result.status == "error":
-        kept = " What it had changed is kept as a proposal." if proposal.patch else ""
-        raise (UsageError if result.bad_usage else Failure)(result.message + kept)
+        remark = " What it had changed is kept as a proposal." if proposal.patch else ""
+        error = UsageError if result.bad_usage else Failure
+        raise error(result.message + remark)
     if not finished and not proposal.patch:
         raise Stopped(result.message)
     return proposal
@@ -98,16 +110,27 @@ def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
     return Proposal(findings, patch, copy, changes)
 
 
-def pending(agent: Agent) -> Proposal | None:
-    """The latest unanswered proposal that still fits the folder."""
-    for copy in reversed(copies.every(agent.work.root, "audit")):
+def waiting(agent: Agent) -> list[Copy]:
+    """The copies whose proposals are unanswered, the latest last."""
+    every = copies.every(agent.work.root, "audit")
+    for copy in every:
         if copy.crashed():
             with copy.held():
                 _collect(agent, copy, "The audit crashed before it gave its findings. This is what it had changed.")
-        if copy.state == "proposed":
-            changes = edits.load(copy.folder / "edits.json")
-            if not edits.obstacles(agent.work.root, changes):
-                return Proposal(copy.summary, agent.mask.hide(edits.patch(changes)), copy, changes)
+    return [copy for copy in every if copy.state == "proposed"]
+
+
+def proposal_in(agent: Agent, copy: Copy) -> Proposal:
+    changes = edits.load(copy.folder / "edits.json")
+    return Proposal(copy.summary, agent.mask.hide(edits.patch(changes)), copy, changes)
+
+
+def pending(agent: Agent) -> Proposal | None:
+    """The latest unanswered proposal that still fits the folder."""
+    for copy in reversed(waiting(agent)):
+        proposal = proposal_in(agent, copy)
+        if not edits.obstacles(agent.work.root, proposal.changes):
+            return proposal
     return None
 
 

@@ -50,15 +50,32 @@ class Plan:
     entries: tuple[Entry, ...]
 
     @property
-    def preview(self) -> str:
+    def headline(self) -> str:
         amount = "1 file" if len(self.entries) == 1 else f"{len(self.entries):,} files"
-        lines = [f"Publish {amount} ({size(sum(each.size for each in self.entries))}) to {self.target} at {self.api}:"]
-        for each in self.entries:
-            lines.append(f"  {_shown(each.name)} ({'link' if each.mode == LINK else size(each.size)})")
-        lines.append("They go as one commit by {} <{}>, without your history.".format(*self.author))
-        lines.append("A missing repository is created, private. One that has commits gets a pull request.")
-        lines.append("If the repository is public, so are these files.")
-        return "\n".join(lines)
+        return f"Publish {amount} ({size(sum(each.size for each in self.entries))}) to {self.target} at {self.api}:"
+
+    @property
+    def listing(self) -> str:
+        return "\n".join(
+            f"  {_shown(each.name)} ({'link' if each.mode == LINK else size(each.size)})" for each in self.entries
+        )
+
+    @property
+    def terms(self) -> str:
+        name, email = self.author
+        return (
+            f"They go as one commit by {name} <{email}>, without your history.\n"
+            "A missing repository is created, private. One that has commits gets a pull request.\n"
+            "If the repository is public, so are these files."
+        )
+
+    @property
+    def preview(self) -> str:
+        return f"{self.headline}\n{self.listing}\n{self.terms}"
+
+
+def normalised(target: str) -> str:
+    return target.strip().removesuffix(".git")
 
 
 def _shown(name: str) -> str:
@@ -92,7 +109,7 @@ def _author(root: Path) -> tuple[str, str]:
 
 def plan(agent: Agent, target: str) -> Plan:
     """Work out what publishing would send, without using the network."""
-    target, work = target.strip().removesuffix(".git"), agent.work
+    target, work = normalised(target), agent.work
     if not re.fullmatch(r"\w[-\w]{0,38}/(?!\.\.?$)[-\w.]{1,100}", target, re.ASCII):
         raise UsageError("Name the repository as OWNER/NAME, such as octocat/notes.")
     api = github.api_address()

@@ -19,7 +19,7 @@ from support.workspace.undo.progress import Progress
 from support.workspace.undo.snapshots import IN_FOLDER, Change, Snapshots, remove_temporary_files
 from support.workspace.undo.store import Standing, Store, is_folder, is_kept, what_of
 
-__all__ = ["Choices", "Outcome", "diff", "discard", "in_folder", "redo", "rewind", "take_back", "undo"]
+__all__ = ["Choices", "Outcome", "diff", "discard", "in_folder", "latest_undone", "redo", "rewind", "take_back", "undo"]
 
 OUT_OF_FOLDER = f"standing IN ({Standing.UNDONE}, {Standing.MOVING})"
 MOST_NAMED = 40  # past this, the paths in a folder are counted
@@ -85,12 +85,18 @@ def undo(
         return _turn(snapshots, task, paths, choices, back=True)
 
 
+def latest_undone(snapshots: Snapshots) -> int | None:
+    """The task that a redo would make again."""
+    undone = f"EXISTS (SELECT 1 FROM changes WHERE task = tasks.id AND {OUT_OF_FOLDER})"
+    task: int | None = snapshots.store.value(f"SELECT id FROM tasks WHERE {undone} ORDER BY position DESC LIMIT 1")
+    return task
+
+
 def redo(snapshots: Snapshots, choices: Choices = Choices(), paths: Sequence[str] = ()) -> Outcome:
     """Make the changes of the task that was last undone again."""
     with snapshots.store.locked():
         _prepare(snapshots)
-        undone = f"EXISTS (SELECT 1 FROM changes WHERE task = tasks.id AND {OUT_OF_FOLDER})"
-        task = snapshots.store.value(f"SELECT id FROM tasks WHERE {undone} ORDER BY position DESC LIMIT 1")
+        task = latest_undone(snapshots)
         if task is None:
             return Outcome("There is nothing to redo.")
         return _turn(snapshots, task, paths, choices, back=False)
