@@ -27,6 +27,6 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
 
         if not terminal.as_json:
             agent.listeners.remove(terminal)
-        with closing(Site(agent, args.task, terminal.say)) as site:
+        with closing(Site(agent, args.task, terminal.say, args.attachments)) as site:
             server.serve(site, listener)
     return 0

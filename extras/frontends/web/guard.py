@@ -66,7 +66,8 @@ def sealing(send: Send) -> Send:
 class Guard:
     def __init__(self, app: ASGIApp, token: str, port: int, webhook: bool) -> None:
         self.app, self.token, self.webhook = app, token, webhook
-        self.hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+        suffix = "" if port == 80 else f":{port}"
+        self.hosts = {name + suffix for name in ("127.0.0.1", "localhost")}
 
     def refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
         if self.webhook and (method, path) == ("POST", WEBHOOK):
@@ -90,7 +91,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
-        if refused := self.refusal(scope["method"], scope["path"], Headers(scope=scope)):
+        refused = self.refusal(scope["method"], scope["path"], Headers(scope=scope))
+        if refused:
             status, reason = refused
             return await PlainTextResponse(reason, status)(scope, receive, sealing(send))
         # `policy` must be able to read the page, and on loopback compression only costs time.

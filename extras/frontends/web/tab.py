@@ -1,58 +1,62 @@
-"""One browser tab: its agent, the job that it runs and the question that it waits on."""
+"""One conversation on the page: its agent, the job that it runs and the question that it waits on."""
 
 import threading
 import time
 from collections.abc import Callable
-from itertools import count
+from dataclasses import dataclass
 
-from extras.frontends import chat, commands
-from extras.frontends.web import markup
-from extras.frontends.web.screen import Screen
+from extras.frontends import commands
+from extras.frontends.web.log import Log
+from extras.frontends.web.screen import NUMBERS, Screen
 from extras.frontends.web.transcript import Transcript
 from extras.frontends.web.worker import Job, Worker
 from llm import Agent
-from support.conversation.journal import Event
+from support.console import recap, slash
+from support.console.status import Status
+from support.conversation.observations import Observation
+from support.conversation.questions import Answer, Question
 from support.errors import Cancelled, explain
-from tools import Question
 
-PATIENCE = 1800  # seconds that a question waits for a tab that no longer looks
-BUSY = "This tab is still working. Wait, or press Stop."
+PATIENCE = 1800  # seconds that a question waits while no browser shows its conversation
+BUSY = "This conversation is still working. Wait, or press Stop."
+
+
+@dataclass
+class Asked:
+    number: int
+    question: Question
+    answer: Answer | None = None
 
 
 class Tab:
     def __init__(self, agent: Agent, before: Job, relist: Callable[[Agent], None]) -> None:
-        """`before` runs ahead of each job, and `relist` whenever files may have changed; both in the job's thread."""
+        """`before` runs ahead of each job and `relist` after it, both in the job's thread."""
         self.agent, self._before, self._relist = agent, before, relist
         self.screen = Screen()
-        self.transcript = Transcript(self.screen)
-        self.numbers = count(1)
+        self.transcript, self.log, self.status = Transcript(self.screen), Log(self.screen), Status(agent)
         self.busy = False
         self.hint = ""
+        self.asked: Asked | None = None
+        self.attachments: list[Observation] = []  # for the next message
+        self.draft = (0, "")  # text for the message box, numbered so that a browser takes it only once
         self.seen = time.monotonic()
-        self._context = commands.context_use(agent)
-        self._question: tuple[int, str] | None = None  # its number and its HTML
-        self._allowed = False
-        self._edits = 0
+        self._takes_steering = False
         self._changed = threading.Condition()
         self._worker = Worker()
         for event in agent.journal.events():
             self.transcript(event)
-        agent.attach(self.approve, [*agent.listeners, self.transcript, self._measure])
+            self.log(event)
+        # The answers, which have no style, are in the transcript already.
+        self.transcript.remark([(style, text) for style, text in recap.lines(agent) if style])
+        agent.attach(self.approve, [*agent.listeners, self.status, self.transcript, self.log])
 
-    def _measure(self, event: Event) -> None:
-        if event["type"] in ("usage", "observation", "compaction"):
-            self._context = commands.context_use(self.agent)
-        if event["type"] == "observation" and self._edits != (edits := self.agent.work.snapshots.count()):
-            self._edits = edits
-            self._relist(self.agent)
-
-    def start(self, job: Job) -> bool:
+    def start(self, job: Job, takes_steering: bool = False) -> bool:
         """Run a job in the background, unless one is running."""
         with self._changed:
-            self.hint = BUSY * self.busy
             if self.busy:
+                self.hint = BUSY
                 return False
-            self.busy = True
+            self.busy, self.hint, self._takes_steering = True, "", takes_steering
             self.agent.cancel.clear()
         self._worker.do(lambda: self._run(job))
         return True
@@ -61,49 +65,86 @@ class Tab:
         try:
             self._before()
             job()
-            self._context = commands.context_use(self.agent)
+            self.status.refresh()
         except Exception as error:
-            self.transcript.add(markup.words("remark red", self.explain(error)))
+            self.transcript.remark([("red", self.explain(error))])
+            self.log.write(self.explain(error), "red")
         finally:
+            self.status.enter("")
             self._relist(self.agent)
             with self._changed:
-                self.busy, self.hint = False, ""
+                self.hint = ""
+                self._hand_back_steering()
+                self.busy = False
+
+    def _hand_back_steering(self) -> None:
+        if self.agent.steering:
+            self.draft = next(NUMBERS), "\n".join(self.agent.steering)
+            self.hint = "The model did not get your message, so it is back in the box."
+            self.agent.steering.clear()
 
     def explain(self, error: Exception) -> str:
         return "Interrupted." if isinstance(error, Cancelled) else self.agent.mask.hide(explain(error))
 
     def send(self, line: str) -> bool:
-        """Take a task or a slash command. Returns whether it was taken."""
-
-        def submit() -> None:
-            if isinstance(outcome := commands.submit(self.agent, line), str):
-                self.transcript.said(self.agent.mask.hide(line))
-                self.transcript.add(markup.code(outcome, "listing"))
-
-        if line.strip() in chat.LEAVE:
+        """Take a task, a command, or a message for the running task. Returns whether it was taken."""
+        if not line.strip():
+            return False
+        if line.strip() in slash.LEAVE:
             self.hint = "To leave, press Ctrl-C where Tether was started."
             return True
-        return bool(line.strip()) and self.start(submit)
-
-    def approve(self, question: Question) -> str:
-        """The agent's approver: wait for Allow, Refuse or Stop."""
-        number, length = next(self.numbers), len(question.preview.splitlines())
-        heading = markup.words("heading", f"Perform {question.action}?" + f" ({length:,} lines)" * (length > 1))
         with self._changed:
-            self._question = number, markup.named(number, "question", heading + markup.code(question.preview))
-            self._allowed = False
-            while self._question and not self.agent.cancel.is_set():
+            self.draft = (0, "")
+            if self.busy and self._takes_steering and not slash.is_command(line):
+                self.agent.steering.append(line)
+                self.hint = ""
+                return True
+            return self.start(lambda: self._submit(line), takes_steering=True)
+
+    def _submit(self, line: str) -> None:
+        def submit() -> str:
+            outcome = commands.submit(self.agent, line, attachments=self.attachments)
+            if isinstance(outcome, slash.Prefill):
+                self.draft = next(NUMBERS), outcome.draft
+            return outcome if isinstance(outcome, str) else ""
+
+        if slash.is_command(line):
+            self.do_command(line, submit)
+        else:
+            self.transcript.end_command(submit())
+
+    def do_command(self, title: str, command: Callable[[], str]) -> None:
+        """Within a job: show a command, do it, and show its reply."""
+        title, conversation = self.agent.mask.hide(title), self.agent.journal.id
+        self.transcript.begin_command(title)
+        self.log.write(title, "cyan")
+        reply = ""
+        try:
+            reply = self.agent.mask.hide(command())
+        finally:
+            if conversation and self.agent.journal.id != conversation:
+                self.transcript.clear()
+            self.transcript.end_command(reply)
+        if reply:
+            self.log.write(reply)
+
+    def approve(self, question: Question) -> Answer:
+        """The agent's approver: wait for an answer, or for Stop."""
+        with self._changed:
+            self.asked = asked = Asked(next(NUMBERS), question)
+            while asked.answer is None and not self.agent.cancel.is_set():
                 self._changed.wait(1)
                 if time.monotonic() - self.seen > PATIENCE:  # an open task would hold up undo and the webhook
                     self.agent.cancel.set()
-            self._question = None
-            return "y" if self._allowed else "n"
+            self.asked = None
+            return asked.answer or Answer("nobody")
 
-    def answer(self, number: int, allowed: bool) -> None:
+    def answer(self, number: int, answer: Answer) -> None:
         """A late click must not answer the next question, so only the number of the present one counts."""
         with self._changed:
-            if self._question and self._question[0] == number:
-                self._question, self._allowed, self.hint = None, allowed, ""
+            if self.asked and self.asked.number == number:
+                self.asked.answer = answer
+                self.asked, self.hint = None, ""
                 self._changed.notify()
 
     def stop(self) -> None:
@@ -111,25 +152,6 @@ class Tab:
             if self.busy:
                 self.agent.cancel.set()
                 self._changed.notify()
-
-    def draw(self) -> None:
-        """Bring the regions that follow from the tab's state up to date."""
-        self.seen = time.monotonic()
-        agent, question, level = self.agent, self._question, self.agent.settings.trust_level
-        state = "asking" if question else "working" if self.busy else "ready"
-        label = {"asking": "Waiting for you", "working": "Working", "ready": "Ready"}[state]
-        facts = (
-            f"Folder: {agent.work.root.name}",
-            f"Model: {agent.provider.model or 'not chosen yet'}",
-            f"Trust {level}: {commands.FREE[level]}",
-            f"Sandbox: {agent.work.sandbox.kind}",
-            f"Context {self._context}%",
-        )
-        chips = [markup.words(f"chip {state}", label), *(markup.words("chip", fact) for fact in facts)]
-        self.screen.put("status", "".join(chips))
-        self.screen.put("arriving", self.transcript.arriving())
-        self.screen.put("question", question[1] if question else "")
-        self.screen.put("hint", markup.words("yellow", self.hint))
 
     def close(self) -> None:
         self.stop()

@@ -1,96 +1,139 @@
-"""A listener that draws the conversation and the live log."""
-
-import time
+"""A listener that draws the conversation."""
 
 from extras.frontends.web import markup
+from extras.frontends.web.log import verdict
 from extras.frontends.web.screen import Screen
 from support.console import describing
-from support.conversation.journal import Event
+from support.console.status import Activity
+from support.conversation.events import Event
 from support.model.loose_json import growing_string
 from support.text import clip
 
 LONGEST = 30_000  # characters of one result or diff in the conversation
 TAIL = 4000  # characters of a running command's output
-ANSWERS = {"yes": "You allowed this.", "always": "You allowed this for good.", "no": "You refused this."}
+RESULT_LINES, DIFF_LINES = 8, 30  # those that are not folded
+OUTCOMES = {"failed": "Failed", "refused": "Not done"}
 
 
 class Transcript:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
-        self.narrator = describing.Narrator()
         self.on_copy = ""  # the title of a task that works on a copy, whose changes are not the folder's
-        self._reply = self._output = ""  # what is still arriving, from the model and from a command
-        self._step = self._step_html = ""  # the piece of the action that has no result yet
+        self._narrator = describing.Narrator()
+        self._pieces: list[str] = []
+        self._task_starts: list[int] = []  # for each task of the conversation, the index of its first piece
+        self._command_start: int | None = None  # that of the command being done, which stands for its first task
+        self._action = ""
+        self._output = ""  # of the command that is running
 
     def __call__(self, event: Event) -> None:
-        if self.on_copy and event["type"] == "changes":
-            return
-        if self.on_copy and event["type"] == "task":
-            event = event | {"text": self.on_copy}
         kind, text = event["type"], event.get("text", "")
-        self._reply = self._reply + text if kind == "delta" else ""
-        self._output = (self._output + text)[-TAIL:] if kind == "output" else ""
-        lines = self.narrator.lines(event)
-        self._log(event, lines)
+        if self.on_copy and kind == "changes":
+            return
+        if self.on_copy and kind == "end":
+            event = {name: value for name, value in event.items() if name != "files"}
+        if kind == "note" and self._output:  # the user's own command has ended, which has no observation
+            self.add(markup.box("code", markup.folded(self._output, DIFF_LINES, keep_end=True)))
+        self._output = clip(self._output + text, LONGEST) if kind == "output" else ""
         match kind:
             case "task":
+                self._begin_task(text)
+            case "instruction" if event.get("images"):
+                self.add(markup.words("aside dim", f"Images attached: {len(event['images'])}"))
+            case "steer":
                 self.said(text)
-            case "action" if not event["ends"]:
-                who = f"[{event['agent']}] " if "agent" in event else ""
-                self._step_html = markup.words("thought", event["thought"]) + markup.words(
-                    "action", who + describing.headline(event["action"], event["arguments"])
-                )
-                self._step = self.screen.add("chat", markup.box("step", self._step_html))
+            case "rewind":
+                self._go_back(event["task"])
             case "action":
-                self.add(markup.words("thought", event["thought"]))
+                self._draw_action(event)
             case "approval":
-                self._extend(markup.words(f"verdict {event['answer']}", ANSWERS[event["answer"]]))
+                self._add_to_step(markup.words(f"verdict {event['answer']}", verdict(event)))
             case "diff":
-                self._extend(markup.code(clip(text, LONGEST), "result"))
+                self._add_to_step(markup.box("code", markup.folded(clip(text, LONGEST), DIFF_LINES)))
             case "observation":
-                failed = " red" * text.startswith(("Error:", "Nothing was run"))
-                self._extend(markup.words(f"code result{failed}", clip(text, LONGEST).replace("\r\n", "\n")))
-                self._step = ""
+                self._draw_result(event.get("status", "ok"), clip(text, LONGEST))
             case "end" if event["status"] == "completed":
                 self.add(markup.box("answer", markup.markdown(event["message"])))
+                self.remark(describing.facts(event))
             case _:
-                self.add(markup.box("remark", markup.lines(lines)))
-        if kind == "end":
-            self._step = ""
+                self.remark(self._narrator.lines(event))
 
-    def _log(self, event: Event, lines: list[describing.Line]) -> None:
-        match event["type"]:
-            case "task":
-                lines = [("cyan", f"Task: {clip(event['text'], 400)}")]
-            case "approval":
-                lines = [("yellow", f"{event['action']}: {ANSWERS[event['answer']]}")]
-            case "usage":
-                lines = [("dim", f"Request: {event['prompt_tokens']:,} tokens in, {event['completion_tokens']:,} out")]
-            case "end" if event["status"] == "completed":
-                lines = [("green", "Completed.")]
-        if lines:
-            when = markup.words("dim", time.strftime("%H:%M:%S", time.localtime(event["time"])))
-            self.screen.add("log", markup.box("entry", when + markup.box("", markup.lines(lines))))
-
-    def _extend(self, html: str) -> None:
-        if self._step:
-            self._step_html += html
-            self.screen.put("chat", markup.box("step", self._step_html), self._step)
+    def _begin_task(self, text: str) -> None:
+        if self.on_copy:
+            self.said(self.on_copy)
+        elif self._command_start is not None:
+            self._task_starts.append(self._command_start)
+            self._command_start = None
         else:
-            self.add(markup.box("step", html))
+            self._task_starts.append(len(self._pieces))
+            self.said(text)
+
+    def _go_back(self, task: int) -> None:
+        if task <= len(self._task_starts):
+            self._remove_from(self._task_starts[task - 1])
+            del self._task_starts[task - 1 :]
+
+    def _remove_from(self, start: int) -> None:
+        for name in self._pieces[start:]:
+            self.screen.put("chat", "", name)
+        del self._pieces[start:]
+
+    def _draw_action(self, event: Event) -> None:
+        thought = markup.words("thought", event["thought"])
+        self._action, arguments = event["action"], event["arguments"]
+        if event["ends"]:
+            self.add(thought)
+            return
+        who = f"[{event['agent']}] " if "agent" in event else ""
+        headline = who + describing.headline(self._action, arguments)
+        whole = "\n".join(f"{name}: {value}" for name, value in arguments.items())
+        if self._action == "shell":
+            command = markup.folded(f"{who}shell {arguments.get('command', '')}", RESULT_LINES)
+            action = markup.box("action", command)
+        elif headline.endswith("…"):
+            action = markup.details(markup.words("action", headline, "span"), markup.code(whole))
+        else:
+            action = markup.words("action", headline)
+        self.add(markup.box("step", thought + action))
+
+    def _draw_result(self, status: str, text: str) -> None:
+        """A command says how it went at its end, and a file says what it is at its start."""
+        keep_end = status != "ok" or self._action in ("shell", "job")
+        label = markup.words("outcome", OUTCOMES.get(status, ""))
+        self._add_to_step(markup.box(f"code result {status}", label + markup.folded(text, RESULT_LINES, keep_end)))
+
+    def _add_to_step(self, html: str) -> None:
+        self.add(markup.box("step continued", html))
 
     def add(self, html: str) -> None:
         if html:
-            self.screen.add("chat", html)
+            self._pieces.append(self.screen.add("chat", html))
+
+    def remark(self, lines: list[describing.Line]) -> None:
+        self.add(markup.box("remark", markup.lines(lines)))
 
     def said(self, text: str) -> None:
         self.add(markup.words("said", text))
 
-    def arriving(self) -> str:
-        """The reply or the command output that is on its way."""
-        reply, output = self._reply, self._output
+    def begin_command(self, line: str) -> None:
+        self._command_start = len(self._pieces)
+        self.said(line)
+
+    def end_command(self, reply: str) -> None:
+        self._command_start, self._output = None, ""
+        self.add(markup.code(reply, "listing"))
+
+    def clear(self) -> None:
+        self._remove_from(0)
+        self._task_starts.clear()
+
+    def arriving(self, activity: Activity) -> str:
+        """The reply, the reasoning or the command output that is on its way."""
+        reply, output = activity.reply, self._output
         if output:
-            return markup.words("code", output.replace("\r\n", "\n").replace("\r", "\n"))
+            return markup.words("code", output[-TAIL:].replace("\r\n", "\n").replace("\r", "\n"))
+        if not reply:
+            return markup.words("thought", activity.detail)
         answer = reply if reply.lstrip()[:1] not in "{`<[" else growing_string(reply, "message")
         thought = markup.words("thought", growing_string(reply[:4000], "thought") or "")
         return thought + markup.box("answer", markup.markdown(answer or ""))

@@ -21,7 +21,10 @@ LARGEST = 5_000_000  # bytes
 def pushed_ref(body: bytes) -> str | None:
     """The ref that a delivery names. It comes as JSON, or as a form with the JSON in `payload`."""
     try:
-        ref = json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)["ref"]
+        text = body.decode()
+        if text.startswith("payload="):
+            text = parse_qs(text)["payload"][0]
+        ref = json.loads(text)["ref"]
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     return ref if isinstance(ref, str) else None
@@ -31,7 +34,8 @@ def upstream(root: Path) -> tuple[str, str, str]:
     """The checked-out branch's remote, the ref that it follows there, and that ref's local copy."""
     if not (root / ".git").exists():
         raise Failure("the work folder is not the top of a git repository.")
-    if not (branch := git.git(root, "branch", "--show-current")):
+    branch = git.git(root, "branch", "--show-current")
+    if not branch:
         raise Failure("no branch is checked out.")
     fields = "%(upstream:remotename)%00%(upstream:remoteref)%00%(upstream)"
     found = git.paths(git.git(root, "for-each-ref", f"--format={fields}", f"refs/heads/{branch}"))
@@ -56,7 +60,8 @@ class Webhook:
             return PlainTextResponse("The signature is missing or wrong.", 403)
         if request.headers.get("x-github-event") != "push":
             return PlainTextResponse("The signature is good. Only push events do anything.")
-        if (ref := pushed_ref(bytes(body))) is None:
+        ref = pushed_ref(bytes(body))
+        if ref is None:
             return PlainTextResponse("The body is not a push event: it names no ref.", 400)
         self.worker.do(lambda: self.handle(ref))
         return PlainTextResponse("Accepted.", 202)
@@ -104,5 +109,6 @@ class Webhook:
             raise Failure("a task or a background command is running.")
         root, log = agent.work.root, agent.settings.log.resolve()
         status = git.paths(git.git(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"))
-        if dirty := [entry[3:] for entry in status if root / entry[3:] != log]:
+        dirty = [entry[3:] for entry in status if root / entry[3:] != log]
+        if dirty:
             raise Failure(f"the work folder has uncommitted changes ({names(dirty, 5)}).")

@@ -8,7 +8,7 @@ Job = Callable[[], None]
 
 
 class Worker:
-    """It lasts between jobs, because a sandboxed background command dies with the thread that started it."""
+    """It lasts between jobs, because a sandboxed program dies with the thread that started it."""
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
@@ -16,7 +16,7 @@ class Worker:
         self._thread.start()
 
     def _run(self) -> None:
-        while job := self._jobs.get():
+        for job in iter(self._jobs.get, None):
             job()
 
     def do(self, job: Job) -> None:

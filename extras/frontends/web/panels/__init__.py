@@ -1,0 +1,6 @@
+"""The Audit, Publish and Conversations panels."""
+
+from extras.frontends.web.panels.audit import AuditPanel
+from extras.frontends.web.panels.publish import PublishPanel
+
+__all__ = ["AuditPanel", "PublishPanel"]
