@@ -132,7 +132,8 @@ class GitHub(ThreadingHTTPServer):
                 self.add(target, given.get("private", False))
                 return 201, self.describe(target)
             case "GET", "repos", owner, _, "pulls":
-                return 200, [pull for pull in self.pulls if [f"{owner}:{pull['head']}"] == given["head"]]
+                found = [pull for pull in self.pulls if [f"{owner}:{pull['head']}"] == given["head"]]
+                return 200, [pull | {"head": {"ref": pull["head"]}} for pull in found]
             case "POST", "repos", owner, name, "pulls":
                 if any(pull["head"] == given["head"] for pull in self.pulls):
                     return invalid(f"A pull request already exists for {owner}:{given['head']}.")

@@ -4,7 +4,7 @@ import pytest
 
 from support import places
 
-FOLDERS = ("ecosystem-python/bin", "ecosystem-node/node_modules/.bin", "actionlint/bin")
+FOLDERS = ("ecosystem-python/bin", "ecosystem-node/node_modules/.bin", "actionlint/bin", "gitea/bin")
 
 
 def program(name, source="by .ci/run"):

@@ -95,10 +95,11 @@ class GitHub:
                 self._call("POST", path, {"title": title, "head": head, "base": base, "body": body}), "html_url"
             )
         except Refusal as refusal:
-            if refusal.status == 422 and "already exists" in str(refusal):
-                found = self._call("GET", f"{path}?head={target.partition('/')[0]}:{head}")
-                if isinstance(found, list) and found:
-                    return _field(found[0], "html_url")
+            if refusal.status in (409, 422) and "already exists" in str(refusal):
+                # Gitea ignores the filter, and lists every open pull request.
+                for pull in self._call("GET", f"{path}?head={target.partition('/')[0]}:{head}"):
+                    if isinstance(pull, dict) and _field(pull.get("head"), "ref") == head:
+                        return _field(pull, "html_url")
             raise
 
     def _repository(self, answer: Any) -> Repository:
