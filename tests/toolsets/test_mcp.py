@@ -225,9 +225,17 @@ def test_streamable_http_with_a_token_and_a_changing_list(agent):
         "web": {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}},
         "bare": {"url": url},
     }
-    script = [call("web__grow"), act("shell", command="sleep 0.5"), call("web__grown")]
-    run = agent.run(*script, DONE, trust=3, args=flags(agent, **servers))
-    assert (run.observation(0), run.observation(2)) == ("growing", "it has grown")
+
+    def call_once_listed(request):
+        """The news of the change travels apart from the call's result, so it may come some steps later."""
+        if "it has grown" in text_of(request):
+            return DONE
+        if "web__grown(" in text_of(request):
+            return call("web__grown")
+        return act("shell", command=f"sleep 0.5 # {len(request['messages'])}")
+
+    run = agent.run(call("web__grow"), *[call_once_listed] * 60, trust=3, args=flags(agent, **servers), seconds=120)
+    assert run.observation(0) == "growing" and "it has grown" in run.told
     assert "bare is left out: it answers HTTP 401" in run.err
 
 
