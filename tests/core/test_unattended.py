@@ -27,7 +27,8 @@ def test_no_command_hangs_the_agent(agent):
         "sleep 25 & echo started",
         "printf 'caf\\351 out-%s' $?; echo err-$? >&2; exit $((6*7))",
     )
-    run = agent.run(*map(shell, commands), DONE, trust=3, stdin="TYPED-BY-USER\n", seconds=15)
+    answers = "n\n" + "TYPED-BY-USER\n" * 20_000  # more than Tether reads ahead, so that `cat` could get some
+    run = agent.run(*map(shell, commands), DONE, trust=3, stdin=answers, seconds=20)
     assert "after-0" in run.observation(0) and "TYPED-BY-USER" not in run.told
     assert all(word in run.observation(2) for word in ("out-0", "err-0", "42"))
 
