@@ -139,6 +139,14 @@ def test_the_model_is_shown_where_the_tasks_words_stand(agent):
     assert text_of(run.requests[0]).endswith("cart.py: return len(prices)\nstore.py: FILE = 'cart.json'")
 
 
+@pytest.mark.parametrize(("flags", "tests_next"), [([], True), (["--no-verify"], False), (["--check", "true"], False)])
+def test_the_tests_run_straight_after_a_change(agent, flags, tests_next):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    run = agent.run(EDIT, code(MENDED), RUN_TESTS, DONE, trust=3, args=[*SMALL, *flags])
+    assert (list(offered(run.requests[2])) == ["shell"]) == tests_next and "final" in offered(run.requests[3])
+
+
 def test_a_refused_test_run_does_not_trap_the_model(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)

@@ -7,6 +7,7 @@ from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
 from support.model.schema import Schema, choice, record
+from tools import TOOLS
 
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
 MOST_CHANGES = 5
@@ -35,7 +36,9 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         own = {"edit": {"changes": changes}, "create": {"change": CHANGE}, "read": {"path": path}}
         variant = tool.variant(True, **own.get(name, {}))
         variant["properties"]["thought"] = THOUGHT
-        variants.append(_required_only(variant, "start" if name == "read" else ""))
+        if name in TOOLS:  # a skill's or a user's tool may need its optional arguments
+            variant = _required_only(variant, "start" if name == "read" else "")
+        variants.append(variant)
     return variants
 
 
@@ -45,11 +48,16 @@ def _required_only(variant: Schema, also: str = "") -> Schema:
 
 
 def tests_are_due(now: Progress) -> bool:
-    """At the start of a task about failing tests, after a repair, and when the model has just been told to."""
+    """At the start of a task about failing tests, after a change, and when the model has just been told to."""
     if not now.actions:
         return now.speaks_of_failing_tests and not now.is_question and not now.task.checks
-    repaired = now.actions[-1].action == "fix" and now.task.edited_since_check
-    return (repaired or now.turns[-1].text == UNTESTED.format(now.test_command)) and not _shell_refused(now)
+    if _shell_refused(now):
+        return False
+    last, untested = now.actions[-1], UNTESTED.format(now.test_command)
+    if last.action in CHANGING and now.ended(last, "ok"):  # this saves the request for an end that would be refused
+        return now.agent.guidance.objections(now.agent) == [untested]
+    repaired = last.action == "fix" and now.task.edited_since_check
+    return repaired or now.turns[-1].text == untested
 
 
 def _shell_refused(now: Progress) -> bool:
