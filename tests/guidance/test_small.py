@@ -137,6 +137,26 @@ def test_the_model_is_shown_where_the_tasks_words_stand(agent):
     agent.put("store.py", "FILE = 'cart.json'\n")
     run = agent.run(DONE, task="Where are `len(` and cart.json used?", args=SMALL)
     assert text_of(run.requests[0]).endswith("cart.py: return len(prices)\nstore.py: FILE = 'cart.json'")
+    run = agent.run(DONE, task="Who calls total, and with which prices?", args=SMALL)
+    assert text_of(run.requests[0]).endswith("words of the task:\ncart.py: def total(prices):")
+
+
+def test_searching_is_offered_only_where_some_file_is_not_shown(agent):
+    agent.put("cart.py", CART)
+    agent.put("__init__.py", "")
+    assert "grep" not in offered(agent.run(DONE, task="Where?", args=SMALL).requests[0])
+    agent.put("long.py", "x = 1\n" * 2000)
+    assert "grep" in offered(agent.run(DONE, task="Where?", args=SMALL).requests[0])
+
+
+@pytest.mark.parametrize(
+    ("task", "may_edit"),
+    [("Is cart.py right?", False), ("Mend total. What was wrong?", True), ("Can we drop the minus one?", True)],
+)
+def test_a_task_that_only_asks_never_leads_to_an_edit(agent, task, may_edit):
+    agent.put("cart.py", CART)
+    run = agent.run(act("shell", command="true"), DONE, task=task, trust=3, args=SMALL)
+    assert ("edit" in offered(run.requests[1])) == may_edit
 
 
 @pytest.mark.parametrize(("flags", "tests_next"), [([], True), (["--no-verify"], False), (["--check", "true"], False)])

@@ -92,8 +92,11 @@ def whereabouts(agent: Agent, task: str) -> str:
     sources = [name for name in work.tree.walk(survey.MOST_FILES) if not survey.TEST_FILE.search(name)]
     files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
     lines = [(name, line) for name, text in files.items() for line in text.split("\n")]
+    defined = {each.name.rpartition(".")[2] for name, text in files.items() for each in syntax.definitions(name, text)}
+    terms = ["".join(groups) for groups in TERM.findall(task)]
+    terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
     found = []
-    for term in dict.fromkeys("".join(groups) for groups in TERM.findall(task)):
+    for term in dict.fromkeys(terms):
         hits = [f"{name}: {line.strip()[:120]}" for name, line in lines if term in line]
         if len(hits) <= MOST_HITS:
             found += hits

@@ -1,6 +1,7 @@
 """Which actions a small model may choose next. It picks well among a few that make sense."""
 
 import re
+from pathlib import Path
 
 from extras.guidance.small import briefing
 from extras.guidance.small.progress import Progress
@@ -69,9 +70,11 @@ def _last_was_refused(now: Progress) -> bool:
 
 
 def withheld(now: Progress) -> set[str]:
-    if now.is_question and not now.actions:
-        return set(CHANGING)
     names = set()
+    if now.is_question and (now.only_asks or not now.actions):
+        names |= set(CHANGING)
+    if not unread(now.agent, now) and not now.changed:
+        names.add("grep")
     may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)
     if may_edit and not now.is_question and not now.actions:
         names.add("final")
@@ -88,4 +91,9 @@ def withheld(now: Progress) -> set[str]:
 
 def unread(agent: Agent, now: Progress) -> list[str]:
     shown = f"{agent.conversation.notes}{agent.conversation.survey}"
-    return [name for name in now.files if briefing.heading(name) not in shown and f"[{name}]\n" not in shown]
+    rest = [name for name in now.files if briefing.heading(name) not in shown and f"[{name}]\n" not in shown]
+    return [name for name in rest if not _is_empty(agent.work.root / name)]
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size == 0

@@ -10,6 +10,8 @@ from support.conversation.state import Turn
 from support.text import clip, names
 
 QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\b).*\?\s*")
+# A second sentence, or a wish in the form of a question.
+MORE_THAN_A_QUESTION = re.compile(r"(?i)[.!]\s|\n|\b(?:(?:can|could|shall) (?:we|I)|(?:how|what) about|possible to)\b")
 FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
 # Lines of a test runner's output that say nothing of the failure.
 NOISE = re.compile(
@@ -37,6 +39,7 @@ class Progress:
         self.turns = agent.conversation.since_task()
         self.actions = [turn for turn in self.turns if turn.action]
         self.is_question = bool(QUESTION.fullmatch(self.request[:2000]))
+        self.only_asks = self.is_question and not MORE_THAN_A_QUESTION.search(self.request.strip())
         self.speaks_of_failing_tests = bool(FAILING_TESTS.match(self.request[:2000]))
 
     @cached_property
