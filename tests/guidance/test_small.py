@@ -136,7 +136,7 @@ def test_the_model_is_shown_where_the_tasks_words_stand(agent):
     agent.put("cart.py", CART)
     agent.put("store.py", "FILE = 'cart.json'\n")
     run = agent.run(DONE, task="Where are `len(` and cart.json used?", args=SMALL)
-    assert text_of(run.requests[0]).endswith("cart.py: return len(prices)\nstore.py: FILE = 'cart.json'")
+    assert text_of(run.requests[0]).endswith("cart.py, in count: return len(prices)\nstore.py: FILE = 'cart.json'")
     run = agent.run(DONE, task="Who calls total, and with which prices?", args=SMALL)
     assert text_of(run.requests[0]).endswith("words of the task:\ncart.py: def total(prices):")
 

@@ -91,15 +91,18 @@ def whereabouts(agent: Agent, task: str) -> str:
     work, task = agent.work, task[:2000]
     sources = [name for name in work.tree.walk(survey.MOST_FILES) if not survey.TEST_FILE.search(name)]
     files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
-    lines = [(name, line) for name, text in files.items() for line in text.split("\n")]
-    defined = {each.name.rpartition(".")[2] for name, text in files.items() for each in syntax.definitions(name, text)}
+    definitions = {name: syntax.definitions(name, text) for name, text in files.items()}
+    defined = {each.name.rpartition(".")[2] for found in definitions.values() for each in found}
     terms = ["".join(groups) for groups in TERM.findall(task)]
     terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
+    lines = [(name, number, line) for name, text in files.items() for number, line in enumerate(text.split("\n"), 1)]
     found = []
     for term in dict.fromkeys(terms):
-        hits = [f"{name}: {line.strip()[:120]}" for name, line in lines if term in line]
-        if len(hits) <= MOST_HITS:
-            found += hits
+        hits = [(name, number, line) for name, number, line in lines if term in line]
+        for name, number, line in hits if len(hits) <= MOST_HITS else ():
+            around = [each.name for each in definitions[name] if each.first < number <= each.last]
+            place = f"{name}, in {around[-1]}" if around else name
+            found.append(f"{place}: {line.strip()[:120]}")
     if not found:
         return ""
     return "\n".join(["Lines that hold words of the task:", *list(dict.fromkeys(found))[:8]])
