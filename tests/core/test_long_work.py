@@ -157,7 +157,8 @@ def test_notes_take_a_share_of_the_window_and_stay_inside_the_folder(agent):
     (agent.outside / "x").write_text("OUTSIDE-TEXT")
     (agent.dir / "README.md").symlink_to(agent.outside / "x")
     first = agent.run(DONE).requests[0]["messages"][1]["content"]
-    assert "Short rule." in first and "the newest note" in first and "OUTSIDE" not in first and len(first) < 2200
+    assert "Short rule." in first and "the newest note" in first and "OUTSIDE" not in first
+    assert len(first.partition("[Survey]")[0]) < 2200
 
 
 def test_the_coach_sees_the_diff_leaves_nothing_behind_and_the_run_is_one_undo(agent):

@@ -8,7 +8,7 @@ READ, ANSWER = act("read", path="note.txt", form="t7"), act("final", message="It
 def doctor(agent, *script, args=(), code=0):
     run = agent.run(*script, task=None, args=["--doctor", *args], code=code)
     levels = {line.split()[1]: line.split()[0] for line in run.out.splitlines() if not line.startswith(" ")}
-    return levels, run.out
+    return levels, " ".join(run.out.split())  # the report's lines are wrapped
 
 
 def test_a_sound_server_passes_and_nothing_of_the_folder_is_sent_or_changed(agent):
