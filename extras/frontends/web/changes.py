@@ -32,6 +32,7 @@ def draw(agent: Agent, snapshots: Snapshots | None = None) -> str:
     elif own != latest:
         later = one_line(snapshots.title_of(latest))
         parts.append(markup.words("remark yellow", f"Undo leaves a later task from elsewhere alone: {later}"))
+        parts.append(markup.words("remark dim", "To take that one back, type /undo."))
     found = snapshots.changes_of([task])
     for change in found[:MOST_FILES]:
         name = markup.words("path", agent.mask.hide(change.path), "span") + markup.words("dim", change.kind, "span")
@@ -55,7 +56,10 @@ def undo(tab: Tab, task: int) -> None:
     """Take back the task that the panel showed, whatever has happened in the folder since."""
 
     def command() -> str:
-        return changes.tell_model(tab.agent, restore.undo(tab.agent.work.snapshots, task))
+        outcome = restore.undo(tab.agent.work.snapshots, task)
+        if outcome.exit_status:
+            outcome.advice.append("To give an option, type it after /undo.")
+        return changes.tell_model(tab.agent, outcome)
 
     tab.start(lambda: tab.do_command("Undo", command))
 

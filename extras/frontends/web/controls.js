@@ -1,8 +1,9 @@
-// What each button and field does. This follows screen.js, in the same scope.
+// What each button and field does. This follows screen.js and completion.js, in the same scope.
 const SETTLE_MS = 400; // a button is disabled for this long once it has something new to decide
 const LARGEST_IMAGE = 20e6; // bytes
 const KEPT = ["line", "focus", "name"]; // the fields that outlast a reload; never the token
 const ENTER = { line: "send", reason: "refuse", focus: "run-audit", name: "preview" }; // the button that Enter presses
+const ALLOWING = ["allow", "save-rule"]; // while the question is scrolled out of view, these only bring it back
 // The region that shows what each button decides.
 const DECIDES = {
   allow: "question", "save-rule": "question", refuse: "question",
@@ -82,16 +83,24 @@ document.addEventListener("click", (event) => {
   const { route, item, value } = button.dataset;
   if (route) return call(route, Number(item), value);
   if (button.id in DECIDES) button.blur(); // or one more Enter would press it again
+  if (ALLOWING.includes(button.id) && !isQuestionInView()) return scroll(true);
   BUTTONS[button.id](button.id in DECIDES ? numberIn(DECIDES[button.id]) : 0);
 });
 
+// Returns whether the key is dealt with. A key that is held down presses no button.
+function press({ key, target, repeat }) {
+  const id = Object.keys(ENTER).find((each) => target === field(each));
+  if (id === "line" && pressInCompletions(key)) return true;
+  if (id === "line" && key === "Escape" && !repeat) BUTTONS.stop();
+  if (key !== "Enter") return false;
+  if (id && !repeat) document.getElementById(ENTER[id]).click();
+  return Boolean(id) || repeat;
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  const id = Object.keys(ENTER).find((each) => event.target === field(each));
-  if (!id && !event.repeat) return;
+  if (event.shiftKey || event.isComposing || !press(event)) return;
   event.preventDefault();
   event.stopPropagation();
-  if (!event.repeat) document.getElementById(ENTER[id]).click();
 }, true);
 
 document.addEventListener("input", (event) => {
@@ -149,4 +158,5 @@ prepare();
 watch((view) => {
   updateButtons();
   takeDraft(view);
+  if (field("line")) field("line").placeholder = view.steerable ? "Type to steer; Esc stops" : "A task, or /help";
 });

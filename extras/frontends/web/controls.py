@@ -44,6 +44,10 @@ class Controls:
         """Returns what belongs in the message box: nothing if the line was taken."""
         return "" if self._site.visit(tab).tab.send(line or "") else line
 
+    def complete(self, tab: str, number: int, text: str) -> list[tuple[str, str]]:
+        """The words that could take the place of the last one in `text`, each with its help."""
+        return [(offer.word, offer.help) for offer in self._site.visit(tab).tab.completer.offers(text)]
+
     def attach(self, tab: str, number: int, name: str, encoded: str) -> None:
         attachments = self._site.visit(tab).tab.attachments
         if len(attachments) >= MOST_ATTACHMENTS:

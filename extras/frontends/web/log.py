@@ -38,8 +38,10 @@ class Log:
             case "usage":
                 self._withdraw_request()
                 self.write(f"Request: {event['seconds']:.1f} s, tokens {describing.tokens(event)}", "dim", when)
+            case "observation" if event.get("status", "ok") == "ok":
+                self.write(text, "dim", when)
             case "observation":
-                self.write(text, "dim" if event.get("status", "ok") == "ok" else "red", when)
+                self.write(text, "red", when, keep_end=True)
             case "note":
                 self.write(f"For the model: {text}", "dim", when)
             case "end" if event["status"] == "completed":
@@ -64,7 +66,7 @@ class Log:
             self.screen.put("log", "", self._request)
         self._request = ""
 
-    def write(self, text: str, style: str = "", when: float | None = None) -> str:
+    def write(self, text: str, style: str = "", when: float | None = None, keep_end: bool = False) -> str:
         """Add an entry, and return its name on the screen."""
-        body = markup.box(style, markup.folded(clip(text, LONGEST), MOST_LINES))
+        body = markup.box(style, markup.folded(clip(text, LONGEST), MOST_LINES, keep_end))
         return self.screen.add("log", markup.box("entry", markup.clock(when) + body))

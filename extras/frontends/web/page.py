@@ -19,7 +19,8 @@ WELCOME = (
     '<div id="welcome"><h2>What shall we do in this folder?</h2>'
     "<p>Describe a task below, and paste a screenshot if it helps. You will see each step, and you can write again "
     "while it works.</p>"
-    "<p><code>/plan TASK</code> proposes before it acts. <code>/help</code> lists the commands.</p></div>"
+    "<p><code>@</code> adds a file, <code>/plan TASK</code> proposes before it acts, and <code>/help</code> lists "
+    "the commands.</p></div>"
 )
 
 
@@ -41,7 +42,7 @@ def field(label: str, placeholder: str, name: str, **options: Any) -> None:
 
 def conversation() -> None:
     inner = WELCOME + regions("chat", "arriving", "waiting", "question")
-    html(f'<div class="scroller follows" role="log">{inner}</div>', "talk")
+    html(f'<div class="scroller follows" role="log">{inner}</div>{regions("completions")}', "talk")
     with gr.Row(elem_id="answers"):
         button("Allow", "allow", "primary")
         button("Allow Always", "save-rule")
@@ -99,7 +100,8 @@ def reporting(route: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def build(site: Site) -> gr.Blocks:
-    with gr.Blocks(title="Tether", analytics_enabled=False, fill_width=True) as blocks:
+    blocks = gr.Blocks(title="Tether", analytics_enabled=False, fill_width=True)
+    with blocks:
         with gr.Column(elem_id="frame"):
             html(f'<header id="top"><h1>Tether</h1>{regions("status")}</header>{regions("link", "notice", "trouble")}')
             with gr.Row(elem_id="columns"):
@@ -114,7 +116,7 @@ def build(site: Site) -> gr.Blocks:
 
 
 def theme() -> gr.themes.Base:
-    """Every button's label has a contrast of at least 4.5:1, light and dark."""
+    """Every button's label and every placeholder has a contrast of at least 4.5:1, light and dark."""
     base = gr.themes.Base(
         primary_hue="teal",
         neutral_hue="slate",
@@ -122,6 +124,8 @@ def theme() -> gr.themes.Base:
         font_mono=["ui-monospace", "Menlo", "DejaVu Sans Mono", "monospace"],
     )
     return base.set(
+        input_placeholder_color="*neutral_600",
+        input_placeholder_color_dark="*neutral_300",
         button_primary_background_fill="*primary_700",
         button_primary_background_fill_dark="*primary_700",
         button_primary_background_fill_hover="*primary_800",
@@ -131,7 +135,7 @@ def theme() -> gr.themes.Base:
 
 def mount(app: FastAPI, path: str, site: Site) -> None:
     """Mounted rather than launched, Gradio has no way to share the page. Each switch overrides a GRADIO_ variable."""
-    scripts = "".join((HERE / name).read_text() for name in ("screen.js", "controls.js"))
+    scripts = "".join((HERE / name).read_text() for name in ("screen.js", "completion.js", "controls.js"))
     gr.mount_gradio_app(
         app,
         build(site),

@@ -58,15 +58,30 @@ const region = (name) => element(regions, name);
 function placeRegions() {
   for (const place of document.querySelectorAll("[data-region]:empty")) {
     place.append(region(place.dataset.region));
-    if (place.closest(".follows")) scroll(true);
+    if (place.closest(".follows")) resizing.observe(place.closest(".follows"));
   }
 }
+
+let following = true; // the reader has not scrolled away from the end of the conversation
+const isAtEnd = (list) => list.scrollHeight - list.scrollTop - list.clientHeight < NEAR;
+const resizing = new ResizeObserver(() => following && scroll(true));
+
+document.addEventListener("scroll", ({ target }) => {
+  if (target.matches?.(".follows")) following = isAtEnd(target);
+}, true);
 
 // Keep to the end of the conversation, but show a long question from its start.
 function scroll(toQuestion) {
   const list = document.querySelector(".follows");
   const question = toQuestion && document.querySelector("#question .question");
-  if (list) list.scrollTop = question ? question.offsetTop - 8 : list.scrollHeight;
+  if (!list) return;
+  list.scrollTop = question ? question.offsetTop - 8 : list.scrollHeight;
+  following = isAtEnd(list);
+}
+
+function isQuestionInView() {
+  const list = document.querySelector(".follows"), question = document.querySelector("#question .question");
+  return question.offsetTop + NEAR < list.scrollTop + list.clientHeight;
 }
 
 function remove(name) {
@@ -75,8 +90,6 @@ function remove(name) {
 }
 
 function draw(changed) {
-  const list = document.querySelector(".follows");
-  const following = !list || list.scrollHeight - list.scrollTop - list.clientHeight < NEAR;
   for (const [place, name, html] of changed) {
     if (html) element(pieces, name, region(place)).innerHTML = html;
     else remove(name);

@@ -152,18 +152,25 @@ class Site:
         """What a browser must redraw, if it last saw `version` of this conversation."""
         tab, tabs = visit.tab, self.tabs()
         with self._drawing:
-            busy = tab.busy
-            regions.draw(tab)
             if time.monotonic() - visit.listed > RELIST:
                 self._relist(visit, tabs)
                 visit.listed = time.monotonic()
+            busy = tab.busy
+            regions.draw(tab)  # before the panels, so that Ready never comes with an offer that is out of date
             tab.screen.put("audit", visit.audit.html())
             tab.screen.put("publish", visit.publish.html())
             tab.screen.put("jobs", conversations.jobs(tabs))
             tab.screen.put("elsewhere", conversations.running(tabs, tab))
             tab.screen.put("notice", "".join(reversed(list(self._notices.values()))))
             version, pieces = tab.screen.since(version)
-        return {"version": version, "pieces": pieces, "busy": busy, "screen": tab.screen.number, "draft": tab.draft}
+        return {
+            "version": version,
+            "pieces": pieces,
+            "busy": busy,
+            "steerable": tab.is_steerable,
+            "screen": tab.screen.number,
+            "draft": tab.draft,
+        }
 
     def _relist(self, visit: Visit, tabs: list[Tab]) -> None:
         """Draw what is read from the disk. The undo store is read through a connection on which no task works."""

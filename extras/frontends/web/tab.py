@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from extras.frontends import commands
+from extras.frontends.completion import Completer
 from extras.frontends.web.log import Log
 from extras.frontends.web.screen import NUMBERS, Screen
 from extras.frontends.web.transcript import Transcript
@@ -39,6 +40,7 @@ class Tab:
         self.asked: Asked | None = None
         self.attachments: list[Observation] = []  # for the next message
         self.draft = (0, "")  # text for the message box, numbered so that a browser takes it only once
+        self.completer = Completer(agent)
         self.seen = time.monotonic()
         self._takes_steering = False
         self._changed = threading.Condition()
@@ -49,6 +51,10 @@ class Tab:
         # The answers, which have no style, are in the transcript already.
         self.transcript.remark([(style, text) for style, text in recap.lines(agent) if style])
         agent.attach(self.approve, [*agent.listeners, self.status, self.transcript, self.log])
+
+    @property
+    def is_steerable(self) -> bool:
+        return self.busy and self._takes_steering
 
     def start(self, job: Job, takes_steering: bool = False) -> bool:
         """Run a job in the background, unless one is running."""
@@ -71,6 +77,7 @@ class Tab:
             self.log.write(self.explain(error), "red")
         finally:
             self.status.enter("")
+            self.completer = Completer(self.agent)
             self._relist(self.agent)
             with self._changed:
                 self.hint = ""
@@ -95,7 +102,7 @@ class Tab:
             return True
         with self._changed:
             self.draft = (0, "")
-            if self.busy and self._takes_steering and not slash.is_command(line):
+            if self.is_steerable and not slash.is_command(line):
                 self.agent.steering.append(line)
                 self.hint = ""
                 return True

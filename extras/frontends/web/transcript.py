@@ -24,6 +24,7 @@ class Transcript:
         self._task_starts: list[int] = []  # for each task of the conversation, the index of its first piece
         self._command_start: int | None = None  # that of the command being done, which stands for its first task
         self._action = ""
+        self._has_edited = False  # the present action's diff is shown, and its result would repeat it
         self._output = ""  # of the command that is running
 
     def __call__(self, event: Event) -> None:
@@ -49,6 +50,7 @@ class Transcript:
             case "approval":
                 self._add_to_step(markup.words(f"verdict {event['answer']}", verdict(event)))
             case "diff":
+                self._has_edited = "by" not in event
                 self._add_to_step(markup.box("code", markup.folded(clip(text, LONGEST), DIFF_LINES)))
             case "observation":
                 self._draw_result(event.get("status", "ok"), clip(text, LONGEST))
@@ -81,6 +83,7 @@ class Transcript:
     def _draw_action(self, event: Event) -> None:
         thought = markup.words("thought", event["thought"])
         self._action, arguments = event["action"], event["arguments"]
+        self._has_edited = False
         if event["ends"]:
             self.add(thought)
             return
@@ -98,6 +101,10 @@ class Transcript:
 
     def _draw_result(self, status: str, text: str) -> None:
         """A command says how it went at its end, and a file says what it is at its start."""
+        first, _, rest = text.partition("\n")
+        if self._has_edited and status == "ok" and rest.strip():
+            self._add_to_step(markup.box("remark", markup.details(markup.escaped(first), markup.code(rest))))
+            return
         keep_end = status != "ok" or self._action in ("shell", "job")
         label = markup.words("outcome", OUTCOMES.get(status, ""))
         self._add_to_step(markup.box(f"code result {status}", label + markup.folded(text, RESULT_LINES, keep_end)))

@@ -87,6 +87,11 @@ def test_undo_and_redo_act_on_the_task_that_is_shown(web, page):
     command_line("In a terminal.")
     page.sees("#changes", "a later task from elsewhere alone: In a terminal.")
     assert "page.txt" in page.text("#changes") and "terminal.txt" not in page.text("#changes")
+    web.agent.put("page.txt", "edited since")
+    page.click("#undo")
+    page.finished("Only partly undid: On the page.")
+    assert "type it after /undo" in page.text("#chat")
+    web.agent.put("page.txt", "x")
     ActionChains(page.driver).double_click(page.control("#undo")).perform()
     page.finished("Undid: On the page.")
     page.sees("#changes", "not from this conversation")
@@ -139,6 +144,18 @@ def test_one_press_answers_one_question(web, page):
     page.finished("All done.")
     assert [web.agent.get(name) for name in ("held", "clicked", "unread")] == [b"", b"", None]
     page.reload()  # to be rid of the observer
+
+
+def test_a_question_that_is_out_of_view_is_shown_and_not_allowed(web, page):
+    web.script(act("final", message="A line.\n" * 100), act("shell", command="touch unseen.txt"), DONE)
+    page.send("Fill the page.")
+    page.finished("A line.")
+    page.send("Go.")
+    page.run("document.querySelector('.follows').scrollTop = 0; arguments[0].click()", page.control("#allow"))
+    assert page.is_in_view("#question .code")
+    page.click("#refuse")
+    page.finished("All done.")
+    assert web.agent.get("unseen.txt") is None
 
 
 def test_an_answer_counts_only_for_the_question_that_it_names(web):

@@ -61,6 +61,8 @@ def test_failure_shows_by_its_status_and_with_its_end(web, page):
     assert "ok 1\n" not in page.text(".result.failed")
     page.click(".result.failed summary")
     assert "ok 1\n" in page.text(".result.failed")
+    page.panel("Log")
+    page.sees("#log", "FAILED 42\n[Exit status 1]")
 
 
 def test_changes_shows_line_ends_modes_and_folders(web, page):

@@ -9,7 +9,7 @@ import threading
 from harness import DONE, Handler, Reply, act, text_of
 from web_server import WAIT
 
-SHIFT_ENTER = "\ue008\n\ue000"  # in WebDriver's key codes
+SHIFT_ENTER, DOWN, ESCAPE = "\ue008\n\ue000", "\ue015", "\ue00c"  # in WebDriver's key codes
 PASTE = """
 const clipboardData = new DataTransfer();
 clipboardData.items.add(new File([Uint8Array.from(atob(arguments[1]), c => c.charCodeAt(0))], arguments[2]));
@@ -26,7 +26,7 @@ def test_a_task_shows_its_steps_and_can_be_undone(web, page):
     assert "Raise the retries.\nTo five." in text_of(web.agent.endpoint.requests[0])
     assert web.agent.get("config.py") == b"retries = 5\n"
     assert "Next is read.\nread config.py\nretries = 3" in page.text("#chat")
-    assert "No check ran." in page.text("#chat")
+    assert "No check ran." in page.text("#chat") and page.text("#chat").count("retries = 5") == 1
     assert page.text(".answer strong") == "five"
     assert re.search(r"Trust 2.*Context \d+%", page.text("#status"), re.DOTALL)
     page.sees("#changes", "+retries = 5")
@@ -113,6 +113,7 @@ def test_a_message_steers_the_running_task(web, page):
     web.script(act("shell", command="echo first"), DONE)
     page.send("Go.")
     page.sees("#question", "echo first")
+    assert "steer" in page.field("line").get_property("placeholder")
     page.type("line", "Use tabs.\n")
     page.sees("#waiting", "Use tabs.")
     page.type("line", "/undo\n")
@@ -124,7 +125,7 @@ def test_a_message_steers_the_running_task(web, page):
     assert page.value("line") == "/undo"
 
 
-def test_stop_ends_a_command_and_hands_back_the_unsent_message(web, page):
+def test_escape_ends_a_command_and_hands_back_the_unsent_message(web, page):
     web.script(act("shell", command="echo $((6 * 7)); sleep 600", timeout=600), DONE)
     page.trust(3)
     page.send("Wait.")
@@ -132,7 +133,7 @@ def test_stop_ends_a_command_and_hands_back_the_unsent_message(web, page):
     page.wait(lambda: re.search(r"Running shell \d+ s", page.text("#status")), "the activity and its time")
     page.type("line", "Too late.\n")
     page.sees("#waiting", "Too late.")
-    page.click("#stop")
+    page.type("line", ESCAPE)
     page.finished("Interrupted.")
     page.wait(lambda: page.value("line") == "Too late.", "the message")
     page.click("#send")
@@ -205,6 +206,23 @@ def test_an_own_command_is_shown_to_the_user_and_the_model(web, page):
     page.send("And?")
     page.finished("All done.")
     assert "42" in web.told()
+
+
+def test_commands_and_paths_are_completed_and_the_file_reaches_the_model(web, page):
+    web.agent.put("shop/basket.py", "The first file.\n")
+    web.agent.put("shop/basket_tax.py", "The second file.\n")
+    web.script(DONE)
+    page.type("line", "/rew")
+    page.sees("#completions", "/rewindList your messages")
+    page.type("line", "\t")
+    assert page.value("line") == "/rewind "
+    page.empty("line")
+    page.type("line", "Explain @bask")
+    page.wait(lambda: page.text("#completions") == "@shop/basket.py\n@shop/basket_tax.py", "the two files")
+    page.type("line", f"{DOWN}{DOWN}\nplease.\n")
+    page.finished("All done.")
+    assert "Explain @shop/basket_tax.py please." in web.told()
+    assert "The second file." in web.told() and "The first file." not in web.told()
 
 
 def test_a_pasted_image_reaches_the_model(web, page):

@@ -41,7 +41,7 @@ class Page:
 
     def wait(self, condition, what):
         try:
-            until(condition, WAIT, pause=0.05)
+            until(condition, WAIT, pause=0.15)
         except AssertionError:
             pytest.fail(f"Waited in vain for {what}. The page says:\n{self.text('body')}")
 
