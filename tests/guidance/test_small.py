@@ -117,6 +117,17 @@ def test_failing_tests_are_run_first_and_a_useless_repair_is_taken_back(agent):
     assert "passed." in run.err.splitlines()[-1]
 
 
+def test_each_repair_is_shown_another_failure_and_one_that_changes_nothing_is_not_written(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST + "\n\ndef test_empty():\n    assert total([]) == 0\n")
+    same, hit = [act("fix"), code("return sum(prices) - 1\n")], [act("fix"), code(MENDED), code(MENDED), RUN_TESTS]
+    run = agent.run(RUN_TESTS, *same, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
+    first, second = text_of(run.requests[2]), text_of(run.requests[4])
+    assert "assert 2 == 3" in first and "assert -1 == 0" not in first
+    assert "assert -1 == 0" in second and "assert 2 == 3" not in second.partition("short test summary")[0]
+    assert agent.get("cart.py").decode() == MENDED
+
+
 @pytest.mark.parametrize(("task", "tests_change"), [("Mend total.", False), ("Mend total and add a test.", True)])
 def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, tests_change):
     for name, text in {"cart.py": CART, "a.py": "x = 1\n", "test_cart.py": TEST}.items():

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from extras.guidance.small import briefing
-from extras.guidance.small.progress import Progress
+from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
 from support.model.schema import Schema, choice, record
@@ -23,7 +23,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
     if "fix" in offered and now.failed_from_the_start and now.tests_fail and not now.is_question:
-        forced = "fix" if now.repairs < (2 if agent.settings.attempts > 1 else REPAIRS) else "final"
+        most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
+        forced = "fix" if now.repairs < most else "final"
         if not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now)):
             return [offered[forced].variant(thought=False)]
     paths = {"edit": now.files, "read": unread(agent, now)}

@@ -12,8 +12,8 @@ from support.errors import Failure
 from support.text import clip
 from support.workspace import syntax
 
-ASK = """The tests are right, and the code is wrong. Take the first failing test.
-Follow the code with its input step by step, briefly, until a value is not what the test expects.
+ASK = """The tests are right, and the code is wrong.
+Follow the code with the test's input step by step, briefly, until a value is not what the test expects.
 Then give only that function or value, corrected, in one code block."""
 MOST_TOKENS = 600
 SUSPECTS_CHARS = 4000
@@ -21,7 +21,7 @@ SUSPECTS_CHARS = 4000
 
 def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
     """The file at fault, and the model's account of the fault."""
-    failure = _with_source(agent, now, now.failure())
+    failure = _with_source(agent, now, now.one_failure())
     files = [name for name in now.files if not survey.TEST_FILE.search(name) and not name.endswith(".md")]
     texts = briefing.texts(agent, survey.ranked(agent.work, files, f"{failure}\n{now.request}")[:20])
     if not texts:
@@ -32,7 +32,22 @@ def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
     account = reply.text.rpartition("</think>")[2].strip()
     if account.count("```") % 2:
         account += "\n```"
-    return max(texts, key=lambda name: _fit(name, texts[name], account)), account
+    path = max(texts, key=lambda name: _fit(name, texts[name], account))
+    if _is_there_already(_last_block(account), path, texts[path]):
+        raise Failure(f"No fault was found: the proposed code is in {path} already.")
+    return path, account
+
+
+def _is_there_already(code: str, path: str, text: str) -> bool:
+    """Whether the code is a whole line or a whole definition of the file."""
+    lines = text.split("\n")
+    definitions = ["\n".join(lines[each.first - 1 : each.last]) for each in syntax.definitions(path, text)]
+    return bool(code.strip()) and code.strip() in map(str.strip, [*lines, *definitions])
+
+
+def _last_block(account: str) -> str:
+    blocks = [found[2] for found in BLOCK.finditer(account)]
+    return blocks[-1] if blocks else ""
 
 
 def _with_source(agent: Agent, now: Progress, failure: str) -> str:
@@ -65,8 +80,7 @@ def _suspects(agent: Agent, now: Progress, texts: dict[str, str], failure: str) 
 
 def _fit(name: str, text: str, account: str) -> tuple[int, int]:
     """How well a file matches the account: by the lines of its last code block first, then by the names in it."""
-    code = [found[2] for found in BLOCK.finditer(account)][-1:]
-    heads = {_head(line) for block in code for line in block.splitlines() if len(line.strip()) > 8}
+    heads = {_head(line) for line in _last_block(account).splitlines() if len(line.strip()) > 8}
     shared_lines = len(heads & {_head(line) for line in text.splitlines()})
     names = [name, *(each.name.rpartition(".")[2] for each in syntax.definitions(name, text))]
     return shared_lines, sum(len(re.findall(rf"\b{re.escape(each)}\b", account)) for each in names)

@@ -20,7 +20,10 @@ NOISE = re.compile(
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
 )
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
+# Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
+REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
 GIST_CHARS = 1500
+REPAIRS_AN_ATTEMPT = 2  # with --attempts
 
 
 def gist(output: str) -> str:
@@ -104,8 +107,18 @@ class Progress:
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""
-        check = self.task.checks[-1 if self.changed else 0] if self.task.checks else None
-        return f"The tests fail:\n{gist(check['output'])}" if check else ""
+        return f"The tests fail:\n{gist(self._test_output())}" if self.task.checks else ""
+
+    def one_failure(self) -> str:
+        """The report on a single test, and for each repair another. Given several, a model mixes them up."""
+        reports = REPORT.split(self._test_output())[1:] if self.task.checks else []
+        if not reports:
+            return self.failure()
+        earlier = (self.task.attempt - 1) * REPAIRS_AN_ATTEMPT + self.repairs - 1
+        return f"This test fails:\n{gist(reports[earlier % len(reports)])}"
+
+    def _test_output(self) -> str:
+        return str(self.task.checks[-1 if self.changed else 0]["output"])
 
     def result_of(self, action: Turn) -> Turn | None:
         return next((turn for turn in self.turns if turn.kind == "observation" and turn.step == action.step), None)
