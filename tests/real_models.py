@@ -86,10 +86,10 @@ def serving(words, health_url, env=None):
 
 
 @contextmanager
-def llama_server(model, window=4096, threads=1):
+def llama_server(model, window=4096, threads=1, *flags):
     """The address of a server that is ready."""
     port = free_port()
-    words = [server_program(), "-m", model, "--host", "127.0.0.1", "--port", port]
+    words = [server_program(), "-m", model, "--host", "127.0.0.1", "--port", port, *flags]
     with serving([*words, "-c", window, "-t", threads, "-np", 1, "--jinja"], f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}/v1"
 
