@@ -128,6 +128,17 @@ def test_each_repair_is_shown_another_failure_and_one_that_changes_nothing_is_no
     assert agent.get("cart.py").decode() == MENDED
 
 
+def test_a_repair_is_found_among_other_code_blocks_and_is_never_a_test(agent):
+    agent.put("cart.py", CART)
+    agent.put("other.py", "def unrelated():\n    return 1\n")
+    agent.put("test_cart.py", TEST)
+    account = code("[1, 2]\n") + code("def total(prices):\n    return sum(prices)\n") + code("print(unrelated())\n")
+    script = [RUN_TESTS, act("fix"), code(TEST.replace("3", "2")), act("fix"), account, code(MENDED), RUN_TESTS, DONE]
+    run = agent.run(*script, task="The tests fail.", trust=3, args=SMALL)
+    assert "change is to the tests" in text_of(run.requests[3]) and "print(" not in text_of(run.requests[5])
+    assert agent.get("cart.py").decode() == MENDED
+
+
 @pytest.mark.parametrize(("task", "tests_change"), [("Mend total.", False), ("Mend total and add a test.", True)])
 def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, tests_change):
     for name, text in {"cart.py": CART, "a.py": "x = 1\n", "test_cart.py": TEST}.items():

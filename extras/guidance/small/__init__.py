@@ -37,7 +37,7 @@ class Small(Verifying):
         if agent.job == "player" and not agent.conversation.planning and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:
-                agent.emit("note", text=progress.gist(failure))
+                agent.emit("note", text=_shortened(agent, progress.gist(failure)))
 
     def tools(self, agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         return actions.for_small_model(agent, offered)
@@ -65,7 +65,7 @@ class Small(Verifying):
     def report(self, agent: Agent, observation: Observation) -> None:
         if observation.status == "failed":
             observation = replace(observation, text=progress.gist(observation.text))
-        super().report(agent, observation)
+        super().report(agent, replace(observation, text=_shortened(agent, observation.text)))
         agent.emit("note", text=f"Task: {clip(agent.conversation.instruction(), 600)}\n{Progress(agent).reminder()}")
 
     def reasons(self, agent: Agent) -> list[str]:
@@ -81,6 +81,11 @@ class Small(Verifying):
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
         return super().miss(agent)
+
+
+def _shortened(agent: Agent, result: str) -> str:
+    """`fix` shows a failure in a request of its own, and a CPU would take half a minute to read it here as well."""
+    return clip(result, 400) if choices.is_repairing(Progress(agent)) else result
 
 
 GUIDANCE = Small()

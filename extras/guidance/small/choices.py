@@ -22,11 +22,9 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     offered = agent.offered()
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
-    if "fix" in offered and now.failed_from_the_start and now.tests_fail and not now.is_question:
+    if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
-        forced = "fix" if now.repairs < most else "final"
-        if not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now)):
-            return [offered[forced].variant(thought=False)]
+        return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
     paths = {"edit": now.files, "read": unread(agent, now)}
     variants = []
     for name, tool in offered.items():
@@ -47,6 +45,13 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
 def _required_only(variant: Schema, also: str = "") -> Schema:
     kept = (*variant["required"], also)
     return variant | {"properties": {name: each for name, each in variant["properties"].items() if name in kept}}
+
+
+def is_repairing(now: Progress) -> bool:
+    """Whether the tests failed from the start and still do, so that `fix` is all there is to choose."""
+    if "fix" not in now.agent.offered() or now.is_question or not (now.failed_from_the_start and now.tests_fail):
+        return False
+    return not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now))
 
 
 def tests_are_due(now: Progress) -> bool:

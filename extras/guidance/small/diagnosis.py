@@ -28,14 +28,31 @@ def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
         raise Failure("There is no file to mend but the tests.")
     sections = [f"Task: {clip(now.request, 4000)}", *_suspects(agent, now, texts, failure), failure, ASK]
     messages = briefing.opening(agent, agent.work.mask.hide("\n\n".join(sections)))
-    reply = llm.request(agent, agent.job, messages, None, max_tokens=MOST_TOKENS, stop=("\n```\n\n",))
+    reply = llm.request(agent, agent.job, messages, None, max_tokens=MOST_TOKENS)
     account = reply.text.rpartition("</think>")[2].strip()
     if account.count("```") % 2:
         account += "\n```"
+    account = _up_to_the_repair(account, texts, briefing.texts(agent, _tests_named_in(failure, now)))
     path = max(texts, key=lambda name: _fit(name, texts[name], account))
     if _is_there_already(_last_block(account), path, texts[path]):
         raise Failure(f"No fault was found: the proposed code is in {path} already.")
     return path, account
+
+
+def _tests_named_in(failure: str, now: Progress) -> list[str]:
+    return [name for name in now.files if survey.TEST_FILE.search(name) and name in failure][:5]
+
+
+def _up_to_the_repair(account: str, sources: dict[str, str], tests: dict[str, str]) -> str:
+    """The account without what follows the corrected code, which is often a test or an example of its use."""
+    blocks = list(BLOCK.finditer(account))
+    of_code = [
+        each for each in blocks if _shared_lines(each[2], *sources.values()) >= _shared_lines(each[2], *tests.values())
+    ]
+    if blocks and not of_code:
+        raise Failure("No fault was found: the proposed change is to the tests.")
+    surely_of_code = [each for each in of_code if _shared_lines(each[2], *sources.values())]
+    return account[: (surely_of_code or of_code)[-1].end()] if blocks else account
 
 
 def _is_there_already(code: str, path: str, text: str) -> bool:
@@ -80,10 +97,14 @@ def _suspects(agent: Agent, now: Progress, texts: dict[str, str], failure: str) 
 
 def _fit(name: str, text: str, account: str) -> tuple[int, int]:
     """How well a file matches the account: by the lines of its last code block first, then by the names in it."""
-    heads = {_head(line) for line in _last_block(account).splitlines() if len(line.strip()) > 8}
-    shared_lines = len(heads & {_head(line) for line in text.splitlines()})
     names = [name, *(each.name.rpartition(".")[2] for each in syntax.definitions(name, text))]
-    return shared_lines, sum(len(re.findall(rf"\b{re.escape(each)}\b", account)) for each in names)
+    mentions = sum(len(re.findall(rf"\b{re.escape(each)}\b", account)) for each in names)
+    return _shared_lines(_last_block(account), text), mentions
+
+
+def _shared_lines(code: str, *texts: str) -> int:
+    heads = {_head(line) for line in code.splitlines() if len(line.strip()) > 8}
+    return len(heads & {_head(line) for text in texts for line in text.splitlines()})
 
 
 def _head(line: str) -> str:
