@@ -213,6 +213,25 @@ def test_a_file_that_the_task_names_is_not_forgotten(agent):
     assert "names README.md" in run.observation(2) and agent.get("README.md") == readme.encode()
 
 
+@pytest.mark.parametrize(
+    ("task", "objects"),
+    [("Mend total, and say so in the README.", True), ("In the README, say it is mended and how.", False)],
+)
+def test_a_change_that_was_only_documented_is_pointed_out(agent, task, objects):
+    agent.put("cart.py", CART)
+    agent.put("README.md", "# Cart\n")
+    run = agent.run(edit("README.md"), "```md\n# Cart\n\nMended.\n```", DONE, DONE, task=task, args=SMALL)
+    assert ("Only the documents" in run.told) == objects
+
+
+def test_the_model_is_told_when_its_repair_has_passed_the_check(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    flags = [*SMALL, "--check", "python3 -m pytest -q"]
+    run = agent.run(act("fix"), code(MENDED), code(MENDED), DONE, task="Mend total.", args=flags)
+    assert "the tests pass now" in run.requests[3]["messages"][-1]["content"]
+
+
 def test_a_rename_changes_every_use_and_no_other_word(agent):
     agent.put("cart.py", CART + "subtotal = 1\n")
     agent.put("test_cart.py", TEST)

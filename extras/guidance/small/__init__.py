@@ -73,6 +73,8 @@ class Small(Verifying):
         if now.is_question:
             return []
         forgotten = [f"The task names {path}, and you have not changed it." for path in now.named_and_unchanged]
+        if now.only_documented:
+            forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
 
     def miss(self, agent: Agent) -> str:

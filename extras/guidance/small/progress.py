@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.conversation.context import survey
 from support.conversation.state import Turn
@@ -13,6 +14,7 @@ QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\
 # A second sentence, or a wish in the form of a question.
 MORE_THAN_A_QUESTION = re.compile(r"(?i)[.!]\s|\n|\b(?:(?:can|could|shall) (?:we|I)|(?:how|what) about|possible to)\b")
 FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
+DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 # Lines of a test runner's output that say nothing of the failure.
 NOISE = re.compile(
     r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|---$|\.\.\.$|$)"
@@ -66,6 +68,13 @@ class Progress:
         changed = {PurePosixPath(path).name for path in self.changed}
         unchanged = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
         return [str(path) for path in unchanged if path.name not in changed and is_named(path)][:3]
+
+    @property
+    def only_documented(self) -> bool:
+        """Whether a task of the form "do this, and say so in the README" has had just its second part."""
+        first_part, *other_parts = re.split(r",? and |[.;] ", self.request[:2000])
+        only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
+        return only_prose and bool(other_parts) and not DOCUMENTS.search(first_part)
 
     @property
     def tests_fail(self) -> bool:
@@ -133,6 +142,8 @@ class Progress:
         words = f"Changed so far: {names(self.changed)}."
         if self.tests_fail:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
+        if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:
+            words += " That has mended it: the tests pass now."
         if self.named_and_unchanged:
             words += f" Not changed yet: {names(self.named_and_unchanged)}."
         return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."
