@@ -12,7 +12,7 @@ PROGRAM = Path(__file__).resolve().parent.parent
 
 def _base(variable: str, default: str) -> Path:
     value = os.environ.get(variable, "")
-    return (Path(value) if os.path.isabs(value) else Path.home() / default) / "tether"
+    return Path(value if os.path.isabs(value) else os.path.expanduser(f"~/{default}"), "tether")
 
 
 def config_home() -> Path:

@@ -68,8 +68,10 @@ class Screen:
     def footer(self, lines: list[str]) -> None:
         """Show these lines in place of the last ones, with the cursor at their end."""
         with self.lock:
+            if not self.live:
+                return
             lines = lines[-max(1, self.size.lines - 1) :]
-            if not self.live or lines == self._footer:
+            if lines == self._footer:
                 return
             start = "\r"
             if len(self._footer) > 1:

@@ -15,6 +15,7 @@ from support.text import visible
 from support.workspace import repository
 
 TEXTS = ("instruction", "steer", "note", "objection", "observation", "bad_reply", "notice", "verdict")
+LOOKING = ("read", "ls", "grep")
 
 
 class Log:
@@ -27,7 +28,8 @@ class Log:
         entry = _entry(event) if self.begun and not self.broken else ""
         if not entry:
             return
-        if event["type"] == "task" or (event["type"] == "action" and not self.is_excluded):  # it may run `git init`
+        may_run_git = event["type"] == "action" and event["action"] not in LOOKING
+        if event["type"] == "task" or (may_run_git and not self.is_excluded):  # a step may have run `git init`
             self._exclude()
         try:
             # Opened for each entry, and never through a link: a command may have put one in its place.

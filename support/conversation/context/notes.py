@@ -70,9 +70,8 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
     for name in reached:
         if not isinstance(name, str) or "\0" in name:
             continue
-        place = Path(os.path.realpath(work.root / name))
-        for folder in reversed([place, *place.parents]):
-            path = _instructions_in(folder) if work.root in folder.parents else None
+        for folder in _subfolders_down_to(name, work.root):
+            path = _instructions_in(folder)
             source = os.path.relpath(path, work.root) if path else ""
             if path and source not in work.conversation.sources:
                 text = _read(work, path, work.root).strip()
@@ -81,6 +80,14 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
                         "notice", text=f"The middle of {source} is left out: it is over {SUBFOLDER_CHARS:,} characters."
                     )
                 work.emit("note", text=f"[{source}]\n{clip(text, SUBFOLDER_CHARS)}", source=source)
+
+
+def _subfolders_down_to(name: str, root: Path) -> list[Path]:
+    parts = os.path.relpath(os.path.realpath(os.path.join(root, name)), root).split(os.sep)
+    if parts[0] in (os.curdir, os.pardir):
+        return []
+    paths = (os.path.join(root, *parts[:depth]) for depth in range(1, len(parts) + 1))
+    return [Path(path) for path in paths if os.path.isdir(path)]
 
 
 def _from_repository_down(root: Path) -> list[Path]:
