@@ -134,6 +134,8 @@ def aider(task, folder, options, endpoint):
     words += ["--max-chat-history-tokens", AIDER_WINDOW]
     if options.check:
         words += ["--test-cmd", task.test_command, "--auto-test"]
+    if options.all_files:
+        words += sorted(suite.contents(folder))
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
         relay.endpoint, relay.exchanges = endpoint, []

@@ -23,6 +23,7 @@ def parse(words):
     parser.add_argument("--only", metavar="ID,ID", help="run these tasks only")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--check", action="store_true", help="give the agent the project's test command")
+    parser.add_argument("--all-files", action="store_true", help="add every file of the project to aider's chat")
     parser.add_argument("--endpoint", metavar="URL", help="use this server instead of loading the model")
     parser.add_argument("--program", type=Path, default=ROOT / "llm.py", help="the llm.py to rate")
     parser.add_argument("--out", type=Path, help="the folder for events, errors and diffs (default: a new one)")
