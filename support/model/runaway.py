@@ -12,8 +12,9 @@ REPETITION = 2000
 # The limit on a reply with its thinking, in characters. It is only reached if a server ignores the token limit.
 SPARE_CHARACTERS = 2_000_000
 CHARACTERS_PER_TOKEN = 20
-# Closed strings and what lies between them; then, if the text ends inside a string, its opening quote.
-UP_TO_OPEN_STRING = re.compile(r'(?:[^"]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
+# Closed strings and what lies between them, up to the opening quote of a string that the text ends in.
+# It has no possessive quantifiers, which Debian's Python 3.11.2 matches wrongly.
+UP_TO_OPEN_STRING = re.compile(r'[^"]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"]*)*', re.DOTALL)
 SHORT_FIELD = re.compile(r'"(?:thought|path|action)"\s*:\s*\Z')
 
 
