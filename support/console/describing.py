@@ -23,9 +23,16 @@ def headline(action: str, arguments: dict[str, Any]) -> str:
     brief = {name: value for name, value in arguments.items() if name not in ("content", "diff", "old", "new")}
     words = [action]
     for index, (name, value) in enumerate(brief.items()):
-        shown = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        words.append(f"{name}={shown}" if index else shown)
+        words.append(f"{name}={_brief(value)}" if index else _brief(value))
     return one_line(" ".join(words), 200)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_brief, value))
+    if isinstance(value, dict) and value.keys() == {"path", "change"}:  # of a small model's `edit`
+        return f"{value['path']} ({value['change']})"
+    return str(value)
 
 
 def coloured(diff: str) -> Iterator[Line]:

@@ -51,7 +51,9 @@ def test_the_guidance_follows_the_models_size(parameters, given, chosen):
 
 def test_the_text_of_an_edit_comes_from_a_plain_request_that_begins_alike(agent):
     agent.put("cart.py", CART.replace("\n", "\r\n"))
-    first, plain, last = agent.run(EDIT, code(MENDED), DONE, args=SMALL).requests
+    run = agent.run(EDIT, code(MENDED), DONE, args=SMALL)
+    first, plain, last = run.requests
+    assert "> edit cart.py (Drop the minus one.)" in run.err
     assert agent.get("cart.py") == MENDED.replace("\n", "\r\n").encode()
     assert "return len(prices)" in text_of(first) and offered(first)["edit"]["changes"]["items"]["properties"]["path"][
         "enum"
