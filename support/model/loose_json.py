@@ -9,7 +9,7 @@ from typing import Any
 TOKEN = re.compile(
     r"""\s*(?:
         (?P<raw><\|"\|>.*?<\|"\|>|<escape>.*?<escape>)      # Gemma's quotes
-      | (?P<string>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')
+      | (?P<string>"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')
       | (?P<open>["']|<\|"|<escape>|\Z)                     # a string, or the text, ends too early
       | (?P<word>[\w.+-]+)
       | (?P<other>.)
@@ -95,5 +95,5 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def growing_string(text: str, name: str) -> str | None:
     """What has arrived so far of one string field of a reply that is still streaming. For display only."""
-    found = re.search(rf'"{name}"\s*:\s*"((?:[^"\\]++|\\u[0-9a-fA-F]{{4}}|\\["\\/bfnrt])*+)', text)
+    found = re.search(rf'"{name}"\s*:\s*"((?:[^"\\]+|\\u[0-9a-fA-F]{{4}}|\\["\\/bfnrt])*)', text)
     return str(json.loads(f'"{found[1]}"', strict=False)) if found else None
