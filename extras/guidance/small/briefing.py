@@ -99,7 +99,9 @@ def whereabouts(agent: Agent, task: str) -> str:
     found = []
     for term in dict.fromkeys(terms):
         hits = [(name, number, line) for name, number, line in lines if term in line]
-        for name, number, line in hits if len(hits) <= MOST_HITS else ():
+        if len(hits) > MOST_HITS:
+            continue
+        for name, number, line in hits:
             around = [each.name for each in definitions[name] if each.first < number <= each.last]
             place = f"{name}, in {around[-1]}" if around else name
             found.append(f"{place}: {line.strip()[:120]}")

@@ -26,9 +26,10 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
         return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
     paths = {"edit": now.files, "read": unread(agent, now)}
+    left_out = withheld(now, paths["read"]) | {"fix"}
     variants = []
     for name, tool in offered.items():
-        if name in withheld(now) | {"fix"} or paths.get(name) == []:
+        if name in left_out or paths.get(name) == []:
             continue
         path = choice(paths[name]) if 0 < len(paths.get(name, ())) <= MOST_PATHS else {"type": "string"}
         one_change = record({"path": path, "change": CHANGE}, ["path", "change"])
@@ -75,11 +76,11 @@ def _last_was_refused(now: Progress) -> bool:
     return any(now.ended(turn, "refused") for turn in now.actions[-1:])
 
 
-def withheld(now: Progress) -> set[str]:
+def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     names = set()
     if now.is_question and (now.only_asks or not now.actions):
         names |= set(CHANGING)
-    if not unread(now.agent, now) and not now.changed:
+    if not unread_files and not now.changed:
         names.add("grep")
     may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)
     if may_edit and not now.is_question and not now.actions:
