@@ -8,8 +8,9 @@ from support import textfile
 from support.masking import Mask
 from support.shell import screen
 
-KEPT = 4_000_000  # bytes at each end of the output. Progress bars can fill most of that.
 LONGEST = 40_000  # characters of the text
+KEPT = 5 * LONGEST  # bytes at each end of the output
+KEPT_IF_REDRAWN = 4_000_000  # progress bars can fill most of that
 STREAMED = 20_000
 LONGEST_HELD = 4000
 
@@ -20,15 +21,18 @@ class Output:
         self.live = LiveView(mask, show) if show else None
         self.head, self.tail = bytearray(), bytearray()
         self.length = self.dropped = 0
+        self.kept = KEPT
         self.lock = threading.Lock()  # a job's output is added by one thread and read by another
 
     def add(self, data: bytes, last: bool = False) -> None:
         with self.lock:
-            room = KEPT - len(self.head)
+            if screen.may_redraw(data):
+                self.kept = KEPT_IF_REDRAWN
+            room = 0 if self.tail else self.kept - len(self.head)
             self.head += data[:room]
             self.tail += data[room:]
             self.length += len(data)
-            surplus = (len(self.tail) - KEPT) // 4 * 4  # whole characters of UTF-16 and UTF-32
+            surplus = (len(self.tail) - self.kept) // 4 * 4  # whole characters of UTF-16 and UTF-32
             if surplus > 0:
                 del self.tail[:surplus]
                 self.dropped += surplus

@@ -10,6 +10,10 @@ PIECE = re.compile(rf"({MOVE.pattern}|\n)")
 HEIGHT, WIDTH = 200, 1000  # how far the cursor can be sent
 
 
+def may_redraw(output: bytes) -> bool:
+    return b"\r" in output or b"\x08" in output or b"\x1b" in output
+
+
 def render(output: str) -> str:
     text = ESCAPE.sub(lambda found: found[0] if MOVE.fullmatch(found[0]) else "", output).replace("\r\n", "\n")
     if "\r" not in text and "\x08" not in text and "\x1b" not in text:

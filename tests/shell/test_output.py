@@ -55,6 +55,12 @@ def test_a_flood_keeps_its_head_and_tail():
     assert text.startswith("first\n") and text.endswith("last\n") and "left out" in text and len(text) <= 2000
 
 
+def test_a_warning_between_long_progress_bars_outlasts_a_flood_before_them():
+    bar = [f"\r{number}/90000".encode() for number in range(90_001)]
+    text, _ = collect(b"first\n", *[b"filler\n" * 10_000] * 100, *bar, b"\nwarning\n", *bar)
+    assert text.startswith("first\nfiller\n") and text.endswith("filler\n90000/90000\nwarning\n90000/90000")
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_commands_output_is_kept(agent, stop):
     process = agent.start(act("shell", command="echo failed-$((5000 + 5)); touch a; sleep 30"), trust=3)
