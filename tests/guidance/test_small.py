@@ -250,3 +250,10 @@ def test_its_edits_pass_the_gate_and_secrets_are_not_shown(agent):
     agent.put(".env", "TICKET=5520\n")
     run = agent.run(EDIT, code(MENDED), DONE, DONE, trust=0, stdin="n\n", args=SMALL)
     assert "Perform edit? [y/N]" in run.err and agent.get("cart.py") == CART.encode() and "5520" not in run.told
+
+
+def test_a_rename_that_is_asked_for_twice_says_that_the_new_name_is_there(agent):
+    agent.put("cart.py", CART)
+    renaming = act("rename", old="total", new="price_sum")
+    run = agent.run(renaming, renaming, DONE, task="Rename total.", args=[*SMALL, "--no-verify"])
+    assert "The name price_sum is in use already." in run.observation(1)

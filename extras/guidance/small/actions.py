@@ -108,7 +108,8 @@ def rename(work: Workdir, old: str, new: str) -> str:
     found = work.tree.search(rf"\b{old}\b", work.root, skip=work.is_secret) if old != new else ()
     paths = list(dict.fromkeys(name for name, _, _ in found))
     if not paths and not moved:
-        raise Failure(f"No file holds the name {old}.")
+        is_there = any(work.tree.search(rf"\b{new}\b", work.root, skip=work.is_secret))
+        raise Failure(f"No file holds the name {old}." + (f" The name {new} is in use already." if is_there else ""))
     if len(paths) > MOST_RENAMED:
         raise Failure(f"{old} stands in over {MOST_RENAMED} files, too many to rename at once.")
     for path in paths:
