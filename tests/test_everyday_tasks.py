@@ -1,13 +1,14 @@
 """The everyday benchmark's checks can fail and can pass, and its runner reports what happened."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
 
 import pytest
-from bench.everyday import suite
-from harness import DONE, act
+from bench.everyday import mechanisms, suite
+from harness import DONE, act, text_of
 
 TASKS = {task.id: task for name in suite.SETS for task in suite.load(name)}
 # Numbered, so that a test run shows nothing of the held-out tasks.
@@ -72,3 +73,34 @@ def test_the_runner_reports_a_solved_task_and_a_silent_miss(agent):
     assert [result["requests"] for result in results] == [3, 1]
     assert results[0]["prompt_tokens"] > 0
     assert "status >= 500" in (agent.outside / "logstats-failing.diff").read_text()
+
+
+def edit_once(request):
+    """A model that edits a file, at its second try soundly, and ends."""
+    text = text_of(request)
+    if "response_format" not in request:
+        source = (suite.HERE / "projects/todo/todo/cli.py").read_text()
+        return f"```python\n{source}{'MORE = 1' if 'Your last try' in text else 'def broken(:'}\n```"
+    first, *others = request["response_format"]["json_schema"]["schema"]["anyOf"]
+    if not others and "message" not in first["properties"]:
+        return json.dumps({name: each["enum"][0] for name, each in first["properties"].items()})
+    if "Add a constant." in text:
+        return DONE
+    return act("edit", changes=[{"path": "todo/cli.py", "change": "Add a constant."}])
+
+
+def test_each_mechanism_that_is_taken_away_changes_a_request_and_equal_requests_are_sent_once(agent):
+    def requests_sent(mechanism, task):
+        agent.endpoint.load([edit_once] * 30)
+        words = [mechanism, "--endpoint", agent.url, "--only", task, "--out", agent.outside]
+        subprocess.run([sys.executable, suite.HERE / "mechanisms.py", *words], env=agent.env, check=True)
+        return len(agent.endpoint.requests)
+
+    tasks = {"files": "todo-missing-id", "rename": "todo-rename-method", "fix": "todo-order"}
+    for mechanism in mechanisms.KINDS:
+        task = tasks.get(mechanism, "todo-two-tweaks")
+        sent = requests_sent(mechanism, task)
+        whole = json.loads((agent.outside / f"whole/{task}.json").read_text())
+        assert sent > (whole["requests"] if mechanism in (*tasks, "lookup") else 0), mechanism
+    shutil.rmtree(agent.outside / "whole")
+    assert requests_sent("verify", "todo-two-tweaks") == 0
