@@ -11,6 +11,7 @@ NEARBY = 200  # tokens
 Costs = dict[int, float]
 CPU_Q8_COSTS: Costs = {1: 1, 4: 3, 8: 3.3, 16: 6, 32: 11, 64: 21}  # measured on SmolLM2-360M, one thread
 CPU_COSTS: Costs = {1: 1, 4: 3.3, 8: 5.8, 16: 6.2, 32: 12, 64: 21}  # measured on SmolLM3-3B in Q4_K_M, one thread
+CPU_TILED_COSTS: Costs = {1: 1, 4: 3.4, 8: 5.3, 16: 5.3, 32: 7.6, 64: 11.3}  # those, scaled by timings of both kernels
 GPU_COSTS: Costs = {1: 1, 4: 1.3, 8: 1.8, 16: 2.5, 32: 3.5, 64: 5}  # an estimate
 
 

@@ -11,7 +11,7 @@ import llama_cpp
 import numpy as np
 
 from support.errors import Cancelled, Failure
-from support.model.embedded import drafting, machine
+from support.model.embedded import drafting, kernels, machine
 from support.model.embedded.states import DiskStates, MemoryStates, State
 from support.model.embedded.states import shared_start as shared_start
 from support.model.embedded.template import Template
@@ -20,7 +20,6 @@ from support.model.wire import Message
 c: Any = llama_cpp  # its ctypes signatures are narrower than what the functions take
 BATCH = 256
 LONGEST_WINDOW = {"CPU": 16_384, "GPU": 65_536}  # by default; a CPU needs minutes to read even that much
-BFLOAT16 = 30  # ggml's number for it
 STATE_VERSION = 2
 SEAM = "\U000f0000"  # a private character, put inside control markup that stands in a message
 MARKUP = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")
@@ -48,7 +47,12 @@ class Engine:
         c.llama_backend_init()
         self.threads = None if threads else machine.Threads()  # it watches the load while the model loads
         self.device = "GPU" if gpu_layers and c.llama_supports_gpu_offload() else "CPU"
+        self.is_tiled = self.device == "CPU" and kernels.has_fast_tiles()
         self.model = self._load(path, gpu_layers)
+        if self.is_tiled and not kernels.suits_tiles(self._file_type(), self._number("expert_count")):
+            c.llama_model_free(self.model)
+            self.is_tiled = False
+            self.model = self._load(path, gpu_layers)
         self.parameters = int(c.llama_model_n_params(self.model))
         self.vocabulary = c.llama_model_get_vocab(self.model)
         self.width = c.llama_vocab_n_tokens(self.vocabulary)
@@ -76,6 +80,7 @@ class Engine:
 
     def _load(self, path: Path, gpu_layers: int) -> Any:
         options = c.llama_model_default_params()
+        options.use_extra_bufts = not self.is_tiled  # repacked weights never reach the tiled kernel
         if self.device == "CPU":
             options.n_gpu_layers = 0
         else:
@@ -90,17 +95,24 @@ class Engine:
         c.llama_model_meta_val_str(self.model, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
 
+    def _number(self, key: str) -> int:
+        """One of the architecture's settings, or 0 if the model has none of that name."""
+        return int(self._metadata(f"{self._metadata('general.architecture')}.{key}") or 0)
+
+    def _file_type(self) -> int:
+        return int(self._metadata("general.file_type") or 0)
+
+    def _head_size(self) -> int:
+        heads = max(1, c.llama_model_n_head(self.model))
+        return self._number("attention.key_length") or int(c.llama_model_n_embd(self.model) // heads)
+
     def _cache_bytes_per_token(self) -> int:
         """Keys and values in 16 bits. This errs high for a hybrid model that does not say which layers attend."""
         if c.llama_model_is_recurrent(self.model):
             return 0
-        architecture = self._metadata("general.architecture")
-        layers = c.llama_model_n_layer(self.model) // int(
-            self._metadata(f"{architecture}.full_attention_interval") or 1
-        )
-        heads = max(1, c.llama_model_n_head(self.model))
-        head_size = self._metadata(f"{architecture}.attention.key_length") or c.llama_model_n_embd(self.model) // heads
-        return int(layers * (c.llama_model_n_head_kv(self.model) or heads) * int(head_size) * 4)
+        layers = c.llama_model_n_layer(self.model) // (self._number("full_attention_interval") or 1)
+        heads = c.llama_model_n_head_kv(self.model) or max(1, c.llama_model_n_head(self.model))
+        return int(layers * heads * self._head_size() * 4)
 
     def _context_options(self, threads: int) -> Any:
         options = c.llama_context_default_params()
@@ -108,8 +120,8 @@ class Engine:
         options.n_threads = options.n_threads_batch = threads
         if self.device == "CPU":  # there, flash attention makes the short batches of a step up to twice as slow
             options.flash_attn_type = c.LLAMA_FLASH_ATTN_TYPE_DISABLED
-            if b"AVX512_BF16 = 1" in c.llama_print_system_info():  # such a CPU multiplies this type without converting
-                options.type_k = options.type_v = BFLOAT16
+            architecture = self._metadata("general.architecture")
+            options.type_k, options.type_v = kernels.cache_types(architecture, self._head_size())
         return options
 
     def _open_context(self, options: Any, may_shrink: bool) -> Any:
@@ -128,8 +140,9 @@ class Engine:
     def _batch_costs(self) -> drafting.Costs:
         if self.device == "GPU":
             return drafting.GPU_COSTS
-        is_q8 = self._metadata("general.file_type") == str(c.LLAMA_FTYPE_MOSTLY_Q8_0)
-        return drafting.CPU_Q8_COSTS if is_q8 else drafting.CPU_COSTS
+        if self.is_tiled:
+            return drafting.CPU_TILED_COSTS
+        return drafting.CPU_Q8_COSTS if self._file_type() == c.LLAMA_FTYPE_MOSTLY_Q8_0 else drafting.CPU_COSTS
 
     def _template(self) -> Template:
         ends = (c.llama_vocab_bos(self.vocabulary), c.llama_vocab_eos(self.vocabulary))
