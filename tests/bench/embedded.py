@@ -20,7 +20,7 @@ from program import medians, row
 import llm
 import providers
 from real_models import gguf, llama_server
-from support.model.embedded import llama
+from support.model.embedded import kernels
 from support.setup import config
 
 TASKS = "shop-remove,todo-order,logstats-clients"  # a feature, a bug behind failing tests, and two parts
@@ -55,7 +55,7 @@ def replay(flags, requests):
 
 
 def replay_without_bfloat16(flags, requests):
-    with mock.patch.object(llama.c, "llama_print_system_info", return_value=b""):
+    with mock.patch.object(kernels, "features", return_value=kernels.features() - {"AVX512_BF16"}):
         return replay(flags, requests)
 
 
@@ -88,15 +88,14 @@ def main():
         with llama_server(model, WINDOW, args.threads, "--reasoning", "off") as url:  # as in the embedded model
             return replay({"endpoint": url}, requests)
 
-    got = medians(
-        args.repeats,
-        served=served,
-        embedded=lambda: in_own_process(replay, flags, requests),
-        float16=lambda: in_own_process(replay_without_bfloat16, flags, requests),
-    )
+    trials = {"served": served, "embedded": lambda: in_own_process(replay, flags, requests)}
+    if "AVX512_BF16" in kernels.features():
+        trials["without"] = lambda: in_own_process(replay_without_bfloat16, flags, requests)
+    got = medians(args.repeats, **trials)
     print("| What | Embedded | Beside | Ratio | Limit |\n|---|---|---|---|---|")
     row(f"{len(requests)} requests", got["embedded"][0], got["served"][0], "`llama-server`", 0.6, "s")
-    row("the same with a float16 cache", got["float16"][0], got["served"][0], "`llama-server`", 0.6, "s")
+    if "without" in got:
+        row("the same without AVX512-BF16", got["without"][0], got["served"][0], "`llama-server`", 0.6, "s")
     for name, (_, read, written) in got.items():
         print(f"{name}: {read:.0f} tokens read, {written:.0f} written", file=sys.stderr)
 
