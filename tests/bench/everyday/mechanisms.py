@@ -28,7 +28,9 @@ KINDS = {
     "reminder": ("rename", "two-part"),
     "verify": ("feature", "two-part"),
 }
-SECONDS = 3600  # shared replies take no time, so what ends a run is without.py's limit on requests
+SECONDS = 3600  # shared replies take no time, so what ends a run is the limit on requests
+REQUESTS = 10
+REQUESTS_FOR_A_BUG = 14  # the first test run, three repairs of four requests each, and the end
 
 
 def rate(task, mechanism, options):
@@ -36,7 +38,16 @@ def rate(task, mechanism, options):
     kept = out / f"{task.id}.json"
     if not kept.exists():
         out.mkdir(parents=True, exist_ok=True)
-        flags = ["--guidance", "small", "--replies", options.out / "replies", *options.flags]
+        requests = REQUESTS_FOR_A_BUG if task.kind == "bug" else REQUESTS
+        flags = [
+            "--guidance",
+            "small",
+            "--replies",
+            options.out / "replies",
+            "--requests",
+            str(requests),
+            *options.flags,
+        ]
         if mechanism:
             flags += ["--without", mechanism]
         changed = {"out": out, "flags": flags, "program": suite.HERE / "without.py", "seconds": SECONDS}

@@ -1,6 +1,6 @@
 """Tether with one mechanism of the `small` guidance taken away. mechanisms.py starts it in the place of llm.py.
 
-python tests/bench/everyday/without.py [--without MECHANISM] --replies FOLDER [llm.py's arguments]
+python tests/bench/everyday/without.py [--without MECHANISM] --replies FOLDER --requests N [llm.py's arguments]
 """
 
 import argparse
@@ -22,7 +22,6 @@ from extras.guidance.verifying import Verifying
 from support.errors import Failure
 from support.model.wire import Reply
 
-MOST_REQUESTS = 10
 # What differs between two runs of the same test command: the scratch folder, durations and addresses.
 PASSING = re.compile(r"everyday-\w+|\d+(?:\.\d+)? ?m?s\b|duration_ms:? [\d.]+|\([\d.]+ms\)|0x[0-9a-f]{6,}")
 
@@ -100,13 +99,13 @@ MECHANISMS = {
 }
 
 
-def share_replies(folder):
+def share_replies(folder, most_requests):
     """Give a request the reply that it got in an earlier run, so that two runs part only where their requests do."""
     complete, asked = providers.Provider.complete, Counter()
 
     def complete_once(provider, request, emit, cancel):
-        if asked.total() == MOST_REQUESTS:
-            raise Failure(f"Stopped after {MOST_REQUESTS} requests.")
+        if asked.total() == most_requests:
+            raise Failure(f"Stopped after {most_requests} requests.")
         key = PASSING.sub("", json.dumps([provider.model, asdict(request)]))
         asked[key] += 1  # a request that is sent again hopes for another reply
         kept = folder / hashlib.sha256(f"{asked[key]} {key}".encode()).hexdigest()
@@ -123,10 +122,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--without", choices=MECHANISMS)
     parser.add_argument("--replies", type=Path, required=True)
+    parser.add_argument("--requests", type=int, required=True, help="the run fails at the request after these")
     options, words = parser.parse_known_args()
     if options.without:
         MECHANISMS[options.without]()
-    share_replies(options.replies)
+    share_replies(options.replies, options.requests)
     return llm.main(words)
 
 
