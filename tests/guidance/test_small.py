@@ -106,17 +106,37 @@ def test_a_long_file_without_definitions_gets_a_window():
     assert part.start < 500 < part.end < part.start + 50 and part.replaced_by(part.text) == text
 
 
-def test_failing_tests_are_run_first_and_a_useless_repair_is_taken_back(agent):
+def test_failing_tests_are_run_first_and_one_edit_may_be_enough(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    run = agent.run(RUN_TESTS, EDIT, code(MENDED), RUN_TESTS, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert [list(offered(run.requests[n])) for n in (0, 1, 3)] == [["shell"], ["edit", "create"], ["shell"]]
+    assert agent.get("cart.py").decode() == MENDED and "passed." in run.err.splitlines()[-1]
+
+
+def test_a_useless_edit_and_a_useless_repair_are_each_taken_back(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)
     agent.put("other.py", "def unrelated():\n    return 1\n")
+    first = [edit("other.py"), code("def unrelated():\n    return 99\n"), RUN_TESTS]
     miss = [act("fix"), code("def unrelated():\n    return 2\n"), code("def unrelated():\n    return 2\n"), RUN_TESTS]
     hit = [act("fix"), code("def total(prices):\n    return sum(prices)\n"), code(MENDED), RUN_TESTS]
-    run = agent.run(RUN_TESTS, *miss, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
-    assert [list(offered(run.requests[n])) for n in (0, 1, 4, 5)] == [["shell"], ["fix"], ["shell"], ["fix"]]
-    assert "assert 2 == 3" in text_of(run.requests[2]) and run.requests[6]["temperature"] > 0
+    run = agent.run(RUN_TESTS, *first, *miss, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert [list(offered(run.requests[n])) for n in (4, 7, 8)] == [["fix"], ["shell"], ["fix"]]
+    assert "assert 2 == 3" in text_of(run.requests[5]) and "return 99" not in text_of(run.requests[5])
+    assert run.requests[5]["temperature"] == 0 and run.requests[9]["temperature"] > 0
     assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"def unrelated():\n    return 1\n")
     assert "passed." in run.err.splitlines()[-1]
+
+
+def test_an_edit_that_made_a_test_pass_stays_for_the_repair(agent):
+    agent.put("cart.py", CART)
+    agent.put("other.py", "LIMIT = 1\n")
+    agent.put("test_cart.py", f"import other\n{TEST}\n\ndef test_limit():\n    assert other.LIMIT == 2\n")
+    first = [edit("other.py"), code("LIMIT = 2\n"), RUN_TESTS]
+    hit = [act("fix"), code(MENDED), code(MENDED), RUN_TESTS]
+    agent.run(RUN_TESTS, *first, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"LIMIT = 2\n")
 
 
 def test_each_repair_is_shown_another_failure_and_one_that_changes_nothing_is_not_written(agent):

@@ -52,7 +52,7 @@ def is_repairing(now: Progress) -> bool:
     """Whether the tests failed from the start and still do, so that `fix` is all there is to choose."""
     if "fix" not in now.agent.offered() or now.is_question or not (now.failed_from_the_start and now.tests_fail):
         return False
-    return not (MISSING_MODULE.search(now.failure()) or _last_was_refused(now))
+    return not (now.may_try_an_edit or MISSING_MODULE.search(now.failure()) or _last_was_refused(now))
 
 
 def tests_are_due(now: Progress) -> bool:

@@ -98,6 +98,8 @@ class Progress:
     @property
     def is_retrying(self) -> bool:
         """The likeliest reply has been tried and has failed, so the next should be another."""
+        if self.task.attempt == 1 and self.repairs == 1 and self.actions[-1].action == "fix":
+            return False  # an edit may have failed, but the request for a diagnosis is new
         edit_failed = any(turn.action == "edit" and self.ended(turn, "failed") for turn in self.actions)
         return self.task.attempt > 1 or self.failures_after_edits > 0 or self.repairs > 1 or edit_failed
 
@@ -106,9 +108,19 @@ class Progress:
         return sum(turn.action == "fix" for turn in self.actions)
 
     @property
+    def may_try_an_edit(self) -> bool:
+        """A task about failing tests gets one ordinary edit, which is quicker than a diagnosis and often enough."""
+        has_tried = any(turn.action in ("edit", "create", "rename", "fix") for turn in self.actions)
+        return self.speaks_of_failing_tests and self.task.attempt == 1 and not has_tried and len(self.actions) < 4
+
+    @property
     def repairs_were_useless(self) -> bool:
         """Whether the task has done nothing but repairs, and as many tests fail as at its start."""
-        only_repairs = all(turn.action == "fix" or turn.topic == self.test_command for turn in self.actions)
+        work = [turn.action for turn in self.actions if turn.topic != self.test_command]
+        work = [action for action in work if action not in ("read", "grep")]
+        if self.speaks_of_failing_tests and work[:1] == ["edit"]:
+            del work[0]
+        only_repairs = all(action == "fix" for action in work)
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
         first, last = (len(FAILED_TEST.findall(self.task.checks[index]["output"])) for index in (0, -1))

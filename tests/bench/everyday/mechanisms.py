@@ -30,7 +30,7 @@ KINDS = {
 }
 SECONDS = 3600  # shared replies take no time, so what ends a run is the limit on requests
 REQUESTS = 10
-REQUESTS_FOR_A_BUG = 14  # the first test run, three repairs of four requests each, and the end
+REQUESTS_FOR_A_BUG = 14  # the first test run, an edit and its test, two repairs, one retry and the end
 
 
 def rate(task, mechanism, options):
