@@ -161,6 +161,24 @@ def test_a_repair_is_found_among_other_code_blocks_and_is_never_a_test(agent):
     assert agent.get("cart.py").decode() == MENDED
 
 
+@pytest.mark.parametrize(
+    ("task", "path", "is_written"),
+    [
+        ("Mend total.", "test_cart.py", False),
+        ("Mend total.", "test_new.py", True),
+        ("Add a test.", "test_cart.py", True),
+    ],
+)
+def test_create_rewrites_a_test_only_when_asked(agent, task, path, is_written):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    weakened = TEST.replace("3", "2")
+    script = [act("create", path=path, change="Expect two instead."), *([code(weakened)] if is_written else []), DONE]
+    run = agent.run(*script, task=task, args=[*SMALL, "--no-verify"])
+    assert agent.get(path).decode() == (weakened if is_written else TEST)
+    assert ("The tests stay as they are" in run.told) != is_written
+
+
 @pytest.mark.parametrize(("task", "tests_change"), [("Mend total.", False), ("Mend total and add a test.", True)])
 def test_one_edit_changes_several_files_but_tests_only_when_asked(agent, task, tests_change):
     for name, text in {"cart.py": CART, "a.py": "x = 1\n", "test_cart.py": TEST}.items():

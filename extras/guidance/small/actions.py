@@ -38,6 +38,8 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
 
     def create(work: Workdir, path: str, change: str) -> Observation:
         """Make a new file. Say in plain words what it must hold."""
+        if work.path(path).exists():  # then it is an edit, and must not get round the guard on tests
+            return _edit(agent, [Change(path, change)])
         return _rewrite(agent, path, change)
 
     def fix(work: Workdir) -> Observation:
