@@ -201,6 +201,9 @@ def test_the_model_is_shown_where_the_tasks_words_stand(agent):
     assert text_of(run.requests[0]).endswith("cart.py, in count: return len(prices)\nstore.py: FILE = 'cart.json'")
     run = agent.run(DONE, task="Who calls total, and with which prices?", args=SMALL)
     assert text_of(run.requests[0]).endswith("words of the task:\ncart.py: def total(prices):")
+    agent.put("tool.py", "SCRIPT = 'cart.py'\n")
+    run = agent.run(DONE, task="What is in cart.py?", args=SMALL)
+    assert "words of the task" not in text_of(run.requests[0])
 
 
 def test_searching_is_offered_only_where_some_file_is_not_shown(agent):

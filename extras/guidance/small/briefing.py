@@ -95,6 +95,8 @@ def whereabouts(agent: Agent, task: str) -> str:
     defined = {each.name.rpartition(".")[2] for found in definitions.values() for each in found}
     terms = ["".join(groups) for groups in TERM.findall(task)]
     terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
+    # A file's name would find only the lines that import it, and those draw the model to the wrong file.
+    terms = [term for term in terms if not any(f"/{name}".endswith(f"/{term}") for name in sources)]
     lines = [(name, number, line) for name, text in files.items() for number, line in enumerate(text.split("\n"), 1)]
     found = []
     for term in dict.fromkeys(terms):
