@@ -222,6 +222,8 @@ class Embedded(Provider):
         path = models.find(self.target.model, lambda text: emit("notice", text=text))
         self.engine = Engine(path, self.settings.context, self.settings.threads, self.settings.gpu_layers)
         self.model, self.window, self.parameters = path.stem, self.engine.window, self.engine.parameters
+        if self.engine.is_cramped():
+            emit("notice", text="GPU memory is nearly full. If llama.cpp aborts, lower --context or --gpu-layers.")
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         from support.model.embedded import decoding

@@ -32,7 +32,7 @@ MODULES = {
     "acp": ("acp",),
     "images": ("PIL",),
 }
-BUILD_CPU_MINUTES = 4
+BUILD_CPU_MINUTES, CUDA_BUILD_CPU_MINUTES = 4, 110
 started_by_run = os.environ.pop("TETHER_RUN", "") == "1"  # popped, so that no child inherits it
 
 
@@ -98,7 +98,8 @@ def _llama_wheel(requirement: str, tell: Callable[[str], None]) -> Path:
     folder = places.private(places.cache_home() / "wheels" / key)
     if not any(folder.glob("*.whl")):
         cores = os.cpu_count() or 1
-        tell(f"Building llama.cpp, once: about {max(1, round(BUILD_CPU_MINUTES / cores))} min on {cores} cores.")
+        minutes = CUDA_BUILD_CPU_MINUTES if "GGML_CUDA=ON" in options.upper() else BUILD_CPU_MINUTES
+        tell(f"Building llama.cpp, once: about {max(1, round(minutes / cores))} min on {cores} cores.")
         lean = f"-DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE={places.PROGRAM}/support/setup/lean_llama.cmake'"
         env = {"CMAKE_ARGS": f"{lean} {options}", "CMAKE_BUILD_PARALLEL_LEVEL": str(cores)}
         _pip("wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", str(folder), requirement, env=env)

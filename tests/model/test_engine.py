@@ -27,7 +27,7 @@ ALWAYS_THINKS = TURNS + "{{ '<think>\\n' }}"
 
 @pytest.fixture(scope="module")
 def loaded():
-    return Engine(gguf(), 1024, 1, 0)
+    return Engine(gguf(), 1024, 1, -1)
 
 
 @pytest.fixture
@@ -60,12 +60,12 @@ def test_two_conversations_take_turns_and_each_keeps_its_cache(engine):
 
 def test_a_hybrid_model_goes_on_from_a_saved_state(tmp_path):
     path = random_hybrid(tmp_path / "hybrid.gguf")
-    engine = Engine(path, 1024, 1, 0)
+    engine = Engine(path, 1024, 1, -1)
     assert not engine.can_rewind
     first = generate(engine, Request(turns(STORY), 6, None, 0))
     generate(engine, Request(turns(CODE), 6, None, 0))
     longer = Request(turns(STORY, "Not what it wrote.", "Go on."), 12, None, 0)
-    second, afresh = generate(engine, longer), generate(Engine(path, 1024, 1, 0), longer)
+    second, afresh = generate(engine, longer), generate(Engine(path, 1024, 1, -1), longer)
     assert second.cached_tokens >= first.prompt_tokens - 2 and afresh.cached_tokens == 0
     assert second.text == afresh.text != first.text
 

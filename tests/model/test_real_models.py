@@ -25,7 +25,7 @@ def events_of(run, kind):
 
 @pytest.fixture(scope="module")
 def engine():
-    return Engine(gguf(), 1024, 1, 0)
+    return Engine(gguf(), 1024, 1, -1)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import llama_cpp
 import numpy as np
 
 from support.errors import Cancelled, Failure
-from support.model.embedded import drafting, kernels, machine
+from support.model.embedded import drafting, gpu, kernels, machine
 from support.model.embedded.states import DiskStates, MemoryStates, State
 from support.model.embedded.states import shared_start as shared_start
 from support.model.embedded.template import Template
@@ -83,12 +83,16 @@ class Engine:
         options.use_extra_bufts = not self.is_tiled  # repacked weights never reach the tiled kernel
         if self.device == "CPU":
             options.n_gpu_layers = 0
+            options.devices = ctypes.addressof(gpu.NO_DEVICES)  # or long batches would still go to a GPU
         else:
             options.n_gpu_layers = 999 if gpu_layers < 0 else gpu_layers
+        complaints.clear()
         model = c.llama_model_load_from_file(os.fsencode(path), options)
-        if not model:
-            raise Failure(f"llama.cpp cannot load {path}: {' '.join(complaints[:1])}")
-        return model
+        if model:
+            return model
+        if self.device == "GPU" and "failed to allocate" in " ".join(complaints):
+            raise Failure(f"{path.name} does not fit in the GPU's free memory. Put less there with --gpu-layers N.")
+        raise Failure(f"llama.cpp cannot load {path}: {' '.join(complaints[:1])}")
 
     def _metadata(self, key: str) -> str:
         buffer = ctypes.create_string_buffer(128)
@@ -125,17 +129,23 @@ class Engine:
         return options
 
     def _open_context(self, options: Any, may_shrink: bool) -> Any:
-        """A GPU's free memory shows only by trying, so a window that the user did not set is halved until it fits."""
+        """What a window takes of a GPU shows only by trying, so one that the user did not set is halved to fit."""
         while True:
             options.n_ctx = self.window
             context = c.llama_init_from_model(self.model, options)
-            if context:
+            is_last_try = not may_shrink or self.window <= machine.SMALLEST_WINDOW
+            if context and (is_last_try or not self.is_cramped()):
                 return context
-            if not may_shrink or self.window <= machine.SMALLEST_WINDOW:
+            if is_last_try:
                 raise Failure(
                     f"There is no room for a window of {self.window:,} tokens. Lower --context or --gpu-layers."
                 )
-            self.window //= 2
+            if context:
+                c.llama_free(context)
+            self.window = max(self.window // 2, machine.SMALLEST_WINDOW)
+
+    def is_cramped(self) -> bool:
+        return self.device == "GPU" and gpu.is_nearly_full()
 
     def _batch_costs(self) -> drafting.Costs:
         if self.device == "GPU":

@@ -31,11 +31,12 @@ def read(engine: Engine, prompt: list[int], request: Request, progress: OnProgre
         if saved:
             engine.restore(saved)
     reused = len(engine.tokens)
+    is_long = len(wanted) - reused > CPU_STEP
 
     def evaluate_to(length: int) -> None:
         step = CPU_STEP if engine.device == "CPU" else BATCH
         while len(engine.tokens) < length:
-            if len(wanted) - reused > step:
+            if is_long:
                 progress(len(engine.tokens) - reused, len(wanted) - reused)
             engine.evaluate(prompt[len(engine.tokens) : length][:step], 0, cancel)
 
@@ -46,7 +47,7 @@ def read(engine: Engine, prompt: list[int], request: Request, progress: OnProgre
         # The template may show this turn differently once it is past, so the state is kept from before it differs.
         evaluate_to(shared_start(engine.prompt(request.messages + NEXT_TURNS, think), wanted))
         engine.in_memory.add(engine.state())
-    if len(wanted) - reused > CPU_STEP:
+    if is_long:
         evaluate_to(len(wanted))
         progress(len(wanted) - reused, len(wanted) - reused)
     return reused
