@@ -89,7 +89,7 @@ class Guidance:
         return agent.conversation.messages(examples=False)
 
     def schema(self, agent: "Agent") -> Schema:
-        return {"anyOf": [tool.variant() for tool in agent.offered().values()]}
+        return {"anyOf": [tool.plain_variant for tool in agent.offered().values()]}
 
     def adjust(self, agent: "Agent", wanted: Request) -> Request:
         return wanted
@@ -226,6 +226,7 @@ class Agent:
         try:
             entry, changes = snapshots.task, snapshots.finish(self.work.shell.has_worked())
             entry = None if entry is None or snapshots.is_undone(entry) else entry
+            self.work.shell.stand_down()
         except (Failure, KeyboardInterrupt) as error:
             result = self.recorder.fail(error)
         self.cancel.clear()

@@ -1,5 +1,6 @@
 """How an action is described to a model, and how the arguments in a reply are checked against that."""
 
+from functools import cached_property
 from typing import Any
 
 from support.model import aliases, schema
@@ -15,7 +16,7 @@ class Action:
     parameters: list[schema.Parameter]
     is_foreign: bool  # its arguments reach it as they were given
 
-    @property
+    @cached_property
     def is_nested(self) -> bool:
         """Whether the arguments go under `arguments` in a reply, instead of beside `action`."""
         return self.is_foreign or any(each.name in RESERVED for each in self.parameters)
@@ -30,6 +31,10 @@ class Action:
         }
 
     def signature(self) -> str:
+        return self._signature
+
+    @cached_property
+    def _signature(self) -> str:
         if self.is_nested:
             return f"{self.name}(arguments: {{{', '.join(each.describe(with_type=True) for each in self.parameters)}}})"
         described = (each.describe(with_type=each.kind not in schema.TYPES) for each in self.parameters)
@@ -43,6 +48,11 @@ class Action:
             return schema.record(head | {"arguments": schema.OBJECT}, [*head, "arguments"])
         own = {each.name: narrower.get(each.name, each.schema) for each in self.parameters}
         return schema.record(head | own, [*head, *self.json_schema["required"]])
+
+    @cached_property
+    def plain_variant(self) -> schema.Schema:
+        """`variant()`, made once and shared by all requests. Do not change it."""
+        return self.variant()
 
     def as_action(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A call of this action as the model writes it."""

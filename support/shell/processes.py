@@ -9,16 +9,20 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 
 from support.errors import Cancelled, Failure
 from support.masking import Mask
 from support.shell.output import Output as Output
 from support.shell.sandbox import Sandbox
+from support.shell.standby import WAIT, Launch, Standby, hand_over
 from support.workspace.undo.pruning import ScratchFolder
 
 MOST_JOBS = 16
 STOPPED_OUTPUT = 4000  # characters that the model gets of a command that the user stopped
+# The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
+RUN = 'printf "\\0" || exit; _command=$1; shift; eval " $_command"'
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR"), "false"),
@@ -44,20 +48,21 @@ class Process:
         self.over = threading.Event()
         self.is_up = False
         self.contained = shell.sandbox.program is not None
-        # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
-        inner = [shell.program, "-c", 'printf "\\0" || exit; _command=$1; shift; eval " $_command"', "bash", command]
+        self.lifeline: int | None = None
+        if "\0" in command:
+            raise Failure("A command cannot hold a NUL character.")
+        if shell.can_wait:
+            encoded = os.fsencode(command)
+            self.process = shell.waiting(git, writable)
+            hand_over(self.process, encoded)
+        else:
+            self._start_with_command(shell, git, writable)
+
+    def _start_with_command(self, shell: "Shell", git: bool, writable: tuple[Path, ...]) -> None:
         watched, self.lifeline = os.pipe()
         try:
-            self.process = subprocess.Popen(
-                shell.sandbox.wrap(inner, shell.scratch(), watched, git, writable),
-                cwd=shell.sandbox.root,
-                env=shell.environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=() if self.contained else (watched,),
-                start_new_session=True,
-            )
+            launch = shell.launch([RUN, "bash", self.command], git, writable, watched)
+            self.process = launch.start(subprocess.DEVNULL, () if self.contained else (watched,))
         except BaseException:
             os.close(self.lifeline)
             raise
@@ -80,7 +85,8 @@ class Process:
                         self.status = self.process.wait()
                         break
         finally:
-            os.close(self.lifeline)
+            if self.lifeline is not None:
+                os.close(self.lifeline)
             if self.contained and self.status is None:
                 self.process.kill()
                 self._take(self.process.communicate()[0])  # the pipe closes when the namespace's last process is gone
@@ -130,6 +136,12 @@ class Shell:
         self.jobs: list[Process] = []
         self._was_busy = False
         self._scratch: ScratchFolder | None = None
+        self._standby: Standby | None = None
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether the shell is started first and then given its command."""
+        return self.sandbox.program is not None and self.program.endswith("/bash")
 
     def scratch(self) -> Path:
         self._scratch = self._scratch or ScratchFolder()
@@ -146,6 +158,31 @@ class Shell:
                 env[variable] = f"{scratch}/{name}"
         env.pop("SSH_AUTH_SOCK", None)
         return env | {"TMPDIR": scratch}
+
+    def launch(self, script: list[str], git: bool, writable: tuple[Path, ...] = (), lifeline: int = -1) -> Launch:
+        words = self.sandbox.wrap([self.program, "-c", *script], self.scratch(), lifeline, git, writable)
+        return Launch(words, self.sandbox.root, self.environment())
+
+    def waiting(self, git: bool, writable: tuple[Path, ...]) -> subprocess.Popen[bytes]:
+        """A shell in a sandbox that waits for a command: the one on standby if it still fits, else a new one."""
+        launch = self.launch([WAIT, "bash"], git, writable)
+        if self._standby and self._standby.fits(launch):
+            standby, self._standby = self._standby, None
+            return standby.take()
+        self.stand_down()
+        return launch.start(subprocess.PIPE)
+
+    def _stand_by(self, git: bool) -> None:
+        # A job could swap a path while it is being mounted, and what BASH_ENV names must run when the command does.
+        if self.can_wait and not self.busy and not os.environ.get("BASH_ENV"):
+            with suppress(OSError):  # the next command meets the same fault, and reports it
+                self._standby = Standby(self.launch([WAIT, "bash"], git))
+
+    def stand_down(self) -> None:
+        """No command is expected for now."""
+        standby, self._standby = self._standby, None
+        if standby:
+            standby.dismiss()
 
     def run(
         self,
@@ -165,6 +202,7 @@ class Shell:
         if cancel.is_set():
             output = process.output.text(STOPPED_OUTPUT).rstrip() or "(none)"
             raise Cancelled(f"The user stopped this command while it ran. Its output until then:\n{output}")
+        self._stand_by(git)
         return process
 
     def job(self, number: int) -> Process:
@@ -203,6 +241,7 @@ class Shell:
         return worked
 
     def close(self) -> None:
+        self.stand_down()
         for job in self.jobs:
             job.stop.set()
         for job in self.jobs:
