@@ -272,7 +272,7 @@ class Workdir:
         path = self.path(name)
         if not path.exists():
             raise Failure(f"There is no {name}.{similar(name, self.tree.walk(2000))}")
-        if self.is_secret(path) or (path.is_file() and files.secret_name(Path(name))):
+        if self.is_secret(path) or (files.secret_name(Path(name)) and path.is_file()):
             self.permit(f"Open {self.name(path)}, which may hold secrets.", Place.GUARDED)
         return path
 

@@ -59,11 +59,16 @@ class Screen:
         write(sys.stderr, text)
 
     def say(self, text: str, style: str = "", end: str = "\n") -> None:
+        self.say_all([(style, text)], end)
+
+    def say_all(self, lines: list[tuple[str, str]], end: str = "\n") -> None:
+        """One or more lines, each a style and a text, in one write."""
         with self.lock:
             self.footer([])
             start = "\n" if self._is_line_open and end else ""
-            self.write(start + self.styled(visible(text), style) + end)
-            self.last_line, self._is_line_open = text, not (text + end).endswith("\n")
+            self.write(start + "\n".join(self.styled(visible(text), style) for style, text in lines) + end)
+            self.last_line = lines[-1][1]
+            self._is_line_open = not (self.last_line + end).endswith("\n")
 
     def footer(self, lines: list[str]) -> None:
         """Show these lines in place of the last ones, with the cursor at their end."""

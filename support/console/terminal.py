@@ -73,8 +73,9 @@ class Terminal:
                 self.status(f"{self._activity.doing()} {self._activity.detail}" if kind in ARRIVING else "")
             if kind == "end" and event["status"] == "completed" and not self.as_json and "agent" not in event:
                 self._final(event["message"])
-            for style, text in self._output_lines(event) + self.narrator.lines(event):
-                self.say(text, style)
+            lines = self._output_lines(event) + self.narrator.lines(event)
+            if lines:
+                self.screen.say_all(lines)
 
     def _output_lines(self, event: Event) -> list[describing.Line]:
         """A screen gets whole lines, and shows the unfinished one in its footer. A log gets output as it comes."""

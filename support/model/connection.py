@@ -67,7 +67,7 @@ class Connection:
 
         with self._translated():
             options = {"headers": {"Content-Type": "application/json", **self.headers()}}
-            content = json.dumps(body).encode()
+            content = json.dumps(body, check_circular=False).encode()
             response = self.client.post(path, content=content, cast_to=httpx2.Response, stream=True, options=options)
             self.reached = True
             yield from wire.events(response)

@@ -38,6 +38,7 @@ class Exchange:
         self.thinks = False
         self.schema_faults = 0
         self.skip_schema = False  # for the next reply only
+        self._measured: tuple[list[Any], int] = ([], 0)  # the last schema, and its length
 
     def learn(self, **facts: Any) -> None:
         self.dialect = replace(self.dialect, **facts)
@@ -89,8 +90,16 @@ class Exchange:
             return Reply("".join(watch.parts)[:2000], cut=True)
         if has_schema and reply.thinking_length and not reply.cut and not reply.text.strip():
             raise BadGeneration("The reply holds only thinking.", schema_is_cause=True)
-        reply.schema_length = len(json.dumps([body.get(name) for name in (*services.SCHEMA_KEYS, "tools")]))
+        reply.schema_length = self._schema_length(body)
         return reply
+
+    def _schema_length(self, body: Json) -> int:
+        parts = [body.get(name) for name in (*services.SCHEMA_KEYS, "tools")]
+        known, length = self._measured
+        if parts != known:
+            length = len(json.dumps(parts))
+            self._measured = parts, length
+        return length
 
     def _adapt(self, dialect: Dialect, body: Json, refusal: Refused, channel: Channel) -> None:
         adapted = services.adapt(dialect, body, str(refusal))

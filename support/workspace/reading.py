@@ -71,8 +71,9 @@ class Reader:
 
     def show(self, path: Path, wanted: Range, limit: int, convert: Callable[[bytes], str] | None = None) -> str:
         """Some lines of a file. `convert` gives the text of a format that is not plain text."""
-        binary = f"{path.name} is a binary file of {size(path.stat().st_size)}."
-        if path.is_file() and path.stat().st_size > files.LARGEST and not convert:
+        length = path.stat().st_size
+        binary = f"{path.name} is a binary file of {size(length)}."
+        if length > files.LARGEST and path.is_file() and not convert:
             with path.open("rb") as file:
                 if textfile.decode(file.read(8192)) is None:
                     return binary

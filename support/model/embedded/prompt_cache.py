@@ -13,6 +13,7 @@ from support.model.wire import Message, Request
 
 WORTH_KEEPING = 48  # tokens; fewer are evaluated again about as quickly as a state is copied
 CPU_STEP = 64  # tokens between two reports of progress, and two chances to cancel or to change the thread count
+TILED_STEP = 128  # that kernel is quicker, but pays for each batch about as much as for 25 tokens
 NEXT_TURNS: list[Message] = [{"role": "assistant", "content": "."}, {"role": "user", "content": "."}]
 OnProgress = Callable[[int, int], None]
 
@@ -31,10 +32,10 @@ def read(engine: Engine, prompt: list[int], request: Request, progress: OnProgre
         if saved:
             engine.restore(saved)
     reused = len(engine.tokens)
+    step = _step(engine)
     is_long = len(wanted) - reused > CPU_STEP
 
     def evaluate_to(length: int) -> None:
-        step = CPU_STEP if engine.device == "CPU" else BATCH
         while len(engine.tokens) < length:
             if is_long:
                 progress(len(engine.tokens) - reused, len(wanted) - reused)
@@ -51,6 +52,12 @@ def read(engine: Engine, prompt: list[int], request: Request, progress: OnProgre
         evaluate_to(len(wanted))
         progress(len(wanted) - reused, len(wanted) - reused)
     return reused
+
+
+def _step(engine: Engine) -> int:
+    if engine.device == "GPU":
+        return BATCH
+    return TILED_STEP if engine.is_tiled else CPU_STEP
 
 
 def _reusable(engine: Engine, cached: list[int], wanted: list[int]) -> int:
