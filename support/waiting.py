@@ -1,15 +1,35 @@
 """Wait for blocking work in a way that the user can cancel."""
 
+import os
 import queue
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from support.errors import Cancelled
 
 T = TypeVar("T")
+Inbox = queue.SimpleQueue[Callable[[], None]]
+_idle: list[Inbox] = []  # of the threads that wait for more work
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    """Like a ThreadPoolExecutor, but work that was abandoned does not hold up the program's exit."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = Inbox()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(work)
+
+
+def _serve(inbox: Inbox) -> None:
+    while True:
+        inbox.get()()
+        _idle.append(inbox)
 
 
 def interruptible(
@@ -31,7 +51,7 @@ def interruptible(
         except BaseException as error:
             arrived.put((None, error))
 
-    threading.Thread(target=produce, daemon=True).start()
+    _in_background(produce)
     try:
         while not cancel.is_set():
             if time.monotonic() > deadline:

@@ -16,6 +16,7 @@ from support.model.wire import Json
 
 CONNECT_SECONDS = 8  # also for a listing
 CLIENT_CLASSES = {"openai": "OpenAI", "anthropic": "Anthropic"}
+PER_REQUEST_TELEMETRY = ("x-stainless-retry-count", "x-stainless-read-timeout")
 
 
 def client_options(endpoint: str, key: str | None, stall_seconds: int) -> dict[str, Any]:
@@ -42,13 +43,16 @@ class Connection:
         self.url, self.headers = url, headers
         self.client = getattr(deferred.load(package), CLIENT_CLASSES[package])(base_url=url, **options())
         self.errors = import_module(f"{package}._exceptions")
+        # The client's telemetry tells each server about this machine, and is half of a request's headers.
+        telemetry = [name for name in self.client.default_headers if name.startswith("X-Stainless-")]
+        self.omitted = dict.fromkeys([*telemetry, *PER_REQUEST_TELEMETRY], import_module(f"{package}._types").omit)
         self.reached = False  # whether the server has ever answered
         if package == "openai" and services.maker_at(url) != "openai":
             self.client.organization = self.client.project = None  # OPENAI_ORG_ID is for OpenAI alone
 
     def get(self, path: str, question: Json | None = None) -> Json:
         """A JSON object from the server, or an empty one if it has no such route. A `question` is sent by POST."""
-        options = {"timeout": CONNECT_SECONDS, "headers": self.headers()}
+        options = {"timeout": CONNECT_SECONDS, "headers": self.omitted | self.headers()}
         try:
             with self._translated():
                 if question:
@@ -66,7 +70,7 @@ class Connection:
         import httpx2
 
         with self._translated():
-            options = {"headers": {"Content-Type": "application/json", **self.headers()}}
+            options = {"headers": {"Content-Type": "application/json", **self.omitted, **self.headers()}}
             content = json.dumps(body, check_circular=False).encode()
             response = self.client.post(path, content=content, cast_to=httpx2.Response, stream=True, options=options)
             self.reached = True
