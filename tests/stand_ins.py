@@ -128,6 +128,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def authorised(self):
+        self.server.header_names.update(name.lower() for name in self.headers)
         self.server.keys.append(key := self.headers.get("Authorization", "").removeprefix("Bearer "))
         if key not in self.server.valid:
             self.send(401, {"error": {"message": "Incorrect API key", "type": "authentication_error"}})
@@ -295,6 +296,7 @@ class StandIn(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = self.origin + self.base
         self.script, self.requests, self.refused, self.keys, self.grants = [], [], [], [], []
+        self.header_names = set()
         self.valid, self.overflows = [KEY], 0
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 

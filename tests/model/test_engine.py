@@ -104,11 +104,15 @@ def test_the_thinking_block_is_open_only_for_thinking(source):
     assert Template(TURNS, "", "").thinking is None
 
 
-def test_progress_is_told_only_for_a_long_read(engine):
+@pytest.mark.parametrize(("device", "is_tiled", "batches"), [("CPU", False, 3), ("CPU", True, 2), ("GPU", False, 1)])
+def test_progress_is_told_only_for_a_long_read(engine, monkeypatch, device, is_tiled, batches):
+    monkeypatch.setattr(engine, "device", device)
+    monkeypatch.setattr(engine, "is_tiled", is_tiled)
     told = []
     reply = generate(engine, Request(turns(STORY), 1), on_progress=lambda *counts: told.append(counts))
     total = reply.prompt_tokens - 1
     assert told[0] == (0, total) and told[-1] == (total, total) and told == sorted(told)
+    assert len(told) == batches + 1
     generate(engine, Request(turns(STORY), 1), on_progress=lambda *_: pytest.fail("nothing was left to read"))
 
 

@@ -38,6 +38,12 @@ def server(request):
         yield server
 
 
+def test_no_server_is_told_about_the_machine(open_agent, server):
+    assert open_agent(server, DONE).result.status == "completed"
+    kept = {"x-stainless-timeout"} if server.service == "anthropic" else set()  # how long the client will wait
+    assert "user-agent" in server.header_names and {name for name in server.header_names if "stainless" in name} == kept
+
+
 @pytest.mark.parametrize("native", [False, True])
 def test_a_task_runs_and_tokens_are_counted(agent, open_agent, server, native):
     made = open_agent(server, WRITE, act("read", path="a.txt"), DONE, native_tools=native, temperature=0.1)

@@ -3,14 +3,14 @@
 import ctypes
 from typing import Any
 
-from llama_cpp._ggml import libggml
+from llama_cpp import llama_cpp
 
 # Kernels and scratch space take memory only once they are used, and ggml aborts the process if there is none.
 HEADROOM = 512 * 2**20
 DEDICATED = 1  # ggml's number for a GPU with memory of its own
 NO_DEVICES = (ctypes.c_void_p * 1)()
 
-ggml: Any = libggml
+ggml: Any = llama_cpp._lib  # its symbols include those of the libraries that it loads
 ggml.ggml_backend_dev_get.restype = ctypes.c_void_p
 
 
