@@ -50,11 +50,11 @@ class Recorder:
 
     def _store(self, event: Event) -> None:
         """The journal begins with the first task. What the user set or showed before it follows that event."""
-        if not self.journal.id and event["type"] in ("trust", "plan", "note"):
+        if not self.journal.path and event["type"] in ("trust", "plan", "note"):
             self._early.append(event)
             return
         self.journal.append(event)
-        while self.journal.id and self._early:
+        while self.journal.path and self._early:
             self.journal.append(self._early.pop(0))
 
     def begin_task(self, title: str) -> None:
@@ -99,9 +99,11 @@ class Recorder:
         self.emit("instruction", text=whole, **self._images(attachments))
 
     def _images(self, observations: list[Observation]) -> dict[str, Any]:
+        shown = [image for each in observations for image in each.images]
+        if not shown:
+            return {}
         folder = self.journal.folder / f"{self.journal.id}.images"
-        stored = [images.store(folder, image) for each in observations for image in each.images]
-        return {"images": stored} if stored else {}
+        return {"images": [images.store(folder, image) for image in shown]}
 
     def _absorb(self, event: Event) -> None:
         if "agent" not in event or event["type"] == "usage":

@@ -4,7 +4,6 @@ Only the client's plain `get` and `post` are used: its typed methods walk every 
 would cost more than the rest of a step.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -46,6 +45,7 @@ class Connection:
         # The client's telemetry tells each server about this machine, and is half of a request's headers.
         telemetry = [name for name in self.client.default_headers if name.startswith("X-Stainless-")]
         self.omitted = dict.fromkeys([*telemetry, *PER_REQUEST_TELEMETRY], import_module(f"{package}._types").omit)
+        self.encoder = wire.BodyEncoder()
         self.reached = False  # whether the server has ever answered
         if package == "openai" and services.maker_at(url) != "openai":
             self.client.organization = self.client.project = None  # OPENAI_ORG_ID is for OpenAI alone
@@ -71,7 +71,7 @@ class Connection:
 
         with self._translated():
             options = {"headers": {"Content-Type": "application/json", **self.omitted, **self.headers()}}
-            content = json.dumps(body, check_circular=False).encode()
+            content = self.encoder.encode(body)
             response = self.client.post(path, content=content, cast_to=httpx2.Response, stream=True, options=options)
             self.reached = True
             yield from wire.events(response)

@@ -32,6 +32,13 @@ class Malformed(ValueError):
 
 def read_object(text: str, start: int) -> tuple[dict[str, Any], int]:
     """The object whose brace is at `start`, and the index after it."""
+    try:
+        return DECODER.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return _repaired(text, start)
+
+
+def _repaired(text: str, start: int) -> tuple[dict[str, Any], int]:
     tokens: list[tuple[str, str]] = []
     depth, end = 0, start
     while depth or not tokens:
@@ -43,7 +50,7 @@ def read_object(text: str, start: int) -> tuple[dict[str, Any], int]:
         depth += (token[kind] == "{") - (token[kind] == "}")
         end = token.end()
     try:
-        return json.loads(_strict(tokens), strict=False, object_pairs_hook=_unique), end
+        return DECODER.decode(_strict(tokens)), end
     except json.JSONDecodeError as error:
         raise Malformed(error.msg, end) from None
     except (ValueError, SyntaxError, RecursionError) as error:
@@ -91,6 +98,9 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if found[name] != value:
             raise ValueError(f"`{name}` is given twice")
     return found
+
+
+DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_unique)
 
 
 def growing_string(text: str, name: str) -> str | None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import Any
 
 from support.model import schema as schemas
@@ -54,6 +55,24 @@ def without_images(request: Request) -> Request:
         notes = [NO_IMAGE for _ in message.get("images", ())]
         messages.append({"role": message["role"], "content": "\n".join([message["content"], *notes])})
     return replace(request, messages=messages)
+
+
+class BodyEncoder:
+    """A prompt mostly repeats the one before it, so only the messages that differ are encoded again."""
+
+    def __init__(self) -> None:
+        self._last: list[tuple[Message, str]] = []  # `_messages` makes these anew, so no caller can change them
+
+    def encode(self, body: Json) -> bytes:
+        fields = dict(body)
+        messages = fields.pop("messages", None)
+        if messages is None:
+            return json.dumps(body).encode()
+        beside = zip(messages, chain(self._last, repeat((None, ""))), strict=False)
+        texts = [text if message == earlier else json.dumps(message) for message, (earlier, text) in beside]
+        self._last = list(zip(messages, texts, strict=True))
+        opening = json.dumps(fields, check_circular=False).removesuffix("}")
+        return f'{opening}, "messages": [{", ".join(texts)}]}}'.encode()
 
 
 def events(response: Any) -> Iterator[Json]:

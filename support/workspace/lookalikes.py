@@ -30,8 +30,9 @@ def meant(root: Path, name: str) -> Path:
     """The path that a name means: itself or, part by part, the only entry that is listed or looks the same."""
     if name.startswith("~/"):
         name = os.path.expanduser(name)
-    if os.path.lexists(root / name):
-        return root / name
+    path = root / name
+    if os.path.lexists(path):
+        return path
     path = root
     for part in Path(name).parts:
         if not os.path.lexists(path / part) and path.is_relative_to(root) and os.access(f"{path}/", os.R_OK):

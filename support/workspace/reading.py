@@ -101,14 +101,16 @@ class Reader:
             lines = set()
         lines.update(numbers)
         self.shown[name] = digest, lines
-        self.record(path, data, whole=len(lines) == total or (is_known and name in self.knowledge.seen_whole))
+        self._record(name, digest, whole=len(lines) == total or (is_known and name in self.knowledge.seen_whole))
 
     def _name(self, path: Path) -> str:
         return lookalikes.listed(str(path.relative_to(self.root)))
 
     def record(self, path: Path, data: bytes | None, whole: bool = False) -> None:
         """Note that the model knows the file as it is now: all of it, or enough for an exact edit."""
-        name, digest = self._name(path), files.digest(data)
+        self._record(self._name(path), files.digest(data), whole)
+
+    def _record(self, name: str, digest: str, whole: bool) -> None:
         if (self.knowledge.seen.get(name), name in self.knowledge.seen_whole) != (digest, whole):
             self.emit("file", path=name, digest=digest, whole=whole)
 
