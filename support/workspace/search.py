@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -83,11 +84,17 @@ class Search:
     def lines(self, pattern: str, place: Path, context: int = 0) -> Generator[Line, None, None]:
         """The matching lines under `place`. A pattern that is no regular expression is plain text."""
         scopes = self._scopes(place)
-        not_plain = self._not_plain(scopes)
-        for scope in scopes:
-            found = self._grep(self.tree.root, scope, pattern, context)
-            yield from (line for line in found if line.name not in not_plain and self._wanted(line.name))
-        texts = filter(self._is_text, sorted(not_plain))
+        with ThreadPoolExecutor(1) as pool:  # git lists the files on one core, so its two passes run side by side
+            not_plain = pool.submit(self._not_plain, scopes)
+            try:
+                for scope in scopes:
+                    for line in self._grep(self.tree.root, scope, pattern, context):
+                        if line.name not in not_plain.result() and self._wanted(line.name):
+                            yield line
+                texts = filter(self._is_text, sorted(not_plain.result()))
+            except (Failure, KeyboardInterrupt):
+                self.deadline = 0  # this ends the other pass
+                raise
         with tempfile.TemporaryDirectory(prefix="tether-search-") as copies:
             if [name for name in texts if self._copy_as_text(name, Path(copies))]:
                 yield from self._grep(Path(copies), ["--no-exclude-standard", "--", "."], pattern, context)

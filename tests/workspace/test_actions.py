@@ -4,19 +4,25 @@ import enum
 import io
 import json
 import os
+import shutil
+import signal
 import threading
 from dataclasses import dataclass
 from typing import Literal
 
+import psutil
 import pytest
+from harness import until
 from PIL import Image
 
 import tools
 from support import files
 from support.conversation.state import Conversation
+from support.errors import Cancelled
 from support.masking import Mask
 from support.model import replies, schema
 from support.setup.settings import Settings
+from support.workspace import search
 from support.workspace.search import glob_matches
 
 
@@ -135,6 +141,34 @@ def test_a_repository_that_ignores_the_whole_folder_hides_nothing(agent, start):
     agent.put(".gitignore", "*\n")
     agent.dir = agent.put("project/a.txt", "needle\n").parent
     assert start()("grep", pattern="needle") == "a.txt:1: needle"
+
+
+@pytest.mark.parametrize("end", ["time limit", "stop", "Ctrl-C"])
+def test_a_search_that_hangs_is_ended_with_both_of_its_passes(agent, do, monkeypatch, end):
+    agent.put("a.txt", "needle\n")
+    passes, git = agent.home / "passes", agent.home / "git"
+    passes.touch()
+    hang = f'case "$*" in *" grep "*) echo $$ >> {passes}; exec sleep 600;; esac'
+    git.write_text(f'#!/bin/sh\n{hang}\nexec {shutil.which("git")} "$@"\n')
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{agent.home}:{os.environ['PATH']}")
+    monkeypatch.setattr(search, "SECONDS", 2 if end == "time limit" else 600)
+
+    def once_both_run(action):
+        threading.Thread(target=lambda: until(lambda: len(passes.read_text().split()) == 2) or action()).start()
+
+    if end == "time limit":
+        assert "The search took over 2 seconds" in do("grep", pattern="needle")
+    elif end == "stop":
+        once_both_run(do.work.cancel.set)
+        with pytest.raises(Cancelled):
+            do("grep", pattern="needle")
+    else:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        once_both_run(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            do("grep", pattern="needle")
+    assert [psutil.pid_exists(int(pid)) for pid in passes.read_text().split()] == [False, False]
 
 
 @pytest.mark.parametrize(
