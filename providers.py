@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from support import released
 from support.errors import UsageError
@@ -105,7 +106,8 @@ class Remote(Provider):
         return {}
 
     def client_options(self) -> dict[str, Any]:
-        return connection.client_options(self.target.endpoint, self.target.key, self.settings.stall_seconds)
+        options = connection.client_options(self.target.endpoint, self.target.key, self.settings.stall_seconds)
+        return options | {"default_query": dict(parse_qsl(self.target.query, keep_blank_values=True))}
 
     def get(self, path: str) -> Json:
         return self.connection.get(path)

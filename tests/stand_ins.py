@@ -128,6 +128,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def authorised(self):
+        self.server.queries.append(parse_qs(urlsplit(self.path).query))
         self.server.header_names.update(name.lower() for name in self.headers)
         self.server.keys.append(key := self.headers.get("Authorization", "").removeprefix("Bearer "))
         if key not in self.server.valid:
@@ -189,7 +190,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(
                 200, {"access_token": token, "token_type": "Bearer", "refresh_token": "r", "expires_in": 1}
             )
-        if self.path != server.base + ("/messages" if server.service == "anthropic" else "/chat/completions"):
+        route = "/messages" if server.service == "anthropic" else "/chat/completions"
+        if urlsplit(self.path).path != server.base + route:
             return self.send(404, {"error": {"message": "Not found"}})
         if not self.authorised():
             return None
@@ -296,7 +298,7 @@ class StandIn(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = self.origin + self.base
         self.script, self.requests, self.refused, self.keys, self.grants = [], [], [], [], []
-        self.header_names = set()
+        self.header_names, self.queries = set(), []
         self.valid, self.overflows = [KEY], 0
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -85,8 +85,8 @@ OPTIONAL = (
 
 
 def normalise(endpoint: str) -> str:
-    """The base address of an API, however it was typed."""
-    url = endpoint.strip()
+    """The base address of an API, however it was typed, and without its query."""
+    url = endpoint.strip().partition("?")[0]
     if "://" not in url:
         url = ("http://" if re.match(r"localhost|[\d.]+(:|/|$)|\[|[^/]+:(?!443\b)\d", url) else "https://") + url
     try:
@@ -100,6 +100,11 @@ def normalise(endpoint: str) -> str:
         raise UsageError("The endpoint holds a password, which would end up in logs. Give it with --key.")
     url = re.sub(r"(/chat/completions|/messages|/models)?/*$", "", url, count=1)
     return url if urlsplit(url).path else url + "/v1"
+
+
+def query_of(endpoint: str) -> str:
+    """What a gateway wants with every request, such as `api-version=2024-10-21`."""
+    return endpoint.strip().partition("?")[2]
 
 
 def origin(url: str) -> str:

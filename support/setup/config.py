@@ -32,6 +32,7 @@ class Target:
     endpoint: str = ""
     key: str | None = None
     model: str | None = None
+    query: str = ""
 
 
 def user_file() -> Path:
@@ -182,7 +183,8 @@ def _by_section(settings: Settings, provider: str) -> Target:
     key = os.environ.get(service.key_variable, "").strip() or section.get("key")
     if provider == "openai" and "endpoint" in section and services.maker_at(services.normalise(endpoint)) != "openai":
         key = section.get("key")
-    return Target(provider, endpoint and services.normalise(endpoint), key, section.get("model"))
+    address = endpoint and services.normalise(endpoint)
+    return Target(provider, address, key, section.get("model"), services.query_of(endpoint))
 
 
 def _primary(settings: Settings, provider: str) -> Target:
@@ -209,7 +211,7 @@ def _primary(settings: Settings, provider: str) -> Target:
     elif maker:
         made_for = _by_section(settings, maker).key
     key = (settings.key or made_for) if key_source == "flag" else (made_for or settings.key)
-    return Target(provider, endpoint, key, model if is_own else settings.model)
+    return Target(provider, endpoint, key, model if is_own else settings.model, services.query_of(settings.endpoint))
 
 
 def report(settings: Settings) -> str:

@@ -161,6 +161,19 @@ def test_an_endpoint_works_however_it_is_typed(agent, ending):
     assert agent.run(DONE).out == "All done.\n"
 
 
+@pytest.mark.parametrize(("service", "route"), [("vllm", ""), ("vllm", "/chat/completions"), ("anthropic", "")])
+@pytest.mark.parametrize("in_settings", [False, True])
+def test_an_endpoints_query_goes_with_every_request(agent, open_agent, service, route, in_settings):
+    with StandIn(service) as server:
+        endpoint = f"{server.url}{route}?api-version=2024-10-21&team=a%26b"
+        if in_settings:
+            (settings := agent.home / ".config/tether/config.toml").parent.mkdir(parents=True)
+            settings.write_text(f'[{service}]\nendpoint = "{endpoint}"\n')
+        assert open_agent(server, DONE, endpoint="" if in_settings else endpoint).result.status == "completed"
+    sent = [(query["api-version"], query["team"]) for query in server.queries]
+    assert sent == [(["2024-10-21"], ["a&b"])] * 2  # the listing and the chat
+
+
 @pytest.mark.parametrize(
     ("variables", "flags", "endpoint", "key"),
     [
