@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from extras.guidance.small import briefing
+from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
@@ -15,7 +16,6 @@ MOST_CHANGES = 5
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
 MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
-CHANGING = ("edit", "create", "rename")
 
 
 def next_actions(agent: Agent, now: Progress) -> list[Schema]:

@@ -24,6 +24,7 @@ NOISE = re.compile(
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
+CHANGING = ("edit", "create", "rename")
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 
@@ -110,7 +111,7 @@ class Progress:
     @property
     def may_try_an_edit(self) -> bool:
         """A task about failing tests gets one ordinary edit, which is quicker than a diagnosis and often enough."""
-        has_tried = any(turn.action in ("edit", "create", "rename", "fix") for turn in self.actions)
+        has_tried = any(turn.action in (*CHANGING, "fix") for turn in self.actions)
         return self.speaks_of_failing_tests and self.task.attempt == 1 and not has_tried and len(self.actions) < 4
 
     @property
