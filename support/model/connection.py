@@ -46,6 +46,7 @@ class Connection:
         telemetry = [name for name in self.client.default_headers if name.startswith("X-Stainless-")]
         self.omitted = dict.fromkeys([*telemetry, *PER_REQUEST_TELEMETRY], import_module(f"{package}._types").omit)
         self.encoder = wire.BodyEncoder()
+        self._addresses: dict[str, str] = {}
         self.reached = False  # whether the server has ever answered
         if package == "openai" and services.maker_at(url) != "openai":
             self.client.organization = self.client.project = None  # OPENAI_ORG_ID is for OpenAI alone
@@ -71,10 +72,17 @@ class Connection:
 
         with self._translated():
             options = {"headers": {"Content-Type": "application/json", **self.omitted, **self.headers()}}
-            content = self.encoder.encode(body)
-            response = self.client.post(path, content=content, cast_to=httpx2.Response, stream=True, options=options)
+            url, content = self._address(path), self.encoder.encode(body)
+            response = self.client.post(url, content=content, cast_to=httpx2.Response, stream=True, options=options)
             self.reached = True
             yield from wire.events(response)
+
+    def _address(self, path: str) -> str:
+        """Given only a path, the client would parse and join the address anew for each request."""
+        if path not in self._addresses:
+            base = self.client.base_url
+            self._addresses[path] = str(base.copy_with(raw_path=base.raw_path + path.lstrip("/").encode()))
+        return self._addresses[path]
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

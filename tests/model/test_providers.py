@@ -161,6 +161,13 @@ def test_an_endpoint_works_however_it_is_typed(agent, ending):
     assert agent.run(DONE).out == "All done.\n"
 
 
+@pytest.mark.parametrize("base", ["/proxy/https://upstream.example/v1", "/team%2Fone/v1"])
+def test_an_endpoints_path_is_sent_as_it_was_typed(open_agent, base):
+    with StandIn("vllm") as server:
+        server.base = base
+        assert open_agent(server, DONE, endpoint=server.origin + base).result.status == "completed"
+
+
 @pytest.mark.parametrize(("service", "route"), [("vllm", ""), ("vllm", "/chat/completions"), ("anthropic", "")])
 @pytest.mark.parametrize("in_settings", [False, True])
 def test_an_endpoints_query_goes_with_every_request(agent, open_agent, service, route, in_settings):
