@@ -33,6 +33,7 @@ MODULES = {
     "images": ("PIL",),
 }
 BUILD_CPU_MINUTES, CUDA_BUILD_CPU_MINUTES = 4, 110
+BUILD_VERSION = 2  # raised when the CMake files change what is built, so that no older wheel is reused
 started_by_run = os.environ.pop("TETHER_RUN", "") == "1"  # popped, so that no child inherits it
 
 
@@ -94,7 +95,8 @@ def _llama_wheel(requirement: str, tell: Callable[[str], None]) -> Path:
     options = os.environ.get("CMAKE_ARGS", "")
     cpu = Path("/proc/cpuinfo").read_text().splitlines() if os.path.exists("/proc/cpuinfo") else []
     features = next((line for line in cpu if line.startswith(("flags", "Features"))), "")  # the build is -march=native
-    key = hashlib.sha256(f"{requirement} {options} {platform.machine()} {features}".encode()).hexdigest()[:12]
+    build = f"{BUILD_VERSION} {requirement} {options} {platform.machine()} {features}"
+    key = hashlib.sha256(build.encode()).hexdigest()[:12]
     folder = places.private(places.cache_home() / "wheels" / key)
     if not any(folder.glob("*.whl")):
         cores = os.cpu_count() or 1

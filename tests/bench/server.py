@@ -13,6 +13,8 @@ from pathlib import Path
 
 import peers
 
+AMX = Path(__file__).resolve().parents[2] / "support/setup/amx.cmake"  # without it, the server crashes on such a CPU
+
 # As in Tether's own build, only ggml, which does the arithmetic, is fully optimised.
 LEAN = """function(lean)
   foreach(target llama llama-common common mtmd server-context llama-server-impl llama-server cpp-httplib)
@@ -48,7 +50,7 @@ def build(release, scratch):
     package = "llama-cpp-python"
     run(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--no-binary", package, f"{package}=={release}")
     run("tar", "xf", *scratch.glob("*.tar.gz"), "--strip-components=1")
-    (scratch / "lean.cmake").write_text(LEAN)
+    (scratch / "lean.cmake").write_text(f'include("{AMX}")\n{LEAN}')
     options = [f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={scratch}/lean.cmake", *(f"-D{name}=OFF" for name in OFF.split())]
     run("cmake", "-S", "vendor/llama.cpp", "-B", "build", "-DCMAKE_BUILD_TYPE=Release", *options)
     run("cmake", "--build", "build", "--target", "llama-server", "--parallel", os.cpu_count())

@@ -1,11 +1,15 @@
 """The forms of weights and cache that each kind of CPU gets. llama.cpp runs all of them on any CPU, only more slowly."""
 
+import platform
+import subprocess
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from real_models import gguf
+from support import places
 from support.model.embedded import kernels, llama
 from support.model.embedded.kernels import BFLOAT16, FLOAT16, Q8_0
 
@@ -14,6 +18,8 @@ TEXT = "def total(prices):\n    return sum(prices)\n\n\ndef mean(prices):\n    r
 
 @pytest.fixture
 def cpu(monkeypatch):
+    if kernels.amx_may_crash():
+        pytest.skip("hiding AMX is not safe with this build of llama.cpp; docs/embedded.md says how to build it again")
     return lambda *features: monkeypatch.setattr(kernels, "features", lambda: set(features))
 
 
@@ -63,7 +69,7 @@ def test_8_bit_keys_give_the_same_prediction_and_do_not_share_saved_states(cpu, 
 
 
 def test_only_k_quants_go_to_the_tiled_kernel_and_it_gives_the_same_prediction(cpu, k_quant):
-    cpu("AVX512_VNNI", "AMX_INT8")
+    cpu("AVX2")
     repacked, in_8_bits = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
     cpu("AVX512_VNNI")
     tiled, loaded_again = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
@@ -74,3 +80,29 @@ def test_only_k_quants_go_to_the_tiled_kernel_and_it_gives_the_same_prediction(c
 
 def test_a_mixture_of_experts_stays_repacked():
     assert [kernels.suits_tiles(llama.c.LLAMA_FTYPE_MOSTLY_Q4_K_M, experts) for experts in (0, 8)] == [True, False]
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_weights_are_repacked_for_amx_only_in_a_mended_build(cpu, k_quant, monkeypatch, is_mended):
+    symbols = {"tether_amx_is_mended": None} if is_mended else {}
+    load, repacking = llama.c.llama_model_load_from_file, []
+
+    def note_and_load(path, options):
+        repacking.append(options.use_extra_bufts)
+        return load(path, options)
+
+    monkeypatch.setattr(llama.c, "llama_model_load_from_file", note_and_load)
+    monkeypatch.setattr(kernels, "library", SimpleNamespace(**symbols))
+    cpu("AVX512_VNNI", "AMX_INT8")
+    in_4_bits, in_8_bits = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
+    assert set(repacking) == {is_mended}
+    assert (in_4_bits.is_tiled, in_8_bits.is_tiled) == (not is_mended, False)
+    assert_alike(logits(in_4_bits), logits(in_8_bits))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AMX is part of x86")
+def test_the_whole_tile_configuration_survives_the_optimiser():
+    source = "void f() { alignas(64) int config[16]; config[0] = 1; config[12] = 123456; _tile_loadconfig(config); }"
+    words = ["c++", "-O3", "-mamx-tile", "-mamx-int8", "-include", places.PROGRAM / "support/setup/amx.h"]
+    done = subprocess.run([*words, "-S", "-o-", "-xc++", "-"], input=source, capture_output=True, text=True, check=True)
+    assert "123456" in done.stdout and "ldtilecfg" in done.stdout and "tether_amx_is_mended" in done.stdout

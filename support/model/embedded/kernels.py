@@ -6,6 +6,7 @@ from typing import Any
 import llama_cpp
 
 c: Any = llama_cpp
+library: Any = c.llama_cpp._lib
 FLOAT16, Q8_0, BFLOAT16 = 1, 8, 30  # ggml's numbers for them
 K_QUANTS = range(c.LLAMA_FTYPE_MOSTLY_Q2_K, c.LLAMA_FTYPE_MOSTLY_Q6_K + 1)
 # These have one head size in all layers. With a size that 8-bit blocks do not divide, llama.cpp would abort.
@@ -18,9 +19,14 @@ def features() -> set[str]:
     return set(re.findall(r"(\w+) = 1", c.llama_print_system_info().decode()))
 
 
+def amx_may_crash() -> bool:
+    """Whether this llama.cpp uses AMX and was built without support/setup/amx.h, as a plain `pip install` does."""
+    return "AMX_INT8" in features() and not hasattr(library, "tether_amx_is_mended")
+
+
 def has_fast_tiles() -> bool:
     """Whether llama.cpp's tiled kernel beats the one for repacked weights. AMX needs the weights repacked."""
-    return "AVX512_VNNI" in features() and "AMX_INT8" not in features()
+    return "AVX512_VNNI" in features() and ("AMX_INT8" not in features() or amx_may_crash())
 
 
 def suits_tiles(file_type: int, experts: int) -> bool:

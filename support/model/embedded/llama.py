@@ -80,7 +80,8 @@ class Engine:
 
     def _load(self, path: Path, gpu_layers: int) -> Any:
         options = c.llama_model_default_params()
-        options.use_extra_bufts = not self.is_tiled  # repacked weights never reach the tiled kernel
+        # Repacked weights never reach the tiled kernel, and only they reach AMX.
+        options.use_extra_bufts = not (self.is_tiled or kernels.amx_may_crash())
         if self.device == "CPU":
             options.n_gpu_layers = 0
             options.devices = ctypes.addressof(gpu.NO_DEVICES)  # or long batches would still go to a GPU
