@@ -13,7 +13,9 @@ from pathlib import Path
 
 import peers
 
-AMX = Path(__file__).resolve().parents[2] / "support/setup/amx.cmake"  # without it, the server crashes on such a CPU
+from support import places
+
+AMX = places.PROGRAM / "support/setup/amx.cmake"  # without it, the server crashes on such a CPU
 
 # As in Tether's own build, only ggml, which does the arithmetic, is fully optimised.
 LEAN = """function(lean)

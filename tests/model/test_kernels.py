@@ -69,7 +69,7 @@ def test_8_bit_keys_give_the_same_prediction_and_do_not_share_saved_states(cpu, 
 
 
 def test_only_k_quants_go_to_the_tiled_kernel_and_it_gives_the_same_prediction(cpu, k_quant):
-    cpu("AVX2")
+    cpu()
     repacked, in_8_bits = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
     cpu("AVX512_VNNI")
     tiled, loaded_again = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
@@ -92,7 +92,7 @@ def test_weights_are_repacked_for_amx_only_in_a_mended_build(cpu, k_quant, monke
         return load(path, options)
 
     monkeypatch.setattr(llama.c, "llama_model_load_from_file", note_and_load)
-    monkeypatch.setattr(kernels, "library", SimpleNamespace(**symbols))
+    monkeypatch.setattr(kernels, "ggml", SimpleNamespace(**symbols))
     cpu("AVX512_VNNI", "AMX_INT8")
     in_4_bits, in_8_bits = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
     assert set(repacking) == {is_mended}

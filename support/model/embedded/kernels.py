@@ -5,8 +5,9 @@ from typing import Any
 
 import llama_cpp
 
+from support.model.embedded.gpu import ggml
+
 c: Any = llama_cpp
-library: Any = c.llama_cpp._lib
 FLOAT16, Q8_0, BFLOAT16 = 1, 8, 30  # ggml's numbers for them
 K_QUANTS = range(c.LLAMA_FTYPE_MOSTLY_Q2_K, c.LLAMA_FTYPE_MOSTLY_Q6_K + 1)
 # These have one head size in all layers. With a size that 8-bit blocks do not divide, llama.cpp would abort.
@@ -21,7 +22,7 @@ def features() -> set[str]:
 
 def amx_may_crash() -> bool:
     """Whether this llama.cpp uses AMX and was built without support/setup/amx.h, as a plain `pip install` does."""
-    return "AMX_INT8" in features() and not hasattr(library, "tether_amx_is_mended")
+    return "AMX_INT8" in features() and not hasattr(ggml, "tether_amx_is_mended")
 
 
 def has_fast_tiles() -> bool:
