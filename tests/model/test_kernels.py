@@ -10,7 +10,7 @@ import pytest
 
 from real_models import gguf
 from support import places
-from support.model.embedded import drafting, kernels, llama
+from support.model.embedded import kernels, llama
 from support.model.embedded.kernels import BFLOAT16, FLOAT16, Q8_0
 
 TEXT = "def total(prices):\n    return sum(prices)\n\n\ndef mean(prices):\n    return total(prices) / len("
@@ -82,14 +82,6 @@ def test_a_mixture_of_experts_stays_repacked():
     assert [kernels.suits_tiles(llama.c.LLAMA_FTYPE_MOSTLY_Q4_K_M, experts) for experts in (0, 8)] == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("quant", "experts", "suits"),
-    [("Q4_K_S", 0, True), ("Q6_K", 0, True), ("Q3_K_L", 0, False), ("F16", 0, False), ("Q4_K_M", 8, False)],
-)
-def test_drafts_count_on_amx_only_for_weights_that_it_multiplies(quant, experts, suits):
-    assert kernels.suits_amx(getattr(llama.c, f"LLAMA_FTYPE_MOSTLY_{quant}"), experts) == suits
-
-
 @pytest.mark.parametrize("is_mended", [True, False])
 def test_weights_are_repacked_for_amx_only_in_a_mended_build(cpu, k_quant, monkeypatch, is_mended):
     symbols = {"tether_amx_is_mended": None} if is_mended else {}
@@ -105,8 +97,6 @@ def test_weights_are_repacked_for_amx_only_in_a_mended_build(cpu, k_quant, monke
     in_4_bits, in_8_bits = llama.Engine(k_quant, 256, 1, 0), llama.Engine(gguf(), 256, 1, 0)
     assert set(repacking) == {is_mended}
     assert (in_4_bits.is_tiled, in_8_bits.is_tiled) == (not is_mended, False)
-    costs = [drafting.CPU_AMX_COSTS] * 2 if is_mended else [drafting.CPU_TILED_COSTS, drafting.CPU_Q8_COSTS]
-    assert [in_4_bits.batch_costs, in_8_bits.batch_costs] == costs
     assert_alike(logits(in_4_bits), logits(in_8_bits))
 
 

@@ -12,7 +12,6 @@ Costs = dict[int, float]
 CPU_Q8_COSTS: Costs = {1: 1, 4: 3, 8: 3.3, 16: 6, 32: 11, 64: 21}  # measured on SmolLM2-360M, one thread
 CPU_COSTS: Costs = {1: 1, 4: 3.3, 8: 5.8, 16: 6.2, 32: 12, 64: 21}  # measured on SmolLM3-3B in Q4_K_M, one thread
 CPU_TILED_COSTS: Costs = {1: 1, 2: 1.6, 4: 2.6, 8: 3.9, 16: 4, 32: 5.1, 64: 8.7}  # the same with the tiled kernel
-CPU_AMX_COSTS: Costs = {1: 1, 2: 1.7, 4: 1.9, 8: 2.6, 16: 3.2, 32: 5.3, 64: 11}  # the same with AMX
 GPU_COSTS: Costs = {1: 1, 4: 2.7, 8: 2.9, 16: 3.4, 32: 5.6, 64: 9.5}  # measured on an H100, with 3B random weights
 
 

@@ -10,7 +10,6 @@ from support.model.embedded.gpu import ggml
 c: Any = llama_cpp
 FLOAT16, Q8_0, BFLOAT16 = 1, 8, 30  # ggml's numbers for them
 K_QUANTS = range(c.LLAMA_FTYPE_MOSTLY_Q2_K, c.LLAMA_FTYPE_MOSTLY_Q6_K + 1)
-AMX_QUANTS = (*range(c.LLAMA_FTYPE_MOSTLY_Q4_K_S, c.LLAMA_FTYPE_MOSTLY_Q6_K + 1), c.LLAMA_FTYPE_MOSTLY_Q8_0)
 # These have one head size in all layers. With a size that 8-bit blocks do not divide, llama.cpp would abort.
 PLAIN_ATTENTION = ("llama", "smollm3", "qwen2", "qwen3", "granite")
 BLOCK = 32
@@ -26,18 +25,9 @@ def amx_may_crash() -> bool:
     return "AMX_INT8" in features() and not hasattr(ggml, "tether_amx_is_mended")
 
 
-def has_amx() -> bool:
-    return "AMX_INT8" in features() and not amx_may_crash()
-
-
-def suits_amx(file_type: int, experts: int) -> bool:
-    """llama.cpp has no AMX kernel for experts, or for K-quants of under four bits."""
-    return file_type in AMX_QUANTS and not experts
-
-
 def has_fast_tiles() -> bool:
     """Whether llama.cpp's tiled kernel beats the one for repacked weights. AMX needs the weights repacked."""
-    return "AVX512_VNNI" in features() and not has_amx()
+    return "AVX512_VNNI" in features() and ("AMX_INT8" not in features() or amx_may_crash())
 
 
 def suits_tiles(file_type: int, experts: int) -> bool:

@@ -153,8 +153,6 @@ class Engine:
             return drafting.GPU_COSTS
         if self.is_tiled:
             return drafting.CPU_TILED_COSTS
-        if kernels.has_amx() and kernels.suits_amx(self._file_type(), self._number("expert_count")):
-            return drafting.CPU_AMX_COSTS
         return drafting.CPU_Q8_COSTS if self._file_type() == c.LLAMA_FTYPE_MOSTLY_Q8_0 else drafting.CPU_COSTS
 
     def _template(self) -> Template:
