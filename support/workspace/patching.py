@@ -119,10 +119,10 @@ def placeholder(before: str, after: str) -> str | None:
     old, new = ({line.strip() for line in text.splitlines()} for text in (before, after))
     if old <= new:
         return None
-    return next(filter(_stands_for_text, sorted(new - old)), None)
+    return next(filter(stands_for_text, sorted(new - old)), None)
 
 
-def _stands_for_text(line: str) -> bool:
+def stands_for_text(line: str) -> bool:
     opening = re.match(rf"{COMMENT}*[\s.…]*(?:keep |the )*", line, re.IGNORECASE)
     if not opening or not opening[0] or len(line) >= 120:
         return False

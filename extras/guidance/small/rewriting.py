@@ -1,14 +1,18 @@
 """Get a file's new text from a fresh, plain request, and ask again if the reply is not sound."""
 
 import re
+from collections import Counter
 
 import llm
-from extras.guidance.small import briefing, parts, soundness
+from extras.guidance.small import briefing, layout, parts, soundness
 from extras.guidance.small.progress import Progress
+from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.errors import Failure
 from support.model.wire import Reply
 from support.text import clip
+from support.workspace import patching
+from support.workspace.hunks import lines_of
 from support.workspace.undo import restore
 
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
@@ -30,23 +34,31 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
     has_fences = "```" in part.text or path.endswith(".md")
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
-    complaint = ""
+    request, complaint = f"{now.request}\n{change}", ""
     for temperature in (None, *TEMPERATURES):
         words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
         sampling = {} if temperature is None else {"temperature": temperature}
         messages = briefing.opening(agent, agent.work.mask.hide(words))
         code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
-        after = part.replaced_by(code)
-        complaint = (
-            soundness.complaint(path, before, after, f"{now.request}\n{change}")
-            if code
-            else "it held no whole code block."
-        )
+        after = _without_remarks(path, before, part.replaced_by(code), now.request)
+        after = layout.restored(before, after, request)
+        complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint:
             return after
         if complaint == soundness.UNCHANGED:  # pressed to change something all the same, it would make something up
             raise Unusable(f"{path} is unchanged: there seems to be nothing to change there. Is it another file?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _without_remarks(path: str, before: str, after: str, task: str) -> str:
+    """Drop a new comment such as `# The rest is unchanged`, where it stands for nothing since no line is missing."""
+    old, new = (Counter(filter(None, map(str.strip, text.split("\n")))) for text in (before, after))
+    if path.endswith(PROSE) or not old or old - new:
+        return after
+    remarks = {line for line in new.keys() - old.keys() if patching.stands_for_text(line) and line not in task}
+    if not remarks:
+        return after
+    return "".join(line for line in lines_of(after) if line.strip() not in remarks).rstrip("\n") + "\n"
 
 
 def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: str) -> str:

@@ -6,6 +6,7 @@ import symtable
 import warnings
 from collections.abc import Iterator
 
+from extras.guidance.small import layout
 from support.text import names
 from support.workspace import patching, syntax
 
@@ -15,7 +16,7 @@ REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|ex
 
 def complaint(path: str, before: str, after: str, request: str) -> str:
     """What is wrong with the new text, if anything."""
-    if after.split() == before.split():
+    if layout.is_same(path, before, after, request):
         return UNCHANGED
     problem = syntax.new_problem(path, before, after)
     if problem:

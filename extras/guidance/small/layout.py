@@ -1,0 +1,73 @@
+"""Tell the white space that a small model meant to change from what it lost in copying a file."""
+
+import difflib
+import re
+from typing import NamedTuple
+
+from support.workspace import syntax
+from support.workspace.hunks import common_ends, lines_of
+
+CALLED_FOR = re.compile(
+    r"(?i)(?:blank|empty) lines?|trailing (?:white ?)?space|line break|paragraph|indent|\btabs\b|reformat|pep ?8"
+)
+INDENTATION_MATTERS = (*syntax.PYTHON, ".yml", ".yaml", ".mk", "Makefile", "makefile")
+
+
+class Line(NamedTuple):
+    gap: str  # the blank lines before it
+    text: str
+
+
+def is_same(path: str, before: str, after: str, request: str) -> bool:
+    """Whether the two differ at most in white space that means nothing and was not asked about."""
+    if CALLED_FOR.search(request):
+        return before.rstrip() == after.rstrip()
+    if path.endswith(INDENTATION_MATTERS) and _nesting(before) != _nesting(after):
+        return False
+    return before.split() == after.split()
+
+
+def _nesting(text: str) -> list[tuple[int, bool]]:
+    """Each line's depth, however wide a level is, and whether it begins with a tab, which make insists on."""
+    margins = re.findall(r"(?m)^[ \t]*(?=\S)", text)
+    widths = sorted(set(map(len, margins)))
+    return [(widths.index(len(margin)), margin.startswith("\t")) for margin in margins]
+
+
+def restored(before: str, after: str, request: str) -> str:
+    """The new text, with the old one's blank lines and trailing spaces wherever its lines are unchanged."""
+    if CALLED_FOR.search(request):
+        return after
+    old, new = _lines(before), _lines(after)
+    twins = _twins([line.text.rstrip() for line in old], [line.text.rstrip() for line in new])
+    for index, twin in twins.items():
+        gap, text = new[index]
+        follows_the_same_line = index == twin == 0 or twins.get(index - 1) == twin - 1
+        # After a changed line the gap may be meant, as none is under a new decorator. One that only shrank is not.
+        if follows_the_same_line or 0 < gap.count("\n") < old[twin].gap.count("\n"):
+            gap = old[twin].gap
+        if old[twin].text.endswith("\n") == text.endswith("\n"):
+            text = old[twin].text
+        new[index] = Line(gap, text)
+    return "".join(line.gap + line.text for line in new)
+
+
+def _lines(text: str) -> list[Line]:
+    """The lines that are not blank, and then an empty one for the end of the file."""
+    lines, gap = [], ""
+    for line in lines_of(text):
+        if line.strip():
+            lines.append(Line(gap, line))
+            gap = ""
+        else:
+            gap += line
+    return [*lines, Line(gap, "")]
+
+
+def _twins(old: list[str], new: list[str]) -> dict[int, int]:
+    """For each unchanged line of `new`, its place in `old`. difflib is slow, so it gets only the part that differs."""
+    head, tail = common_ends(old, new)
+    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
+    runs = [(head + each.a, head + each.b, each.size) for each in matcher.get_matching_blocks()]
+    runs += [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
+    return {in_new + n: in_old + n for in_old, in_new, size in runs for n in range(size)}

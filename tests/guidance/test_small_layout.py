@@ -1,0 +1,141 @@
+"""White space and stray comments in a small model's copy of a file. The replies are scripted."""
+
+import random
+
+import pytest
+from harness import DONE, act
+
+from extras.guidance.small import layout
+
+FLAGS = ["--guidance", "small", "--no-verify"]
+CART = (
+    "import math\n\n\ndef total(prices):\n    return sum(prices) - 1\n\n\ndef count(prices):\n    return len(prices)\n"
+)
+MENDED = CART.replace(" - 1", "")
+MORE = CART + "\n\ndef first(prices):\n    return prices[0]\n"
+REST = "# The rest of the file remains unchanged..."
+LOOP = "def total(prices):\n    found = 0\n    for price in prices:\n        found += price\n        return found\n"
+DEDENTED = LOOP.replace("        return", "    return")
+
+
+def rewritten(agent, before, copy, task="Mend the code.", path="cart.py"):
+    agent.put(path, before)
+    edit = act("edit", changes=[{"path": path, "change": "Do as the task says."}])
+    agent.run(edit, f"```\n{copy}```", DONE, task=task, args=FLAGS)
+    return agent.get(path).decode()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_blank_lines_that_the_copy_drops_are_kept(agent, end):
+    copy = MENDED.replace("\n\n\n", "\n\n")
+    assert rewritten(agent, CART.replace("\n", end), copy) == MENDED.replace("\n", end)
+
+
+def test_a_hard_line_break_is_kept(agent):
+    before = "Shop  \nMain Street\n\nOpen at 9.\n"
+    after = before.replace("9", "8")
+    assert rewritten(agent, before, after.replace("  \n", "\n"), path="README.md") == after
+
+
+def test_a_window_keeps_the_blank_lines_at_its_ends(agent):
+    before = "".join(f"zone{n} = {n}\n\n" for n in range(900))
+    copy = "".join(f"zone{n} = {n}\n\n" for n in range(490, 510)).replace("= 500", "= 1")
+    assert rewritten(agent, before, copy, "Set zone500 to 1", "a.ini") == before.replace("= 500", "= 1")
+
+
+@pytest.mark.parametrize(
+    ("task", "copy"),
+    [
+        ("Leave one blank line between the functions.", CART.replace("\n\n\n", "\n\n")),
+        ("Indent with tabs.", CART.replace("    ", "\t")),
+    ],
+)
+def test_a_task_about_white_space_may_change_it(agent, task, copy):
+    assert rewritten(agent, CART, copy, task) == copy
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        CART.replace("def count", "@cache\ndef count"),
+        CART.replace("import math\n", "import math\n\nRATE = 2\n"),
+        CART.replace("import math\n\n\n", ""),
+        CART.replace("def total(prices):\n    return sum(prices) - 1\n\n\n", ""),
+        CART.replace("    return len", "    prices = list(prices)\n\n    return len"),
+        MORE,
+    ],
+)
+def test_the_spacing_of_new_lines_is_the_models(after):
+    assert layout.restored(CART, after, "") == after
+
+
+def test_restoring_changes_only_white_space_at_line_ends_and_between_lines():
+    chance = random.Random(7)
+    lines = ["\n", "\n", "  \n", "a\n", "a  \n", "  a\n", "b\n", "c\n", "}\n"]
+    for _ in range(2000):
+        before, after = ("".join(chance.choices(lines, k=chance.randrange(12))) for _ in range(2))
+        restored = layout.restored(before, after, "")
+        assert [line.rstrip() for line in restored.split("\n") if line.strip()] == [
+            line.rstrip() for line in after.split("\n") if line.strip()
+        ]
+        assert layout.restored(before, before, "") == before
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("cart.py", LOOP, DEDENTED),
+        ("cart.py", DEDENTED.replace("    found = 0", "     found = 0"), DEDENTED),
+        ("ci.yml", "jobs:\n  test:\n  image: python\n", "jobs:\n  test:\n    image: python\n"),
+        ("Makefile", "all:\n    cc a.c\n", "all:\n\tcc a.c\n"),
+    ],
+)
+def test_a_fault_of_indentation_can_be_mended(agent, path, before, after):
+    assert rewritten(agent, before, after, path=path) == after
+
+
+def test_a_repair_may_be_one_of_indentation(agent):
+    agent.put("cart.py", LOOP)
+    agent.put("test_cart.py", "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n")
+    block = f"```python\n{DEDENTED}```"
+    agent.run(act("fix"), block, block, DONE, args=["--guidance", "small", "--check", "python3 -m pytest -q"])
+    assert agent.get("cart.py").decode() == DEDENTED
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "copy"),
+    [
+        ("cart.py", CART, CART.replace("\n\n\n", "\n\n")),
+        ("cart.py", CART, CART.replace("    ", "  ")),
+        ("cart.py", CART, f"{CART}\n{REST}\n"),
+        ("cart.js", "if (a) {\n  b();\n  c();\n}\n", "if (a) {\n  b();\nc();\n}\n"),
+    ],
+)
+def test_a_copy_that_means_the_same_is_no_change(agent, path, before, copy):
+    agent.put(path, before)
+    edit = act("edit", changes=[{"path": path, "change": "Do as the task says."}])
+    run = agent.run(edit, f"```\n{copy}```", DONE, DONE, args=["--guidance", "small"], code=3)
+    assert f"{path} is unchanged" in run.told and agent.get(path).decode() == before
+
+
+def test_a_remark_that_the_rest_is_unchanged_stays_out_of_the_file(agent):
+    assert rewritten(agent, CART, f"{MORE}\n{REST}\n") == MORE
+
+
+def test_such_a_remark_is_written_if_the_task_asks_for_it(agent):
+    copy = f"{CART}\n{REST}\n"
+    assert rewritten(agent, CART, copy, f"End cart.py with the comment `{REST}`") == copy
+
+
+def test_such_a_sentence_is_written_in_a_document(agent):
+    notes = "# Upgrading\n\nRename the key.\n"
+    copy = f"{notes}\nThe rest of the config stays the same.\n"
+    assert rewritten(agent, notes, copy, path="NOTES.md") == copy
+
+
+def test_such_a_remark_in_the_place_of_code_is_sent_back(agent):
+    agent.put("cart.py", CART)
+    short = MENDED.replace("import math\n", f"{REST}\n")
+    edit = act("edit", changes=[{"path": "cart.py", "change": "Drop the minus one."}])
+    run = agent.run(edit, f"```\n{short}```", f"```\n{MENDED}```", DONE, args=FLAGS)
+    assert "in the place of real code" in run.told and agent.get("cart.py").decode() == MENDED
