@@ -94,6 +94,19 @@ def test_a_fault_of_indentation_can_be_mended(agent, path, before, after):
     assert rewritten(agent, before, after, path=path) == after
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("cart.py", 'LABEL = "Total:  {}"\n', 'LABEL = "Total: {}"\n'),
+        ("cart.js", 'const row = cells.join(" ");\n', 'const row = cells.join("   ");\n'),
+        ("prices.tsv", "name\tprice\ntea 3\n", "name\tprice\ntea\t3\n"),
+        ("requirements.txt", "flask requests\n", "flask\nrequests\n"),
+    ],
+)
+def test_white_space_within_a_line_can_be_mended(agent, path, before, after):
+    assert rewritten(agent, before, after, path=path) == after
+
+
 def test_a_repair_may_be_one_of_indentation(agent):
     agent.put("cart.py", LOOP)
     agent.put("test_cart.py", "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n")

@@ -19,12 +19,12 @@ class Line(NamedTuple):
 
 
 def is_same(path: str, before: str, after: str, request: str) -> bool:
-    """Whether the two differ at most in white space that means nothing and was not asked about."""
+    """Whether the two differ at most in white space around their lines that means nothing and was not asked about."""
     if CALLED_FOR.search(request):
         return before.rstrip() == after.rstrip()
     if path.endswith(INDENTATION_MATTERS) and _nesting(before) != _nesting(after):
         return False
-    return before.split() == after.split()
+    return [line.text.strip() for line in _lines(before)] == [line.text.strip() for line in _lines(after)]
 
 
 def _nesting(text: str) -> list[tuple[int, bool]]:
