@@ -43,6 +43,57 @@ def test_a_window_keeps_the_blank_lines_at_its_ends(agent):
     assert rewritten(agent, before, copy, "Set zone500 to 1", "a.ini") == before.replace("= 500", "= 1")
 
 
+def tabbed(text):
+    return text.replace("    ", "\t")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (CART, MORE),
+        (LOOP, DEDENTED),
+        (CART, CART.replace("    return len", '    """Count.\n\n    Free ones too.\n    """\n    return len')),
+    ],
+)
+def test_tabs_that_the_copy_turns_into_spaces_are_kept(agent, before, after):
+    assert rewritten(agent, tabbed(before), after) == tabbed(after)
+
+
+@pytest.mark.parametrize("margin", ["", "    "])
+def test_a_method_of_a_long_file_keeps_its_tabs(agent, margin):
+    before = "class Zones:\n" + "".join(f"\tdef zone{n}(self):\n\t\treturn {n}\n\n" for n in range(300))
+    copy = f"{margin}def zone150(self):\n{margin}    return -1\n"
+    assert rewritten(agent, before, copy, "Make zone150 return -1") == before.replace("return 150", "return -1")
+
+
+@pytest.mark.parametrize(
+    "spaces",
+    [
+        'def usage():\n\treturn """\n    cart add\n\tcart list\n    """\n',
+        "def both(a, b):\n\treturn max(a,\n\t           b)\n",
+    ],
+)
+def test_spaces_that_a_file_with_tabs_had_are_kept(agent, spaces):
+    before, after = (f"{tabbed(text)}\n\n{spaces}" for text in (CART, MENDED))
+    assert rewritten(agent, before, after.expandtabs(4)) == after
+
+
+def test_a_new_string_keeps_its_spaces_in_a_file_with_tabs(agent):
+    string = '"""\njobs:\n    test:\n        image: python\n    """\n'
+    copy = f"{CART}\n\ndef config():\n    return {string}"
+    assert rewritten(agent, tabbed(CART), copy) == f"{tabbed(CART)}\n\ndef config():\n\treturn {string}"
+
+
+def test_a_function_with_spaces_can_be_changed_in_a_file_with_tabs(agent):
+    before = f"{tabbed(CART)}\n\ndef first(prices):\n    return prices[0]\n"
+    after = before.replace("    return", "    assert prices\n    return")
+    assert rewritten(agent, before, after) == after
+
+
+def test_a_task_may_turn_tabs_into_spaces(agent):
+    assert rewritten(agent, tabbed(CART), CART, "Indent with four spaces.") == CART
+
+
 @pytest.mark.parametrize(
     ("task", "copy"),
     [

@@ -41,7 +41,7 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         messages = briefing.opening(agent, agent.work.mask.hide(words))
         code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
         after = _without_remarks(path, before, part.replaced_by(code), now.request)
-        after = layout.restored(before, after, request)
+        after = layout.restored(before, layout.with_tabs(path, before, after, request), request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint:
             return after
