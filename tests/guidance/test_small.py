@@ -63,6 +63,36 @@ def test_the_text_of_an_edit_comes_from_a_plain_request_that_begins_alike(agent)
     assert "ZX-4711" in last["messages"][-1]["content"] and "final" not in offered(first)
 
 
+@pytest.mark.parametrize(("path", "end"), [("cart.py", "\n"), ("./cart.py", "\r\n")])
+def test_an_edit_does_not_revert_the_work_by_chance(agent, path, end):
+    agent.put("cart.py", CART.replace("\n", end))
+    run = agent.run(EDIT, code(MENDED), edit(path, change="Keep the order right."), code(CART), DONE, args=SMALL)
+    assert "keeps your earlier change" in run.told and agent.get("cart.py") == MENDED.replace("\n", end).encode()
+
+
+@pytest.mark.parametrize("change", ["Revert my change.", "Put the minus one back."])
+def test_an_edit_that_says_so_may_revert_the_work(agent, change):
+    agent.put("cart.py", CART)
+    agent.run(EDIT, code(MENDED), edit("cart.py", change=change), code(CART), DONE, DONE, args=SMALL)
+    assert agent.get("cart.py").decode() == CART
+
+
+@pytest.mark.parametrize(
+    ("trial", "flags"),
+    [
+        (RUN_TESTS, []),
+        (act("shell", command="python3 -c 'import cart; exit(cart.total([]))'"), []),
+        (DONE, ["--check", "python3 -m pytest -q"]),
+    ],
+)
+def test_an_edit_may_revert_what_has_failed(agent, trial, flags):
+    agent.put("cart.py", MENDED)
+    agent.put("test_cart.py", TEST)
+    first, second = edit("cart.py", change="Take one off."), edit("cart.py", change="Return the plain sum.")
+    agent.run(first, code(CART), trial, second, code(MENDED), DONE, DONE, trust=3, args=[*SMALL, *flags])
+    assert agent.get("cart.py").decode() == MENDED
+
+
 def test_an_unsound_text_is_asked_for_again_and_never_written(agent):
     agent.put("cart.py", CART)
     fragment, broken = code("def total(prices):\n    return sum(prices)\n"), code(MENDED + "def (")

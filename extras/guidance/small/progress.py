@@ -9,6 +9,7 @@ from llm import Agent
 from support.conversation.context import survey
 from support.conversation.state import Turn
 from support.text import clip, names
+from support.workspace.undo import diffs
 
 QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\b).*\?\s*")
 # A second sentence, or a wish in the form of a question.
@@ -55,6 +56,15 @@ class Progress:
     @cached_property
     def changed(self) -> list[str]:
         return [change.path for change in self.agent.work.snapshots.changes()]
+
+    def original(self, path: str) -> str | None:
+        """The text that a file had before this task changed it."""
+        work = self.agent.work
+        for change in work.snapshots.changes():
+            if work.root / change.path == work.path(path):
+                file = diffs.text_of(work.snapshots, change.before)
+                return file.plain if file else None
+        return None
 
     @cached_property
     def test_command(self) -> str | None:

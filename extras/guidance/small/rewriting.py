@@ -21,6 +21,7 @@ NEW = "Reply with the complete {path} in one code block."
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
+TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|delet|drop)")
 
 
 class Unusable(Failure):
@@ -44,10 +45,21 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         after = layout.restored(before, layout.with_tabs(path, before, after, request), request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint:
+            _refuse_chance_revert(now, path, after, change)
             return after
         if complaint == soundness.UNCHANGED:  # pressed to change something all the same, it would make something up
             raise Unusable(f"{path} is unchanged: there seems to be nothing to change there. Is it another file?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:
+    """Asked to go over work that is done, a model may write the file as it first was, and then report success."""
+    command_failed = any(turn.action == "shell" and now.ended(turn, "failed") for turn in now.actions)
+    if command_failed or now.failures_after_edits or TAKING_BACK.search(change):
+        return
+    original = now.original(path)
+    if original and original.rstrip() == after.rstrip():
+        raise Unusable(f"{path} keeps your earlier change. This edit would only revert it, and does not say so.")
 
 
 def _without_remarks(path: str, before: str, after: str, task: str) -> str:

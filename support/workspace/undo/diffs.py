@@ -22,7 +22,7 @@ def _one(snapshots: Snapshots, change: Change) -> str:
     remarks = []
     if old_mode and new_mode and stat.S_IFMT(old_mode) == stat.S_IFMT(new_mode) and old_mode != new_mode:
         remarks.append(f"mode {stat.S_IMODE(old_mode):o} to {stat.S_IMODE(new_mode):o}")
-    old, new = _text(snapshots, change.before), _text(snapshots, change.after)
+    old, new = text_of(snapshots, change.before), text_of(snapshots, change.after)
     body = ""
     if not all(stat.S_ISREG(mode) for mode in (old_mode, new_mode) if mode):
         kinds = [_kind(snapshots, state) for state in (change.before, change.after) if state]
@@ -37,7 +37,7 @@ def _one(snapshots: Snapshots, change: Change) -> str:
     return f"{change.path}: {change.kind} ({'; '.join(remarks) or 'no text to show'})\n{body}"
 
 
-def _text(snapshots: Snapshots, state: str) -> textfile.TextFile | None:
+def text_of(snapshots: Snapshots, state: str) -> textfile.TextFile | None:
     """None where there is no text to show. What is not a file counts as empty."""
     if not stat.S_ISREG(mode_of(state)):
         return textfile.TextFile()
