@@ -1,11 +1,13 @@
 """White space and stray comments in a small model's copy of a file. The replies are scripted."""
 
+import ast
 import random
+from pathlib import Path
 
 import pytest
 from harness import DONE, act
 
-from extras.guidance.small import layout
+from extras.guidance.small import indentation, layout
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 CART = (
@@ -55,13 +57,15 @@ def tabbed(text):
         (CART, CART.replace("    return len", '    """Count.\n\n    Free ones too.\n    """\n    return len')),
     ],
 )
-def test_tabs_that_the_copy_turns_into_spaces_are_kept(agent, before, after):
-    assert rewritten(agent, tabbed(before), after) == tabbed(after)
+@pytest.mark.parametrize("step", ["\t", "  "])
+def test_indentation_that_the_copy_turns_into_four_spaces_is_kept(agent, before, after, step):
+    assert rewritten(agent, before.replace("    ", step), after) == after.replace("    ", step)
 
 
+@pytest.mark.parametrize("step", ["\t", "  "])
 @pytest.mark.parametrize("margin", ["", "    "])
-def test_a_method_of_a_long_file_keeps_its_tabs(agent, margin):
-    before = "class Zones:\n" + "".join(f"\tdef zone{n}(self):\n\t\treturn {n}\n\n" for n in range(300))
+def test_a_method_of_a_long_file_keeps_its_indentation(agent, margin, step):
+    before = "class Zones:\n" + "".join(f"{step}def zone{n}(self):\n{step * 2}return {n}\n\n" for n in range(300))
     copy = f"{margin}def zone150(self):\n{margin}    return -1\n"
     assert rewritten(agent, before, copy, "Make zone150 return -1") == before.replace("return 150", "return -1")
 
@@ -76,6 +80,27 @@ def test_a_method_of_a_long_file_keeps_its_tabs(agent, margin):
 def test_spaces_that_a_file_with_tabs_had_are_kept(agent, spaces):
     before, after = (f"{tabbed(text)}\n\n{spaces}" for text in (CART, MENDED))
     assert rewritten(agent, before, after.expandtabs(4)) == after
+
+
+def test_an_aligned_line_keeps_its_place_in_a_file_with_two_spaces(agent):
+    before = "def both(a, b):\n  return max(a,\n             b)\n"
+    copy = "def both(a, b):\n    assert a\n    return max(a,\n               b)\n"
+    assert rewritten(agent, before, copy) == before.replace("  return", "  assert a\n  return")
+
+
+@pytest.mark.parametrize("step", ["\t", "  "])
+def test_a_change_of_indentation_never_changes_what_code_means(step):
+    def meaning(source):
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = "a docstring"
+        return ast.dump(tree)
+
+    for path in sorted(Path(layout.__file__).parent.glob("*.py")):
+        source = path.read_text()
+        result = indentation.restored("a.py", f"if a:\n{step}b()\n", source, "")
+        assert result != source and meaning(result) == meaning(source), path
 
 
 def test_a_new_string_keeps_its_spaces_in_a_file_with_tabs(agent):

@@ -10,9 +10,6 @@ from support.workspace.hunks import common_ends, lines_of
 CALLED_FOR = re.compile(
     r"(?i)(?:blank|empty) lines?|trailing (?:white ?)?space|line break|paragraph|indent|\btabs\b|reformat|pep ?8"
 )
-RESTYLING = re.compile(r"(?i)\b(?:tabs|spaces?)\b|reformat|pep ?8")
-LONG_STRING = re.compile(r"""(?s)(?P<docstring>:\n[ \t]*r?)?(?P<quotes>"{3}|'{3}).*?(?P=quotes)""")
-TAB_WIDTH = 4
 INDENTATION_MATTERS = (*syntax.PYTHON, ".yml", ".yaml", ".mk", "Makefile", "makefile")
 
 
@@ -35,41 +32,6 @@ def _nesting(text: str) -> list[tuple[int, bool]]:
     margins = re.findall(r"(?m)^[ \t]*(?=\S)", text)
     widths = sorted(set(map(len, margins)))
     return [(widths.index(len(margin)), margin.startswith("\t")) for margin in margins]
-
-
-def with_tabs(path: str, before: str, after: str, request: str) -> str:
-    """The new text with tabs, if the old one has them. A model that copies Python turns them into spaces."""
-    if not path.endswith(syntax.PYTHON) or before.count("\n\t") <= before.count("\n ") or RESTYLING.search(request):
-        return after
-    old = set(lines_of(before))
-    margins = {_spaced(line): _margin(line) for line in lines_of(before)}
-    lines, data = lines_of(after), _lines_of_data(after)
-    for index, line in enumerate(lines):
-        if line in old or not line.strip():
-            continue
-        tabs, spaces = divmod(len(_margin(_spaced(line))), TAB_WIDTH)
-        if_new = _margin(line) if index in data else "\t" * tabs + " " * spaces
-        lines[index] = margins.get(_spaced(line), if_new) + line.lstrip(" \t")
-    tabbed = "".join(lines)
-    return after if syntax.new_problem(path, before, tabbed) else tabbed  # as in a function that had spaces all along
-
-
-def _margin(line: str) -> str:
-    return line.removesuffix(line.lstrip(" \t"))
-
-
-def _spaced(line: str) -> str:
-    return _margin(line).expandtabs(TAB_WIDTH) + line.strip()
-
-
-def _lines_of_data(source: str) -> set[int]:
-    """The lines that begin inside a string other than a docstring, where a space is not a tab."""
-    inside: set[int] = set()
-    for string in LONG_STRING.finditer(source):
-        if not string["docstring"]:
-            first = source.count("\n", 0, string.start()) + 1
-            inside.update(range(first, first + string[0].count("\n")))
-    return inside
 
 
 def restored(before: str, after: str, request: str) -> str:

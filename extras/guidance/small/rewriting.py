@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import llm
-from extras.guidance.small import briefing, layout, parts, soundness
+from extras.guidance.small import briefing, indentation, layout, parts, soundness
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
@@ -41,8 +41,9 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         sampling = {} if temperature is None else {"temperature": temperature}
         messages = briefing.opening(agent, agent.work.mask.hide(words))
         code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
+        code = indentation.restored(path, part.text, code, request)
         after = _without_remarks(path, before, part.replaced_by(code), now.request)
-        after = layout.restored(before, layout.with_tabs(path, before, after, request), request)
+        after = layout.restored(before, after, request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint:
             _refuse_chance_revert(now, path, after, change)

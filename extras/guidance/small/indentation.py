@@ -1,0 +1,67 @@
+"""Keep the tabs or the two spaces of Python code, which a small model's copy tends to turn into four spaces."""
+
+import io
+import re
+import tokenize
+from collections import defaultdict
+from itertools import pairwise
+
+from support.workspace import syntax
+from support.workspace.hunks import lines_of
+
+CALLED_FOR = re.compile(r"(?i)\b(?:tabs|spaces?)\b|re-?indent|reformat|pep ?8")
+LONG_QUOTES = re.compile(r"\"{3}|'{3}")
+DOCSTRING = re.compile(rf"\s*r?(?:{LONG_QUOTES.pattern})")
+
+
+def restored(path: str, before: str, after: str, request: str) -> str:
+    """The new code, indented as the old. Where either mixes two styles, it stays as the model wrote it."""
+    if not path.endswith(syntax.PYTHON) or CALLED_FOR.search(request):
+        return after
+    try:
+        wanted, used = _steps(before), _steps(after)
+    except (SyntaxError, tokenize.TokenError):
+        return after
+    if len(wanted) != 1 or len(used) != 1 or wanted == used:
+        return after
+    return _reindented(before, after, used.pop(), wanted.pop())
+
+
+def _reindented(before: str, after: str, used: str, wanted: str) -> str:
+    old_margins = defaultdict(list)
+    for line in lines_of(before):
+        old_margins[line.strip()].append(_margin(line))
+    lines = lines_of(after)
+    margins = [_margin(line).replace(used, wanted) for line in lines]
+    # A statement's later lines may be aligned or inside a string, so one that the old code has gets its old margin.
+    for statement in _statements(after):
+        text = "".join(lines[statement.start : statement.stop])
+        holds_data = LONG_QUOTES.search(text) and not DOCSTRING.match(text)
+        for index in statement[1:]:
+            likely = [_margin(lines[index]), margins[index]] if holds_data else [margins[index]]
+            had = old_margins[lines[index].strip()]
+            margins[index] = ([margin for margin in likely if margin in had] or had or likely)[0]
+    return "".join(margin + line.lstrip(" \t") for margin, line in zip(margins, lines, strict=True))
+
+
+def _steps(source: str) -> set[str]:
+    """What the blocks add to the margin."""
+    lines = lines_of(source)
+    margins = [_margin(lines[statement.start]) for statement in _statements(source)]
+    return {inner.removeprefix(outer) for outer, inner in pairwise(margins) if len(inner) > len(outer)}
+
+
+def _statements(source: str) -> list[range]:
+    """The lines of each statement, or of the head of a block, counted from 0."""
+    statements, first = [], 0
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        if token.type not in (tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT):
+            first = first or token.start[0]
+        if token.type == tokenize.NEWLINE:
+            statements.append(range(first - 1, token.start[0]))
+            first = 0
+    return statements
+
+
+def _margin(line: str) -> str:
+    return line.removesuffix(line.lstrip(" \t"))
