@@ -1,4 +1,4 @@
-"""Rate Tether or aider on everyday tasks in small projects. Flags after `--` go to the agent."""
+"""Rate Tether or aider on everyday tasks in small projects or published packages. Flags after `--` go to the agent."""
 
 import argparse
 import json
@@ -73,7 +73,7 @@ def server_for_aider(options):
 def rate(task, options):
     # Not under /tmp, which a sandbox may replace or leave writable.
     with tempfile.TemporaryDirectory(prefix="everyday-", dir="/var/tmp") as scratch:
-        folder = Path(scratch, task.project)
+        folder = Path(scratch, task.source.name)
         Path(scratch, "home").mkdir()
         suite.set_up(task, folder)
         start = commit_all(folder)

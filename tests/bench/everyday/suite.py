@@ -10,8 +10,10 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.everyday import packages
+
 HERE = Path(__file__).resolve().parent
-SETS = ("tuning", "held_out", "algorithms")
+SETS = ("tuning", "held_out", "algorithms", "packages", "packages_held_out")
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
 CHECK_SECONDS = 60
 
@@ -22,7 +24,7 @@ class Task:
 
     id: str
     kind: str  # feature, bug, rename, two-part or question
-    project: str
+    project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
     setup: list = field(default_factory=list)  # edits that plant a bug; the reference solution reverses them
@@ -33,7 +35,7 @@ class Task:
 
     @property
     def source(self):
-        return HERE / "projects" / self.project
+        return packages.source(self.project) if "==" in self.project else HERE / "projects" / self.project
 
     @property
     def is_javascript(self):
@@ -124,9 +126,12 @@ def hidden_check_passes(task, folder):
 
 def restore_tests(task, folder):
     """Put back the original tests and their settings, with the new name if the task is a rename."""
-    shutil.rmtree(folder / "tests", ignore_errors=True)
-    copy(task.source / "tests", folder / "tests")
-    shutil.copy(task.source / ("package.json" if task.is_javascript else "pyproject.toml"), folder)
+    for tests in task.source.rglob("tests"):
+        shutil.rmtree(folder / tests.relative_to(task.source), ignore_errors=True)
+        copy(tests, folder / tests.relative_to(task.source))
+    for pattern in ("test_*.py", "package.json", "pyproject.toml", "setup.cfg"):
+        for original in task.source.glob(pattern):
+            shutil.copy(original, folder)
     (folder / "conftest.py").unlink(missing_ok=True)
     if task.rename:
         rename(folder / "tests", *task.rename)
