@@ -54,7 +54,7 @@ def _problems(name: str, text: str) -> list[str]:
     return [found] if found else []
 
 
-def _tree(text: str) -> ast.Module:
+def tree(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(text)
@@ -62,7 +62,7 @@ def _tree(text: str) -> ast.Module:
 
 def _python(text: str) -> str | None:
     try:
-        _tree(text)
+        tree(text)
     except SyntaxError as error:
         return f"line {error.lineno}: {error.msg}"
     except ValueError as error:
@@ -112,7 +112,7 @@ def definitions(name: str, text: str) -> list[Definition]:
         return []
     try:
         if _suffix(name) in PYTHON:
-            return list(_python_definitions(_tree(text).body, "", 0))
+            return list(_python_definitions(tree(text).body, "", 0))
         return grammars.definitions(grammars.LANGUAGES[_suffix(name)], text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []

@@ -28,7 +28,7 @@ class Small(Verifying):
 
     def begin(self, agent: Agent, task: str) -> None:
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
-        survey = briefing.survey_with_files(agent, task)
+        survey = briefing.survey_with_files(agent, task, Progress(agent).speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
         lines = briefing.whereabouts(agent, agent.conversation.task.text)

@@ -1,11 +1,12 @@
 """The actions with which a small model changes files. All of them go through the one write path."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import tools
-from extras.guidance.small import diagnosis, rewriting
+from extras.guidance.small import diagnosis, parts, rewriting
 from extras.guidance.small.progress import Progress, gist
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
@@ -54,20 +55,29 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
 
 def _edit(agent: Agent, changes: list[Change]) -> Observation:
     now = Progress(agent)
-    wanted: dict[str, str] = {}
+    wanted: dict[tuple[str, int], str] = {}
     for each in changes:
         if now.may_change_tests or not survey.TEST_FILE.search(each.path):
-            wanted[each.path] = f"{wanted.get(each.path, '')} {each.change}".strip()
+            place = (each.path, _first_line(agent, each))
+            wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
     if not wanted:
         raise Failure("The tests stay as they are. Change the code.")
     results = []
-    for path, change in wanted.items():
+    for (path, _), change in wanted.items():
         try:
             results.append(_rewrite(agent, path, change))
         except rewriting.Unusable as failure:  # the other files may still get theirs
             results.append(Observation(str(failure), "failed"))
     failed = any(each.status == "failed" for each in results)
     return Observation("\n".join(each.text for each in results), "failed" if failed else "ok")
+
+
+def _first_line(agent: Agent, wanted: Change) -> int:
+    """Where the part for a change starts. Changes to one part share a request; a short file is one part."""
+    with suppress(Failure, OSError):
+        text = textfile.load(agent.work.path(wanted.path))
+        return parts.to_rewrite(wanted.path, text, wanted.change, "", agent.provider.window // 2).start
+    return 0
 
 
 def _fix(agent: Agent) -> Observation:

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import PurePath
 
+from extras.guidance.small import excerpts
 from llm import CHECKED, Agent, background
 from support import textfile
 from support.conversation.context import survey
@@ -66,24 +67,38 @@ def texts(agent: Agent, names: list[str]) -> dict[str, str]:
     return found
 
 
-def survey_with_files(agent: Agent, task: str) -> str:
-    """The survey, then the files closest to the task, whole while they fit, and the outline of the next ones."""
+def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
+    """The survey, then the files closest to the task, whole while they fit, and parts or outlines of the others."""
     work, window = agent.work, agent.provider.window
     room = min(MOST_CHARS, window * 3 // 4)
+    ranked = survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)
+    closest = texts(agent, ranked[:20])
+    wanted, pieces = list(closest), []
+    # Where not all fits, the licence or the Makefile would only cost time and draw the model away.
+    if sum(map(len, closest.values())) > room:
+        pieces = excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
+        if pieces:
+            wanted = excerpts.worth_showing(closest, pieces, task)
+        elif tests_fail:
+            closest = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+            wanted = list(closest)
+    quoted = [block(name, part.text, "From") for name, part in pieces]
+    room -= sum(map(len, quoted))
     shown: dict[str, str] = {}
     passed_over = []
-    for name, text in texts(agent, survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)[:20]).items():
-        if len(text) > room:
+    for name, text in closest.items():
+        if name in wanted and len(text) <= room:
+            if text.strip() not in (agent.conversation.notes or ""):
+                shown[name] = block(name, text)
+                room -= len(shown[name])
+        elif name in wanted or excerpts.is_code(name):
             passed_over.append(name)
-        elif text.strip() not in (agent.conversation.notes or ""):
-            shown[name] = block(name, text)
-            room -= len(shown[name])
     outline = first_lines(syntax.outlines(work.root, passed_over, 1500), 1500)
     if outline:
         outline.insert(0, "Outline of other files:")
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
     parts = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
-    return "\n\n".join([*parts, "\n".join(outline)]).rstrip()
+    return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
 
 
 def whereabouts(agent: Agent, task: str) -> str:

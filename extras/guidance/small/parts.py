@@ -1,66 +1,121 @@
-"""Choose the lines that a small model writes anew: all of a short file, a function or a window of a long one."""
+"""Choose the lines that a small model writes anew: all of a short file, a function or a paragraph of a long one."""
 
-import textwrap
+import math
+import re
 from collections import Counter
-from dataclasses import dataclass
 
+from extras.guidance.small import splitting
+from extras.guidance.small.splitting import WINDOW_LINES as WINDOW_LINES
+from extras.guidance.small.splitting import Part as Part
 from support.conversation.context.survey import words
-from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 MOST_CHARS = 5000
-WINDOW_LINES = 40
-
-
-@dataclass(frozen=True)
-class Part:
-    lines: list[str]  # of the whole file
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        return "".join(self.lines[self.start : self.end])
-
-    @property
-    def is_whole(self) -> bool:
-        return (self.start, self.end) == (0, len(self.lines))
-
-    def replaced_by(self, code: str) -> str:
-        """The whole file. A model often moves a method to the left margin, so its indentation is put back."""
-        indentation = _margin(self.text)
-        if indentation and not _margin(code):
-            code = textwrap.indent(code, indentation)
-        return "".join([*self.lines[: self.start], code, *self.lines[self.end :]])
-
-
-def _margin(text: str) -> str:
-    margins = [line[: len(line) - len(line.lstrip())] for line in text.splitlines() if line.strip()]
-    return min(margins, key=len, default="")
+MOST_CANDIDATES = 5
+MOST_GUESSES = 3  # where nothing is named
+KINDS = "function|method|property|class|constant|variable"
+LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not about a method called `to`
+ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
+CHANGELOG = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
+ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
+AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
+AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
 
 
 def to_rewrite(path: str, text: str, change: str, task: str, most_chars: int) -> Part:
+    return candidates(path, text, change, task, most_chars)[0]
+
+
+def candidates(path: str, text: str, change: str, task: str, most_chars: int) -> list[Part]:
+    """The parts that a change may be meant for, the likeliest first."""
     lines, most_chars = lines_of(text), min(most_chars, MOST_CHARS)
     if len(text) <= most_chars:
-        return Part(lines, 0, len(lines))
-    definitions = {each.name: Part(lines, each.first - 1, each.last) for each in syntax.definitions(path, text)}
-    definitions = {name: part for name, part in definitions.items() if len(part.text) <= most_chars}
-    for said in (change, task):
-        named = [
-            name for name in definitions if name.rpartition(".")[2] in words(said) and name.rpartition(".")[2] in said
-        ]
-        if named:
-            return definitions[max(named, key=len)]
-    line = _closest_line(lines, words(change) | words(task))
-    around = [part for part in definitions.values() if part.start <= line < part.end]
-    if around:
-        return around[-1]
-    part = Part(lines, max(0, line - WINDOW_LINES // 2), min(len(lines), line + WINDOW_LINES // 2))
-    return part if len(part.text) <= most_chars else Part(lines, line, line + 1)
+        return [Part(lines, 0, len(lines))]
+    said = f"{change}\n{task}"
+    every = splitting.split(path, text, most_chars)
+    if not every:
+        return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
+    by_change, by_task = named(every, change), named(every, task)
+    # A plain word such as `first` may be just English, unless the task has it too.
+    certain = [part for part in by_change if part in by_task or _is_named_as_code(part, change)]
+    found = certain or by_change + [part for part in by_task if part not in by_change]
+    found = _without_namesakes(found, _owners_named(every, said))
+    if _owners_named(every, change) and not any(part.owner for part in found):
+        found = found[: MOST_CANDIDATES - 1] + closest(every, change)
+    return (found or closest(every, said))[:MOST_CANDIDATES]
 
 
-def _closest_line(lines: list[str], wanted: set[str]) -> int:
+def named(every: list[Part], said: str) -> list[Part]:
+    """The parts whose names stand in a text: those written as code first, and otherwise in the text's order."""
+    order = {word: index for index, word in enumerate(dict.fromkeys(re.findall(r"\w+", said)))}
+    owners = _owners_named(every, said)
+    found = []
+    for part in every:
+        names = [name for name in part.defines if name in order]
+        if not names:
+            continue
+        as_code = _is_named_as_code(part, said)
+        is_far_fetched = owners and part.owner not in owners and (part.owner or not part.name)
+        if as_code or (max(map(len, names)) > 2 and not is_far_fetched):
+            found.append(((not as_code, min(order[name] for name in names), part.owner not in owners), part))
+    found.sort(key=lambda pair: pair[0])
+    return _without_namesakes([part for _, part in found], owners)
+
+
+def _without_namesakes(found: list[Part], owners: list[str]) -> list[Part]:
+    """A text that names Cart and `total` does not mean `Order.total`."""
+    settled = {name for part in found if part.owner in owners for name in part.defines}
+    return [part for part in found if part.owner in ("", *owners) or not settled.intersection(part.defines)]
+
+
+def _is_named_as_code(part: Part, said: str) -> bool:
+    for name in map(re.escape, part.defines):
+        marked = rf"[`.]{name}\b|\b{name}(?:[`(]| (?:{KINDS})\b)|\b(?:def|{KINDS}) (?!{LINKS}){name}\b"
+        if re.search(rf"\b{name}\b" if re.search(r"[_\d]|.[A-Z]", name) else marked, said):
+            return True
+    return False
+
+
+def _owners_named(every: list[Part], said: str) -> list[str]:
+    spoken = set(re.findall(r"\w+", said))
+    return [owner for owner in dict.fromkeys(part.owner for part in every) if owner.rpartition(".")[2] in spoken]
+
+
+def within_named_classes(every: list[Part], said: str) -> list[Part]:
+    return closest(every, said) if _owners_named(every, said) else []
+
+
+def closest(every: list[Part], said: str) -> list[Part]:
+    """The parts that share the rarest words with a text, within the classes that it names."""
+    owners = _owners_named(every, said)
+    pool = [part for part in every if part.owner in owners] or every
+    most = MOST_GUESSES
+    if ABOUT_A_FUNCTION.search(said):
+        pool = [part for part in pool if part.name] or pool
+        if len(owners) == 1 and ADDING.search(said):  # a new method may stand beside any other
+            most = 1
+    # A word of a part's own name counts for more than one in its body.
+    bodies, heads = (
+        _scores([part.text for part in pool], said),
+        _scores([" ".join(part.defines) for part in pool], said),
+    )
+    order = sorted(range(len(pool)), key=lambda index: (bodies[index] + heads[index], index), reverse=True)
+    return [pool[index] for index in order[:most]]
+
+
+def _line_meant(path: str, lines: list[str], said: str) -> int:
     """The line that shares the rarest words with the request; of equals the last, where new things go."""
-    shared = [wanted & words(line) for line in lines]
+    if AT_THE_END.search(said):
+        return len(lines) - 1
+    if AT_THE_TOP.search(said) or (CHANGELOG.search(path) and ADDING.search(said)):
+        return 0
+    scores = _scores(lines, said)
+    return max(reversed(range(len(lines))), key=scores.__getitem__)
+
+
+def _scores(texts: list[str], said: str) -> list[float]:
+    """For each text, the words that it shares with a request. The fewer texts have a word, the more it counts."""
+    wanted = words(said)
+    shared = [wanted & words(text) for text in texts]
     frequency = Counter(word for found in shared for word in found)
-    return max(reversed(range(len(lines))), key=lambda index: sum(1 / frequency[word] for word in shared[index]))
+    return [math.fsum(1 / frequency[word] for word in found) for found in shared]

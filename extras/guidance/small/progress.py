@@ -4,6 +4,8 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from extras.guidance.small.briefing import heading, texts
+from extras.guidance.small.excerpts import is_code
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.conversation.context import survey
@@ -120,9 +122,19 @@ class Progress:
 
     @property
     def may_try_an_edit(self) -> bool:
-        """A task about failing tests gets one ordinary edit, which is quicker than a diagnosis and often enough."""
+        """A task about failing tests gets one ordinary edit, which is quicker than a diagnosis and often enough.
+
+        Not where the prompt has left out code, as the edit would be a blind guess.
+        """
         has_tried = any(turn.action in (*CHANGING, "fix") for turn in self.actions)
-        return self.speaks_of_failing_tests and self.task.attempt == 1 and not has_tried and len(self.actions) < 4
+        is_early = self.task.attempt == 1 and not has_tried and len(self.actions) < 4
+        return self.speaks_of_failing_tests and is_early and not self._code_is_left_out
+
+    @cached_property
+    def _code_is_left_out(self) -> bool:
+        shown = self.agent.conversation.survey or ""
+        left_out = [name for name in self.files if is_code(name) and heading(name) not in shown]
+        return any(text.strip() for text in texts(self.agent, left_out[:20]).values())
 
     @property
     def repairs_were_useless(self) -> bool:

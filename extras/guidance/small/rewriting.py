@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import llm
-from extras.guidance.small import briefing, indentation, layout, parts, soundness
+from extras.guidance.small import briefing, indentation, layout, parts, soundness, splicing
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
@@ -18,6 +18,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
+WHICH = "Which of these is the place for that change? Reply with just its number."
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
@@ -30,7 +31,7 @@ class Unusable(Failure):
 
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
-    part = parts.to_rewrite(path, before, change, now.request, agent.provider.window // 2)
+    part = _chosen(agent, path, change, parts.candidates(path, before, change, now.request, agent.provider.window // 2))
     asked = _question(agent, path, part, change, _evidence(now) if with_evidence else "")
     has_fences = "```" in part.text or path.endswith(".md")
     # What a model writes after the code block only costs time.
@@ -42,15 +43,30 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         messages = briefing.opening(agent, agent.work.mask.hide(words))
         code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
         code = indentation.restored(path, part.text, code, request)
-        after = _without_remarks(path, before, part.replaced_by(code), now.request)
+        after = _without_remarks(path, before, splicing.spliced(path, part, code, change), now.request)
         after = layout.restored(before, after, request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
+        if not complaint and not part.is_whole and not part.name:
+            complaint = soundness.lost_lines(part.text, code, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
             return after
         if complaint == soundness.UNCHANGED:  # pressed to change something all the same, it would make something up
-            raise Unusable(f"{path} is unchanged: there seems to be nothing to change there. Is it another file?")
+            place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
+            raise Unusable(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _chosen(agent: Agent, path: str, change: str, candidates: list[parts.Part]) -> parts.Part:
+    """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
+    if len(candidates) == 1:
+        return candidates[0]
+    listed = [f"{number}. {part.label}" for number, part in enumerate(candidates, 1)]
+    task = clip(agent.conversation.instruction(), 4000)
+    words = "\n".join([f"The whole task: {task}", f"The next change, in {path}: {change}", "", *listed, "", WHICH])
+    reply = llm.request(agent, agent.job, briefing.opening(agent, agent.work.mask.hide(words)), None, max_tokens=16)
+    number = re.search(rf"\b[1-{len(candidates)}]\b", reply.text.rpartition("</think>")[2])
+    return candidates[int(number[0]) - 1 if number else 0]
 
 
 def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:

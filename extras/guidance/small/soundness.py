@@ -27,7 +27,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     kept = {each.name for each in syntax.definitions(path, after)}
     lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
     if REMOVING.search(request):
-        lost = [name for name in lost if name.rpartition(".")[2] not in request]
+        lost = [name for name in lost if name.rpartition(".")[2] not in re.findall(r"[\w$]+", request)]
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
     if len(after) < len(before) / 2 and not REMOVING.search(request):
@@ -36,6 +36,11 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""
+
+
+def lost_lines(old: str, new: str, request: str) -> str:
+    """For a window or a paragraph of a long file, whose loss would not show in the size of the whole."""
+    return "it leaves out most of the lines." if len(new) < len(old) / 2 and not REMOVING.search(request) else ""
 
 
 def undefined_names(source: str) -> set[str]:

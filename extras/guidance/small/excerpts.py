@@ -1,0 +1,63 @@
+"""The parts of long files that a task points to, for the prompt of a small model."""
+
+import re
+from pathlib import PurePath
+
+from extras.guidance.small import parts, splitting
+from extras.guidance.small.splitting import Part
+from support.conversation.context import survey
+from support.workspace import syntax
+
+MOST_CHARS = 4000
+MOST_PARTS = 4
+MOST_OTHER_CHARS = 1500  # of a file that is not code and only shares words with the task
+
+
+def chosen(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list[tuple[str, Part]]:
+    """From the long ones of `texts`, which has the files closest to the task first."""
+    room, task = min(room, MOST_CHARS), task[:2000]
+    shown: list[tuple[str, Part]] = []
+    for name, part in _pointed_to(texts, task, room, may_guess):
+        if len(part.text) <= room and len(shown) < MOST_PARTS and (name, part) not in shown:
+            shown.append((name, part))
+            room -= len(part.text)
+    return shown
+
+
+def worth_showing(texts: dict[str, str], shown: list[tuple[str, Part]], task: str) -> list[str]:
+    """Beside the parts: files that are closer to the task, that it names, or that define a name in it."""
+    spoken = set(re.findall(r"\w{4,}", task))
+    first = min(list(texts).index(name) for name, _ in shown)
+    wanted = []
+    for index, (name, text) in enumerate(texts.items()):
+        defined = {each.name.rpartition(".")[2] for each in syntax.definitions(name, text)}
+        is_closer = index < first and (is_code(name) or len(text) <= MOST_OTHER_CHARS)
+        is_close = (is_closer or defined & spoken) and not survey.TEST_FILE.search(name)
+        if (is_close or _is_named(name, task)) and name not in dict(shown):
+            wanted.append(name)
+    return wanted
+
+
+def is_code(name: str) -> bool:
+    return syntax.is_source(name) and not survey.TEST_FILE.search(name)
+
+
+def _is_named(name: str, task: str) -> bool:
+    path = PurePath(name)
+    capitals = path.stem.isupper() and re.search(rf"(?i)\b{re.escape(path.stem)}\b", task)  # the README, the changelog
+    return path.name in task or bool(capitals)
+
+
+def _pointed_to(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list[tuple[str, Part]]:
+    long = {name: text for name, text in texts.items() if len(text) > parts.MOST_CHARS}
+    sources = [name for name in texts if is_code(name)]
+    split = {name: splitting.split(name, long[name], room) for name in sources if name in long}
+    found = []
+    for name, text in long.items():
+        if _is_named(name, task):
+            found += [(name, part) for part in parts.candidates(name, text, task, "", room)]
+    for name, every in split.items():
+        found += [(name, part) for part in parts.named(every, task) or parts.within_named_classes(every, task)]
+    if found or not may_guess or not sources or sources[0] not in split:
+        return found
+    return [(sources[0], part) for part in parts.closest(split[sources[0]], task)]

@@ -1,0 +1,103 @@
+"""Put a small model's reply for a part of a file in its place.
+
+Asked for one function, such a model also gives the class around it, the import that it needs, its neighbours from
+memory, or only the function that it adds.
+"""
+
+import ast
+import re
+import textwrap
+
+from extras.guidance.small.splitting import Part
+from support.workspace import syntax
+from support.workspace.hunks import lines_of
+
+IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
+REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
+METHOD = re.compile(r"\s*@|\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
+
+
+def spliced(path: str, part: Part, code: str, change: str) -> str:
+    """The whole file."""
+    if part.is_whole or not part.name or not code:
+        return part.replaced_by(code)
+    imports: list[str] = []
+    if path.endswith(syntax.PYTHON):
+        imports, code = _without_imports(code)
+    code = _without_neighbours(path, part, _without_class(path, part, code))
+    given = {each.name for each in _given(path, part, code)}
+    if not code.strip():
+        after = "".join(part.lines)
+    elif given and part.name not in given and not REPLACING.search(change):
+        after = _added(path, part, code)
+    else:
+        after = part.replaced_by(code)
+    return _with_imports(after, imports) if imports else after
+
+
+def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
+    """What the code defines once it stands in the part's place. A method does not parse outside its class."""
+    end = part.start + len(lines_of(code))
+    return [each for each in syntax.definitions(path, part.replaced_by(code)) if part.start < each.first <= end]
+
+
+def _without_imports(code: str) -> tuple[list[str], str]:
+    lines = lines_of(code)
+    head = next((n for n, line in enumerate(lines) if line.strip() and not IMPORT.fullmatch(line.lstrip())), len(lines))
+    return [line.lstrip() for line in lines[:head] if line.strip()], "".join(lines[head:])
+
+
+def _with_imports(source: str, imports: list[str]) -> str:
+    """After the last of the imports that the file begins with, or else after its docstring or opening comment."""
+    lines = lines_of(source)
+    try:
+        body = syntax.tree(source).body
+    except (SyntaxError, ValueError):
+        return source
+    place = 0
+    for index, node in enumerate(body):
+        if isinstance(node, ast.Import | ast.ImportFrom) or (index == 0 and isinstance(node, ast.Expr)):
+            place = node.end_lineno or node.lineno
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            break
+    place = place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
+    missing = [line for line in imports if line not in lines]
+    return "".join([*lines[:place], *missing, *lines[place:]])
+
+
+def _without_class(path: str, part: Part, code: str) -> str:
+    found = syntax.definitions(path, textwrap.dedent(code))
+    if not found or found[0].name != part.owner.rpartition(".")[2] or found[0].name == part.defines[0]:
+        return code
+    members = [each for each in found if each.name.startswith(f"{found[0].name}.")]
+    if not members:
+        return code
+    return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)])
+
+
+def _without_neighbours(path: str, part: Part, code: str) -> str:
+    """A definition that stands elsewhere in the file would be there twice."""
+    elsewhere = {each.name for each in syntax.definitions(path, "".join(part.lines))} - {part.name}
+    copies = [each for each in _given(path, part, code) if each.name in elsewhere]
+    lines = lines_of(code)
+    dropped: set[int] = set()
+    for each in copies:
+        first, end = each.first - 1 - part.start, each.last - part.start
+        while end < len(lines) and not lines[end].strip():
+            end += 1
+        dropped.update(range(first, end))
+    if not dropped:
+        return code
+    return "".join(line for index, line in enumerate(lines) if index not in dropped).rstrip() + "\n"
+
+
+def _added(path: str, part: Part, code: str) -> str:
+    """New definitions go after the part, and a Python function that is no method after the class."""
+    lines, end = part.lines, part.end
+    if path.endswith(syntax.PYTHON) and part.owner and not METHOD.match(code):
+        end = next(each.last for each in syntax.definitions(path, "".join(lines)) if each.last >= part.end)
+        code = textwrap.dedent(code)
+    else:
+        code = part.indented(code)
+    gap = "\n\n" if path.endswith(syntax.PYTHON) and not code[0].isspace() else "\n"
+    return "".join(lines[:end]).removesuffix("\n") + "\n" + gap + code + "".join(lines[end:])

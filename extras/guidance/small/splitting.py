@@ -1,0 +1,95 @@
+"""Split a long source file into parts that a small model can write anew: functions, and the paragraphs between them."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from support.workspace import syntax
+from support.workspace.hunks import lines_of
+
+WINDOW_LINES = 40
+ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:\w+ )*(\w+)(?::[^=\n]+)? *=(?!=)")
+
+
+@dataclass(frozen=True)
+class Part:
+    lines: list[str]  # of the whole file
+    start: int
+    end: int
+    name: str = ""  # of the definition that these lines are: `Cart.total`
+    owner: str = ""  # of the definition that they stand in: `Cart`
+
+    @property
+    def text(self) -> str:
+        return "".join(self.lines[self.start : self.end])
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.start, self.end) == (0, len(self.lines))
+
+    @property
+    def defines(self) -> list[str]:
+        """The function's own name, or the names that a paragraph assigns to."""
+        return [self.name.rpartition(".")[2]] if self.name else ASSIGNMENT.findall(self.text)
+
+    @property
+    def label(self) -> str:
+        if self.name:
+            return f"the method {self.name}" if self.owner else f"the module-level {self.name}"
+        return f"the lines that begin with `{self.lines[self.start].strip()[:80]}`"
+
+    def replaced_by(self, code: str) -> str:
+        """The whole file."""
+        return "".join([*self.lines[: self.start], self.indented(code), *self.lines[self.end :]])
+
+    def indented(self, code: str) -> str:
+        """A model often moves a method to the left margin, so its indentation is put back."""
+        return code if margin(code) else textwrap.indent(code, margin(self.text))
+
+
+def margin(text: str) -> str:
+    margins = [line[: len(line) - len(line.lstrip())] for line in text.splitlines() if line.strip()]
+    return min(margins, key=len, default="")
+
+
+def split(path: str, text: str, most_chars: int) -> list[Part]:
+    """The parts in order. There are none if the file has no definitions."""
+    lines, definitions = lines_of(text), syntax.definitions(path, text)
+    if not definitions:
+        return []
+    holders = {each.name.rpartition(".")[0] for each in definitions}
+    owners = [""] * len(lines)
+    functions = []
+    for each in definitions:
+        part = Part(lines, each.first - 1, each.last, each.name, each.name.rpartition(".")[0])
+        if each.name in holders or len(part.text) > most_chars:
+            owners[part.start : part.end] = [each.name] * (part.end - part.start)
+        else:
+            functions.append(part)
+    taken = {index for part in functions for index in range(part.start, part.end)}
+    free = [index for index, line in enumerate(lines) if line.strip() and index not in taken]
+    paragraphs = [Part(lines, run.start, run.stop, owner=owners[run.start]) for run in _runs(free)]
+    return sorted(
+        (part for part in functions + paragraphs if len(part.text) <= most_chars), key=lambda part: part.start
+    )
+
+
+def _runs(numbers: list[int]) -> Iterator[range]:
+    first = 0
+    for index, number in enumerate(numbers, 1):
+        if numbers[index : index + 1] != [number + 1] or index - first == WINDOW_LINES:
+            yield range(numbers[first], number + 1)
+            first = index
+
+
+def window(lines: list[str], line: int, most_chars: int) -> Part:
+    """The lines around one, without the pieces of paragraphs at either end, which a model would drop or complete."""
+    start, end = max(0, line - WINDOW_LINES // 2), min(len(lines), line + WINDOW_LINES // 2)
+    blank = [index for index in range(start, end) if not lines[index].strip()]
+    if start and lines[start - 1].strip() and lines[start].strip():
+        start = min((index + 1 for index in blank if index < line), default=start)
+    if end < len(lines) and lines[end - 1].strip() and lines[end].strip():
+        end = max((index for index in blank if index > line), default=end)
+    part = Part(lines, start, end)
+    return part if len(part.text) <= most_chars else Part(lines, line, line + 1)

@@ -1,0 +1,188 @@
+"""What a small model sees of a long file, and where its reply goes. The replies are scripted."""
+
+import json
+
+import pytest
+from harness import DONE, act, text_of
+
+from extras.guidance.small import parts, soundness
+
+FLAGS = ["--guidance", "small", "--no-verify"]
+FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))
+TOTAL = "    def total(self):\n        return sum(self.prices)\n"
+TAG = "    def tag(self, label):\n        self.labels.add(label)\n"
+UNTAG = "    def untag(self, label):\n        self.labels.discard(label)\n"
+FIRST = "def first(prices):\n    return prices[0]\n"
+SHOP = f'''"""The shop."""
+
+import os
+
+VAT_RATE = 19
+
+FREE_COUNTRIES = {{
+    "Malta",
+    "Wales",
+}}
+
+
+class Cart:
+    limit = 10
+
+{TOTAL}
+    def to(self, address):
+        self.address = address
+
+
+class Subscription:
+    def total(self):
+        return self.fee
+
+{TAG}
+
+{FILLER}{FIRST}
+
+def total(cart):
+    return cart.total()
+'''
+RELEASES = "# Changes\n\n" + "".join(f"## 1.{n}\n\n- Mend fault {n} in the release.\n\n" for n in range(200, 0, -1))
+
+
+def fenced(code):
+    return f"```\n{code}```"
+
+
+def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the shop."):
+    agent.put(path, before)
+    edit = act("edit", changes=[{"path": path, "change": change} for change in changes])
+    run = agent.run(edit, *replies, DONE, DONE, task=task, args=FLAGS)
+    return agent.get(path).decode(), run
+
+
+@pytest.mark.parametrize(
+    ("change", "task", "places"),
+    [
+        ("Round Cart.total.", "", ["Cart.total", "total"]),
+        ("Round the total.", "Round a Cart's total.", ["Cart.total", "total"]),
+        ("Round the total.", "", ["Cart.total", "Subscription.total", "total"]),
+        ("Cart.to must refuse None.", "", ["Cart.to"]),
+        ("Drop the first line of zone7().", "", ["zone7"]),
+        ("Refuse an empty list.", "Mend first and tag.", ["first", "Subscription.tag"]),
+        ("tag() should take a Cart.", "", ["Subscription.tag"]),
+        ("Add a method to Subscription that gives the fee.", "", ["Subscription.total"]),
+        ("Set VAT_RATE to 20.", "", ["VAT_RATE = 19"]),
+        ("Raise the limit of Cart.", "", ["class Cart:"]),
+    ],
+)
+def test_the_parts_that_a_change_may_mean(change, task, places):
+    found = parts.candidates("shop.py", SHOP, change, task, 5000)
+    assert [part.name or part.text.split("\n")[0] for part in found] == places
+
+
+def test_without_a_name_the_part_with_the_same_words_comes_first():
+    assert parts.to_rewrite("shop.py", SHOP, "Make Crete free, like Malta.", "", 5000).text.startswith("FREE_COUNTRIES")
+
+
+@pytest.mark.parametrize(
+    ("change", "line"),
+    [
+        ("Add a release 1.201 that mends fault 7.", "# Changes"),
+        ("Put a rule at the end.", "## 1.1\n"),
+    ],
+)
+def test_the_place_in_a_changelog(change, line):
+    assert line in parts.to_rewrite("CHANGELOG.md", RELEASES, change, "", 5000).text
+
+
+def test_the_prompt_has_the_named_function_and_not_the_licence(agent):
+    agent.put("LICENSE", "Anyone may use this, first and last.\n")
+    agent.put("README.md", "Sells pens.\n")
+    _, run = edited(
+        agent, ["Mend zone207."], fenced("def zone207():\n    return 0\n"), task="Mend zone207, and the readme."
+    )
+    shown = text_of(run.requests[0])
+    assert "return 207\n" in shown and "Sells pens" in shown and "Anyone may" not in shown and "return 208" not in shown
+
+
+def test_two_changes_to_one_file_each_reach_their_function(agent):
+    replies = (fenced(f"def zone{n}():\n    return -{n}\n") for n in (7, 250))
+    after, _ = edited(agent, ["Negate zone7.", "Negate zone250.", "Keep zone7 short."], *replies)
+    assert after == SHOP.replace("return 7\n", "return -7\n").replace("return 250\n", "return -250\n")
+
+
+@pytest.mark.parametrize(("answer", "old"), [("2.", "self.fee"), ("I cannot say.", "sum(self.prices)")])
+def test_the_model_chooses_among_namesakes(agent, answer, old):
+    after, run = edited(agent, ["The total must be zero."], answer, fenced("def total(self):\n    return 0\n"))
+    assert "2. the method Subscription.total" in text_of(run.requests[1]) and after == SHOP.replace(old, "0")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        UNTAG,
+        f"{TAG}\n{UNTAG}",
+        UNTAG.replace("    def", "def").replace("        ", "    "),
+        f"class Subscription:\n    # ... as before ...\n\n{UNTAG}",
+        f"class Subscription:\n    def total(self):\n        return 'from memory'\n\n{UNTAG}",
+    ],
+)
+def test_a_new_method_is_added_however_the_reply_is_framed(agent, reply):
+    after, _ = edited(agent, ["Add untag() to Subscription, which removes what tag() adds."], fenced(reply))
+    assert after == SHOP.replace(TAG, f"{TAG}\n{UNTAG}")
+
+
+def test_a_new_function_does_not_become_a_method(agent):
+    ship = "def ship(cart):\n    cart.to('home')\n"
+    after, _ = edited(agent, ["Add a function that calls Cart.to."], fenced(ship))
+    assert after == SHOP.replace("class Subscription", f"{ship}\n\nclass Subscription")
+
+
+def test_a_new_method_in_javascript(agent):
+    before = "class Zones {\n" + "".join(f"  zone{n}() {{\n    return {n};\n  }}\n\n" for n in range(300)) + "}\n"
+    reply = "class Zones {\n  twice() {\n    return 14;\n  }\n}\n"
+    after, _ = edited(agent, ["Add twice(), which doubles zone7()."], fenced(reply), before=before, path="zones.js")
+    assert after == before.replace("  zone8()", "  twice() {\n    return 14;\n  }\n\n  zone8()")
+
+
+def test_a_function_may_still_be_renamed(agent):
+    after, _ = edited(agent, ["Rename first() to head()."], fenced(FIRST.replace("first", "head")))
+    assert after == SHOP.replace("def first", "def head")
+
+
+@pytest.mark.parametrize(
+    ("head", "new_head"),
+    [
+        ('"""The shop."""\n\nimport os\n', '"""The shop."""\n\nimport os\nimport math\n'),
+        ("import math\n", "import math\n"),
+        ("#!/usr/bin/env python3\n", "#!/usr/bin/env python3\nimport math\n"),
+    ],
+)
+def test_an_import_goes_to_the_top_once(agent, head, new_head):
+    exact = TOTAL.replace("sum(", "math.fsum(")
+    body = f"\n\nclass Cart:\n{TOTAL}\n\n{FILLER}"
+    after, _ = edited(agent, ["Use fsum in Cart.total."], fenced(f"import math\n\n{exact}"), before=head + body)
+    assert after == new_head + body.replace(TOTAL, exact)
+
+
+def test_a_reply_with_only_the_new_lines_does_not_wipe_a_window(agent):
+    new = "## 1.201\n\n- Sell ink.\n\n"
+    wanted = RELEASES.replace("## 1.200", f"{new}## 1.200")
+    replies = fenced(new), fenced(wanted[: wanted.index("- Mend fault 196")])
+    after, run = edited(agent, ["Add 1.201."], *replies, before=RELEASES, path="CHANGELOG.md")
+    assert "leaves out most" in text_of(run.requests[2]) and after == wanted
+
+
+def test_a_name_inside_another_word_does_not_excuse_its_loss():
+    before, after = (f"class Cart:\n{TOTAL}\n{method}" for method in (TAG, UNTAG))
+    assert "leaves out Cart.tag" in soundness.complaint("cart.py", before, after, "Add untag, which removes a label.")
+    assert not soundness.complaint("cart.py", before, after, "Replace tag with untag.")
+
+
+def test_failing_tests_get_no_blind_edit_of_code_that_was_not_shown(agent):
+    agent.put("shop.py", SHOP.replace("prices[0]", "prices[1]"))
+    agent.put("Makefile", "# Fix the code if the tests fail.\n")
+    agent.put("test_shop.py", "from shop import first\n\n\ndef test_it():\n    assert first([1, 2]) == 1\n")
+    tests = act("shell", command="python3 -m pytest -q")
+    replies = tests, act("fix"), fenced(FIRST), fenced(FIRST), tests, DONE
+    run = agent.run(*replies, task="The tests fail. Fix the code.", trust=3, args=["--guidance", "small"])
+    assert '"edit"' not in json.dumps(run.requests[1]["response_format"]) and "# Fix" not in text_of(run.requests[0])
+    assert agent.get("shop.py").decode() == SHOP
