@@ -1,11 +1,15 @@
 """What a small model sees of a long file, and where its reply goes. The replies are scripted."""
 
+import argparse
 import json
+import random
+import textwrap
+from pathlib import Path
 
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small import parts, soundness
+from extras.guidance.small import parts, soundness, splicing, splitting
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))
@@ -186,3 +190,30 @@ def test_failing_tests_get_no_blind_edit_of_code_that_was_not_shown(agent):
     run = agent.run(*replies, task="The tests fail. Fix the code.", trust=3, args=["--guidance", "small"])
     assert '"edit"' not in json.dumps(run.requests[1]["response_format"]) and "# Fix" not in text_of(run.requests[0])
     assert agent.get("shop.py").decode() == SHOP
+
+
+def test_a_true_copy_of_any_part_of_real_code_changes_nothing():
+    chance = random.Random(26)
+    for module in (argparse, textwrap, random, json.decoder):
+        text = Path(module.__file__).read_text()
+        every = splitting.split("module.py", text, 5000)
+        assert "".join(part.text for part in every).split() == text.split()
+        for part in chance.sample(every, 8):
+            assert splicing.spliced("module.py", part, part.text, "") == text, part.label
+
+
+@pytest.mark.parametrize(
+    ("reply", "new"),
+    [
+        ("def vat():\n    return VAT_RATE\n", "VAT_RATE = 19\n\n\ndef vat():\n    return VAT_RATE\n"),
+        (f"VAT_RATE = 20\n\n\n{FIRST}", "VAT_RATE = 20\n"),
+    ],
+)
+def test_a_constant_is_neither_lost_nor_followed_by_copies(agent, reply, new):
+    after, _ = edited(agent, ["Work on VAT_RATE."], fenced(reply))
+    assert after == SHOP.replace("VAT_RATE = 19\n", new)
+
+
+def test_the_head_of_a_class_can_change(agent):
+    after, _ = edited(agent, ["Give Cart a base, and a limit of 5."], fenced("class Cart(dict):\n    limit = 5\n"))
+    assert after == SHOP.replace("class Cart:\n    limit = 10", "class Cart(dict):\n    limit = 5")

@@ -14,25 +14,39 @@ from support.workspace.hunks import lines_of
 
 IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
-METHOD = re.compile(r"\s*@|\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
+TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
 
 
 def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
-    if part.is_whole or not part.name or not code:
+    if part.is_whole or not code:
         return part.replaced_by(code)
     imports: list[str] = []
-    if path.endswith(syntax.PYTHON):
+    if part.name and path.endswith(syntax.PYTHON):
         imports, code = _without_imports(code)
-    code = _without_neighbours(path, part, _without_class(path, part, code))
-    given = {each.name for each in _given(path, part, code)}
+    code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code)
     if not code.strip():
         after = "".join(part.lines)
-    elif given and part.name not in given and not REPLACING.search(change):
+    elif _is_an_addition(path, part, code) and not REPLACING.search(change):
         after = _added(path, part, code)
     else:
         after = part.replaced_by(code)
     return _with_imports(after, imports) if imports else after
+
+
+def _is_an_addition(path: str, part: Part, code: str) -> bool:
+    """Whether the code has new definitions and nothing of the part."""
+    given = _given(path, part, code)
+    if not given or (TAKES_SELF.match(code) and not part.owner):
+        return False
+    if part.name:
+        return all(each.name != part.name for each in given)
+    return given[0].first == part.start + 1 and not _heads(path, part)
+
+
+def _heads(path: str, part: Part) -> set[str]:
+    """The definitions that begin in the part."""
+    return {each.name for each in syntax.definitions(path, "".join(part.lines)) if part.start < each.first <= part.end}
 
 
 def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
@@ -77,7 +91,7 @@ def _without_class(path: str, part: Part, code: str) -> str:
 
 def _without_neighbours(path: str, part: Part, code: str) -> str:
     """A definition that stands elsewhere in the file would be there twice."""
-    elsewhere = {each.name for each in syntax.definitions(path, "".join(part.lines))} - {part.name}
+    elsewhere = {each.name for each in syntax.definitions(path, "".join(part.lines))} - _heads(path, part)
     copies = [each for each in _given(path, part, code) if each.name in elsewhere]
     lines = lines_of(code)
     dropped: set[int] = set()
@@ -94,7 +108,7 @@ def _without_neighbours(path: str, part: Part, code: str) -> str:
 def _added(path: str, part: Part, code: str) -> str:
     """New definitions go after the part, and a Python function that is no method after the class."""
     lines, end = part.lines, part.end
-    if path.endswith(syntax.PYTHON) and part.owner and not METHOD.match(code):
+    if path.endswith(syntax.PYTHON) and part.owner and not (TAKES_SELF.match(code) or "@staticmethod" in code):
         end = next(each.last for each in syntax.definitions(path, "".join(lines)) if each.last >= part.end)
         code = textwrap.dedent(code)
     else:
