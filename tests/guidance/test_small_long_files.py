@@ -217,3 +217,29 @@ def test_a_constant_is_neither_lost_nor_followed_by_copies(agent, reply, new):
 def test_the_head_of_a_class_can_change(agent):
     after, _ = edited(agent, ["Give Cart a base, and a limit of 5."], fenced("class Cart(dict):\n    limit = 5\n"))
     assert after == SHOP.replace("class Cart:\n    limit = 10", "class Cart(dict):\n    limit = 5")
+
+
+def test_a_function_that_the_task_names_is_not_forgotten(agent):
+    agent.put("shop.py", SHOP)
+    script = []
+    for n in (7, 9):
+        script += [act("edit", changes=[{"path": "shop.py", "change": f"Negate zone{n}."}])]
+        script += [fenced(f"def zone{n}():\n    return -{n}\n"), DONE]
+    run = agent.run(*script, task="Make zone7 negative like zone3, and zone9 should be negative too.", args=FLAGS[:2])
+    assert "Not changed yet: zone9." in text_of(run.requests[2]) and len(run.requests) == 6
+    assert "The task names zone9, and you have not changed it." in text_of(run.requests[3])
+
+
+def test_a_mere_copy_of_the_function_that_the_task_names_is_asked_for_again(agent):
+    last = FIRST.replace("[0]", "[-1]")
+    after, _ = edited(agent, ["Mend first()."], fenced(FIRST), fenced(last), task="Make first() give the last price.")
+    assert after == SHOP.replace(FIRST, last)
+
+
+@pytest.mark.parametrize(
+    ("task", "is_offered"), [("Add a function like zone7.", False), ("Move zone7 to a new module.", True)]
+)
+def test_a_new_file_is_a_first_step_only_if_the_task_speaks_of_one(agent, task, is_offered):
+    _, run = edited(agent, ["Mend zone7."], fenced("def zone7():\n    return 0\n"), task=task)
+    first, later = ('"create"' in json.dumps(run.requests[n]["response_format"]) for n in (0, 2))
+    assert first == is_offered and later

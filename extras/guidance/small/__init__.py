@@ -72,7 +72,8 @@ class Small(Verifying):
         now = Progress(agent)
         if now.is_question:
             return []
-        forgotten = [f"The task names {path}, and you have not changed it." for path in now.named_and_unchanged]
+        unchanged = now.named_and_unchanged + now.forgotten_functions
+        forgotten = [f"The task names {name}, and you have not changed it." for name in unchanged]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)

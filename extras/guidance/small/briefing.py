@@ -59,6 +59,11 @@ def heading(name: str, word: str = "File") -> str:
     return f"{word} {name}:\n"
 
 
+def has_parts(agent: Agent) -> bool:
+    """Whether the prompt shows a part of a long file."""
+    return bool(re.search(r"(?m)^From .+:\n```", agent.conversation.survey or ""))
+
+
 def texts(agent: Agent, names: list[str]) -> dict[str, str]:
     found = {}
     for name in names:

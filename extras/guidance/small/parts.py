@@ -17,6 +17,7 @@ KINDS = "function|method|property|class|constant|variable"
 LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not about a method called `to`
 ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
 CHANGELOG = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
+TOLD_TO = re.compile(r"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b")
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
@@ -38,11 +39,27 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     by_change, by_task = named(every, change), named(every, task)
     # A plain word such as `first` may be just English, unless the task has it too.
     certain = [part for part in by_change if part in by_task or _is_named_as_code(part, change)]
-    found = certain or by_change + [part for part in by_task if part not in by_change]
+    found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, _owners_named(every, said))
     if _owners_named(every, change) and not any(part.owner for part in found):
         found = found[: MOST_CANDIDATES - 1] + closest(every, change)
     return (found or closest(every, said))[:MOST_CANDIDATES]
+
+
+def forgotten(path: str, original: str, text: str, task: str) -> list[str]:
+    """The functions of a long file that a task tells to do something, and that are as they were."""
+    if len(original) <= MOST_CHARS:
+        return []
+    every = splitting.split(path, original, MOST_CHARS)
+    told = {name for pair in TOLD_TO.findall(task) for name in pair}
+    meant = [part for part in named(every, task) if part.name and part.defines[0] in told]
+    changed = {part.defines[0] for part in meant if part.text not in text}
+    # If one of two namesakes has changed, the other is meant too only where the task says the name twice.
+    return [
+        part.name
+        for part in meant
+        if part.text in text and (part.defines[0] not in changed or task.count(part.defines[0]) > 1)
+    ]
 
 
 def named(every: list[Part], said: str) -> list[Part]:

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from extras.guidance.small import parts
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.excerpts import is_code
 from extras.guidance.verifying import PROSE
@@ -81,6 +82,14 @@ class Progress:
         changed = {PurePosixPath(path).name for path in self.changed}
         unchanged = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
         return [str(path) for path in unchanged if path.name not in changed and is_named(path)][:3]
+
+    @cached_property
+    def forgotten_functions(self) -> list[str]:
+        """In a long file, one change may be all that the model made of two."""
+        found = []
+        for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
+            found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
+        return found[:3]
 
     @property
     def only_documented(self) -> bool:
@@ -179,6 +188,7 @@ class Progress:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
         if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:
             words += " That has mended it: the tests pass now."
-        if self.named_and_unchanged:
-            words += f" Not changed yet: {names(self.named_and_unchanged)}."
+        unchanged = self.named_and_unchanged + self.forgotten_functions
+        if unchanged:
+            words += f" Not changed yet: {names(unchanged)}."
         return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."

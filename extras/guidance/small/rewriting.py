@@ -51,10 +51,15 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
             return after
-        if complaint == soundness.UNCHANGED:  # pressed to change something all the same, it would make something up
+        # Pressed to change something all the same, it would make something up; but not where the user named the place.
+        if complaint == soundness.UNCHANGED and not (temperature is None and _is_still_due(now, path, before, part)):
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unusable(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _is_still_due(now: Progress, path: str, before: str, part: parts.Part) -> bool:
+    return part.name in parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
 
 
 def _chosen(agent: Agent, path: str, change: str, candidates: list[parts.Part]) -> parts.Part:
