@@ -68,6 +68,9 @@ def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the
         ("Round Cart.total.", "", ["Cart.total", "total"]),
         ("Round the total.", "Round a Cart's total.", ["Cart.total", "total"]),
         ("Round the total.", "", ["Cart.total", "Subscription.total", "total"]),
+        ("The module-level total must round Cart.total.", "", ["total"]),
+        ("Add a method that gives the first fee.", "Give Subscription one.", ["first", "Subscription.total"]),
+        ("Add a method for the limit.", "Give Subscription a method that gives the fee.", ["Subscription.total"]),
         ("Cart.to must refuse None.", "", ["Cart.to"]),
         ("Drop the first line of zone7().", "", ["zone7"]),
         ("Refuse an empty list.", "Mend first and tag.", ["first", "Subscription.tag"]),
@@ -113,10 +116,12 @@ def test_two_changes_to_one_file_each_reach_their_function(agent):
     assert after == SHOP.replace("return 7\n", "return -7\n").replace("return 250\n", "return -250\n")
 
 
-@pytest.mark.parametrize(("answer", "old"), [("2.", "self.fee"), ("I cannot say.", "sum(self.prices)")])
+@pytest.mark.parametrize(
+    ("answer", "old"), [('{"place": "Subscription.total"}', "self.fee"), ("I cannot say.", "sum(self.prices)")]
+)
 def test_the_model_chooses_among_namesakes(agent, answer, old):
     after, run = edited(agent, ["The total must be zero."], answer, fenced("def total(self):\n    return 0\n"))
-    assert "2. the method Subscription.total" in text_of(run.requests[1]) and after == SHOP.replace(old, "0")
+    assert "- the method Subscription.total" in text_of(run.requests[1]) and after == SHOP.replace(old, "0")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ MOST_GUESSES = 3  # where nothing is named
 KINDS = "function|method|property|class|constant|variable"
 LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not about a method called `to`
 ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
+OUTSIDE_CLASSES = re.compile(r"(?i)\b(?:module|top)[- ]level\b")
 CHANGELOG = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
 TOLD_TO = re.compile(r"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b")
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
@@ -36,14 +37,17 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     every = splitting.split(path, text, most_chars)
     if not every:
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
-    by_change, by_task = named(every, change), named(every, task)
+    owners = _owners_named(every, change) or _owners_named(every, task)
+    by_change, by_task = named(every, change, owners), named(every, task)
     # A plain word such as `first` may be just English, unless the task has it too.
     certain = [part for part in by_change if part in by_task or _is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
-    found = _without_namesakes(found, _owners_named(every, said))
-    if _owners_named(every, change) and not any(part.owner for part in found):
-        found = found[: MOST_CANDIDATES - 1] + closest(every, change)
-    return (found or closest(every, said))[:MOST_CANDIDATES]
+    found = _without_namesakes(found, owners)
+    if OUTSIDE_CLASSES.search(change):
+        found = [part for part in found if not part.owner] or found
+    elif owners and not any(part.owner for part in found) and (_owners_named(every, change) or not certain):
+        found = found[: MOST_CANDIDATES - 1] + closest(every, said, owners)
+    return (found or closest(every, said, owners))[:MOST_CANDIDATES]
 
 
 def forgotten(path: str, original: str, text: str, task: str) -> list[str]:
@@ -62,10 +66,10 @@ def forgotten(path: str, original: str, text: str, task: str) -> list[str]:
     ]
 
 
-def named(every: list[Part], said: str) -> list[Part]:
+def named(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts whose names stand in a text: those written as code first, and otherwise in the text's order."""
     order = {word: index for index, word in enumerate(dict.fromkeys(re.findall(r"\w+", said)))}
-    owners = _owners_named(every, said)
+    owners = owners or _owners_named(every, said)
     found = []
     for part in every:
         names = [name for name in part.defines if name in order]
@@ -102,9 +106,9 @@ def within_named_classes(every: list[Part], said: str) -> list[Part]:
     return closest(every, said) if _owners_named(every, said) else []
 
 
-def closest(every: list[Part], said: str) -> list[Part]:
+def closest(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts that share the rarest words with a text, within the classes that it names."""
-    owners = _owners_named(every, said)
+    owners = owners or _owners_named(every, said)
     pool = [part for part in every if part.owner in owners] or every
     most = MOST_GUESSES
     if ABOUT_A_FUNCTION.search(said):

@@ -18,7 +18,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
-WHICH = "Which of these is the place for that change? Reply with just its number."
+WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
@@ -66,12 +66,13 @@ def _chosen(agent: Agent, path: str, change: str, candidates: list[parts.Part]) 
     """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
     if len(candidates) == 1:
         return candidates[0]
-    listed = [f"{number}. {part.label}" for number, part in enumerate(candidates, 1)]
+    listed = [f"- {part.label}" for part in candidates]
     task = clip(agent.conversation.instruction(), 4000)
     words = "\n".join([f"The whole task: {task}", f"The next change, in {path}: {change}", "", *listed, "", WHICH])
-    reply = llm.request(agent, agent.job, briefing.opening(agent, agent.work.mask.hide(words)), None, max_tokens=16)
-    number = re.search(rf"\b[1-{len(candidates)}]\b", reply.text.rpartition("</think>")[2])
-    return candidates[int(number[0]) - 1 if number else 0]
+    messages = briefing.opening(agent, agent.work.mask.hide(words))
+    reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))
+    answer = set(re.findall(r"\w+", reply.text.rpartition("</think>")[2])) - {"the", "place"}
+    return max(candidates, key=lambda part: len(answer.intersection(re.findall(r"\w+", part.label))))
 
 
 def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:
