@@ -129,6 +129,8 @@ def test_the_model_chooses_among_namesakes(agent, answer, old):
     [
         UNTAG,
         f"{TAG}\n{UNTAG}",
+        f"class Subscription:\n{UNTAG}\n# Example\nprint(Subscription().untag('a'))\n",
+        f"from shop import Subscription\n\n{UNTAG}",
         UNTAG.replace("    def", "def").replace("        ", "    "),
         f"class Subscription:\n    # ... as before ...\n\n{UNTAG}",
         f"class Subscription:\n    def total(self):\n        return 'from memory'\n\n{UNTAG}",
@@ -248,3 +250,27 @@ def test_a_new_file_is_a_first_step_only_if_the_task_speaks_of_one(agent, task, 
     _, run = edited(agent, ["Mend zone7."], fenced("def zone7():\n    return 0\n"), task=task)
     first, later = ('"create"' in json.dumps(run.requests[n]["response_format"]) for n in (0, 2))
     assert first == is_offered and later
+
+
+@pytest.mark.parametrize(
+    ("change", "tail", "kept"),
+    [
+        ("Make first() give the last.", "print(first([1]))\n", False),
+        ("Make first() give the last, with an alias.", "last = first\n", True),
+        ("Make first() give the last, and call it once.", "first([1])\n", True),
+    ],
+)
+def test_an_example_of_use_does_not_get_into_the_module(agent, change, tail, kept):
+    last = FIRST.replace("[0]", "[-1]")
+    after, _ = edited(agent, [change], fenced(f"{last}\n\n{tail}"))
+    assert after == SHOP.replace(FIRST, f"{last}\n\n{tail}" if kept else last)
+
+
+def test_a_file_that_was_not_shown_can_be_edited_once_it_is_read(agent):
+    agent.put("shop.py", SHOP)
+    agent.put("keys.py", "KEY = 1\n")
+    edit = act("edit", changes=[{"path": "keys.py", "change": "Double it."}])
+    run = agent.run(act("read", path="keys.py"), edit, fenced("KEY = 2\n"), DONE, task="Round Cart.to.", args=FLAGS)
+    variants = [run.requests[n]["response_format"]["json_schema"]["schema"]["anyOf"][0] for n in (0, 1)]
+    paths = [sorted(each["properties"]["changes"]["items"]["properties"]["path"]["enum"]) for each in variants]
+    assert paths == [["shop.py"], ["keys.py", "shop.py"]] and agent.get("keys.py") == b"KEY = 2\n"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from extras.guidance.small import excerpts
+from extras.guidance.small.splitting import Part
 from llm import CHECKED, Agent, background
 from support import textfile
 from support.conversation.context import survey
@@ -25,6 +26,7 @@ DESCRIPTIONS = {
 MOST_CHARS = 8000  # of files shown whole; a CPU takes about a minute to read that much
 # Something quoted, a name with a dot or an underscore inside, camelCase, or CAPITALS.
 TERM = re.compile(r"""`([^`\n]{2,60})`|"([^"\n]{2,60})"|(\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{3,}\b)""")
+PART_OF = "part of the file"
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 
 
@@ -59,9 +61,13 @@ def heading(name: str, word: str = "File") -> str:
     return f"{word} {name}:\n"
 
 
+def _quoted(name: str, part: Part) -> str:
+    return block(name, part.text, f"{part.name or part.owner or 'Lines'}, {PART_OF}")
+
+
 def has_parts(agent: Agent) -> bool:
     """Whether the prompt shows a part of a long file."""
-    return bool(re.search(r"(?m)^From .+:\n```", agent.conversation.survey or ""))
+    return bool(re.search(rf"{PART_OF} .+:\n```", agent.conversation.survey or ""))
 
 
 def texts(agent: Agent, names: list[str]) -> dict[str, str]:
@@ -87,7 +93,7 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
         elif tests_fail:
             closest = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
             wanted = list(closest)
-    quoted = [block(name, part.text, "From") for name, part in pieces]
+    quoted = [_quoted(name, part) for name, part in pieces]
     room -= sum(map(len, quoted))
     shown: dict[str, str] = {}
     passed_over = []

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from extras.guidance.small import briefing
+from extras.guidance.small import briefing, excerpts
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
@@ -26,7 +26,7 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
         return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
-    paths = {"edit": now.files, "read": unread(agent, now)}
+    paths = {"edit": editable(agent, now), "read": unread(agent, now)}
     left_out = withheld(now, paths["read"]) | {"fix"}
     variants = []
     for name, tool in offered.items():
@@ -97,6 +97,17 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     if any(turn.action == "rename" and not now.ended(turn, "ok") for turn in now.actions):
         names.add("rename")
     return names
+
+
+def editable(agent: Agent, now: Progress) -> list[str]:
+    """Where long files are shown in parts, only files that the model has seen or heard of: it guesses badly by name."""
+    if not briefing.has_parts(agent) or now.may_change_tests:
+        return now.files
+    shown = f"{agent.conversation.notes}{agent.conversation.survey}"
+    heard = "\n".join(f"{turn.topic} {turn.text}" for turn in now.turns)
+    return [
+        name for name in now.files if f" {name}:\n```" in shown or name in heard or excerpts.is_named(name, now.request)
+    ] or now.files
 
 
 def unread(agent: Agent, now: Progress) -> list[str]:

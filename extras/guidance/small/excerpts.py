@@ -33,7 +33,7 @@ def worth_showing(texts: dict[str, str], shown: list[tuple[str, Part]], task: st
         defined = {each.name.rpartition(".")[2] for each in syntax.definitions(name, text)}
         is_closer = index < first and (is_code(name) or len(text) <= MOST_OTHER_CHARS)
         is_close = (is_closer or defined & spoken) and not survey.TEST_FILE.search(name)
-        if (is_close or _is_named(name, task)) and name not in dict(shown):
+        if (is_close or is_named(name, task)) and name not in dict(shown):
             wanted.append(name)
     return wanted
 
@@ -42,7 +42,7 @@ def is_code(name: str) -> bool:
     return syntax.is_source(name) and not survey.TEST_FILE.search(name)
 
 
-def _is_named(name: str, task: str) -> bool:
+def is_named(name: str, task: str) -> bool:
     path = PurePath(name)
     capitals = path.stem.isupper() and re.search(rf"(?i)\b{re.escape(path.stem)}\b", task)  # the README, the changelog
     return path.name in task or bool(capitals)
@@ -54,7 +54,7 @@ def _pointed_to(texts: dict[str, str], task: str, room: int, may_guess: bool) ->
     split = {name: splitting.split(name, long[name], room) for name in sources if name in long}
     found = []
     for name, text in long.items():
-        if _is_named(name, task):
+        if is_named(name, task):
             found += [(name, part) for part in parts.candidates(name, text, task, "", room)]
     for name, every in split.items():
         found += [(name, part) for part in parts.named(every, task) or parts.within_named_classes(every, task)]

@@ -18,6 +18,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
+NEWEST_FIRST = "A new version goes above the older ones."
 WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
@@ -108,6 +109,8 @@ def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: 
         name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
         sections.append(briefing.block(path, part.text).replace(path, f"{name}, as it is now", 1))
     ending = WHOLE if part.is_whole else PART
+    if parts.CHANGELOG.search(path) and part.start == 0 and not part.is_whole:
+        ending = f"{NEWEST_FIRST} {ending}"
     sections.append(f"Now, in {path}, do only this: {change}\n{(ending if part.text else NEW).format(path=path)}")
     return "\n\n".join(sections)
 

@@ -1,7 +1,7 @@
 """Put a small model's reply for a part of a file in its place.
 
 Asked for one function, such a model also gives the class around it, the import that it needs, its neighbours from
-memory, or only the function that it adds.
+memory, an example of its use, or only the function that it adds.
 """
 
 import ast
@@ -13,6 +13,9 @@ from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+CALL = re.compile(r"\s*[\w.]+\(")
+CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
 TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
 
@@ -24,6 +27,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     imports: list[str] = []
     if part.name and path.endswith(syntax.PYTHON):
         imports, code = _without_imports(code)
+        code = code if CALLING.search(change) else _without_example(path, code)
     code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code)
     if not code.strip():
         after = "".join(part.lines)
@@ -72,11 +76,20 @@ def _with_imports(source: str, imports: list[str]) -> str:
     for index, node in enumerate(body):
         if isinstance(node, ast.Import | ast.ImportFrom) or (index == 0 and isinstance(node, ast.Expr)):
             place = node.end_lineno or node.lineno
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        elif isinstance(node, DEFINITIONS):
             break
     place = place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
-    missing = [line for line in imports if line not in lines]
+    # A reply that is written like an example imports from the very module that it stands in.
+    own = {node.name for node in body if isinstance(node, DEFINITIONS)}
+    missing = [line for line in imports if line not in lines and line.split()[-1] not in own]
     return "".join([*lines[:place], *missing, *lines[place:]])
+
+
+def _without_example(path: str, code: str) -> str:
+    """A call after the last definition would run whenever the module is imported."""
+    found, lines = syntax.definitions(path, textwrap.dedent(code)), lines_of(code)
+    end = max((each.last for each in found), default=len(lines))
+    return "".join(lines[:end]) if any(CALL.match(line) for line in lines[end:]) else code
 
 
 def _without_class(path: str, part: Part, code: str) -> str:
