@@ -230,10 +230,13 @@ def test_a_function_that_the_task_names_is_not_forgotten(agent):
     agent.put("shop.py", SHOP)
     script = []
     for n in (7, 9):
-        script += [act("edit", changes=[{"path": "shop.py", "change": f"Negate zone{n}."}])]
+        script += [act("edit", changes=[{"path": "shop.py", "change": "Negate zone7." if n == 7 else "Do the rest."}])]
         script += [fenced(f"def zone{n}():\n    return -{n}\n"), DONE]
     run = agent.run(*script, task="Make zone7 negative like zone3, and zone9 should be negative too.", args=FLAGS[:2])
     assert "Not changed yet: zone9." in text_of(run.requests[2]) and len(run.requests) == 6
+    assert agent.get("shop.py").decode() == SHOP.replace("return 7\n", "return -7\n").replace(
+        "return 9\n", "return -9\n"
+    )
     assert "The task names zone9, and you have not changed it." in text_of(run.requests[3])
 
 
@@ -244,9 +247,14 @@ def test_a_mere_copy_of_the_function_that_the_task_names_is_asked_for_again(agen
 
 
 @pytest.mark.parametrize(
-    ("task", "is_offered"), [("Add a function like zone7.", False), ("Move zone7 to a new module.", True)]
+    ("task", "is_offered"),
+    [
+        ("Add a function like zone7.", False),
+        ("Move the function zone7 to a module.", True),
+        ("Add a Dockerfile for zone7.", True),
+    ],
 )
-def test_a_new_file_is_a_first_step_only_if_the_task_speaks_of_one(agent, task, is_offered):
+def test_a_new_function_gets_no_file_of_its_own_at_first(agent, task, is_offered):
     _, run = edited(agent, ["Mend zone7."], fenced("def zone7():\n    return 0\n"), task=task)
     first, later = ('"create"' in json.dumps(run.requests[n]["response_format"]) for n in (0, 2))
     assert first == is_offered and later
@@ -274,3 +282,8 @@ def test_a_file_that_was_not_shown_can_be_edited_once_it_is_read(agent):
     variants = [run.requests[n]["response_format"]["json_schema"]["schema"]["anyOf"][0] for n in (0, 1)]
     paths = [sorted(each["properties"]["changes"]["items"]["properties"]["path"]["enum"]) for each in variants]
     assert paths == [["shop.py"], ["keys.py", "shop.py"]] and agent.get("keys.py") == b"KEY = 2\n"
+
+
+def test_a_function_that_is_to_stay_is_not_called_forgotten():
+    after = SHOP.replace("return 7\n", "return 0\n")
+    assert not parts.forgotten("shop.py", SHOP, after, "Make zone7 zero. zone8 must stay, and zone9 should still work.")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from extras.guidance.small import briefing, excerpts
+from extras.guidance.small import briefing, excerpts, parts
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
@@ -15,7 +15,7 @@ MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
 MOST_CHANGES = 5
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
-NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test|page|create|write)|\w[./]\w")
+NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
 MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
 
 
@@ -81,7 +81,8 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     names = set()
     if now.is_question and (now.only_asks or not now.actions):
         names |= set(CHANGING)
-    if not now.actions and briefing.has_parts(now.agent) and not NEW_FILE.search(now.request):
+    is_about_a_function = parts.ABOUT_A_FUNCTION.search(now.request) and not NEW_FILE.search(now.request)
+    if is_about_a_function and not now.actions and briefing.has_parts(now.agent):
         names.add("create")  # or a new function gets a file of its own, where nothing imports it
     if not unread_files and not now.changed:
         names.add("grep")

@@ -18,7 +18,10 @@ LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not
 ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
 OUTSIDE_CLASSES = re.compile(r"(?i)\b(?:module|top)[- ]level\b")
 CHANGELOG = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
-TOLD_TO = re.compile(r"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b")
+STAYING = r" (?:not|still|stay|keep|remain|continue)\b"
+TOLD_TO = re.compile(
+    rf"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
+)
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
@@ -116,10 +119,8 @@ def closest(every: list[Part], said: str, owners: list[str] | None = None) -> li
         if len(owners) == 1 and ADDING.search(said):  # a new method may stand beside any other
             most = 1
     # A word of a part's own name counts for more than one in its body.
-    bodies, heads = (
-        _scores([part.text for part in pool], said),
-        _scores([" ".join(part.defines) for part in pool], said),
-    )
+    bodies = _scores([part.text for part in pool], said)
+    heads = _scores([" ".join(part.defines) for part in pool], said)
     order = sorted(range(len(pool)), key=lambda index: (bodies[index] + heads[index], index), reverse=True)
     return [pool[index] for index in order[:most]]
 

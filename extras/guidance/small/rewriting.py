@@ -18,7 +18,6 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
-NEWEST_FIRST = "A new version goes above the older ones."
 WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
@@ -32,7 +31,9 @@ class Unusable(Failure):
 
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
-    part = _chosen(agent, path, change, parts.candidates(path, before, change, now.request, agent.provider.window // 2))
+    candidates = parts.candidates(path, before, change, now.request, agent.provider.window // 2)
+    due = parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
+    part = _chosen(agent, change, [each for each in candidates if each.name in due and now.changed] or candidates)
     asked = _question(agent, path, part, change, _evidence(now) if with_evidence else "")
     has_fences = "```" in part.text or path.endswith(".md")
     # What a model writes after the code block only costs time.
@@ -53,23 +54,19 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
             _refuse_chance_revert(now, path, after, change)
             return after
         # Pressed to change something all the same, it would make something up; but not where the user named the place.
-        if complaint == soundness.UNCHANGED and not (temperature is None and _is_still_due(now, path, before, part)):
+        if complaint == soundness.UNCHANGED and not (temperature is None and part.name in due):
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unusable(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
 
 
-def _is_still_due(now: Progress, path: str, before: str, part: parts.Part) -> bool:
-    return part.name in parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
-
-
-def _chosen(agent: Agent, path: str, change: str, candidates: list[parts.Part]) -> parts.Part:
+def _chosen(agent: Agent, change: str, candidates: list[parts.Part]) -> parts.Part:
     """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
     if len(candidates) == 1:
         return candidates[0]
     listed = [f"- {part.label}" for part in candidates]
     task = clip(agent.conversation.instruction(), 4000)
-    words = "\n".join([f"The whole task: {task}", f"The next change, in {path}: {change}", "", *listed, "", WHICH])
+    words = "\n".join([f"The whole task: {task}", f"The next change: {change}", "", *listed, "", WHICH])
     messages = briefing.opening(agent, agent.work.mask.hide(words))
     reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))
     answer = set(re.findall(r"\w+", reply.text.rpartition("</think>")[2])) - {"the", "place"}
@@ -109,8 +106,6 @@ def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: 
         name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
         sections.append(briefing.block(path, part.text).replace(path, f"{name}, as it is now", 1))
     ending = WHOLE if part.is_whole else PART
-    if parts.CHANGELOG.search(path) and part.start == 0 and not part.is_whole:
-        ending = f"{NEWEST_FIRST} {ending}"
     sections.append(f"Now, in {path}, do only this: {change}\n{(ending if part.text else NEW).format(path=path)}")
     return "\n\n".join(sections)
 
