@@ -72,8 +72,7 @@ class Small(Verifying):
         now = Progress(agent)
         if now.is_question:
             return []
-        unchanged = now.named_and_unchanged + now.forgotten_functions
-        forgotten = [f"The task names {name}, and you have not changed it." for name in unchanged]
+        forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)

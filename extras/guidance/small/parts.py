@@ -55,10 +55,10 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
 
 def forgotten(path: str, original: str, text: str, task: str) -> list[str]:
     """The functions of a long file that a task tells to do something, and that are as they were."""
-    if len(original) <= MOST_CHARS:
+    told = {name for pair in TOLD_TO.findall(task) for name in pair}
+    if not told or len(original) <= MOST_CHARS:
         return []
     every = splitting.split(path, original, MOST_CHARS)
-    told = {name for pair in TOLD_TO.findall(task) for name in pair}
     meant = [part for part in named(every, task) if part.name and part.defines[0] in told]
     changed = {part.defines[0] for part in meant if part.text not in text}
     # If one of two namesakes has changed, the other is meant too only where the task says the name twice.

@@ -84,12 +84,12 @@ class Progress:
         return [str(path) for path in unchanged if path.name not in changed and is_named(path)][:3]
 
     @cached_property
-    def forgotten_functions(self) -> list[str]:
-        """In a long file, one change may be all that the model made of two."""
+    def still_due(self) -> list[str]:
+        """The files that the task names, and the functions of long files, that have not changed."""
         found = []
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
             found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
-        return found[:3]
+        return self.named_and_unchanged + found[:3]
 
     @property
     def only_documented(self) -> bool:
@@ -188,7 +188,6 @@ class Progress:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
         if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:
             words += " That has mended it: the tests pass now."
-        unchanged = self.named_and_unchanged + self.forgotten_functions
-        if unchanged:
-            words += f" Not changed yet: {names(unchanged)}."
+        if self.still_due:
+            words += f" Not changed yet: {names(self.still_due)}."
         return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."

@@ -30,7 +30,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         lost = [name for name in lost if name.rpartition(".")[2] not in re.findall(r"[\w$]+", request)]
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
-    if len(after) < len(before) / 2 and not REMOVING.search(request):
+    if _is_mostly_lost(before, after, request):
         return "it leaves out most of the file."
     undefined = sorted(undefined_names(after) - undefined_names(before)) if path.endswith(".py") else []
     if undefined:
@@ -40,7 +40,11 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
 
 def lost_lines(old: str, new: str, request: str) -> str:
     """For a window or a paragraph of a long file, whose loss would not show in the size of the whole."""
-    return "it leaves out most of the lines." if len(new) < len(old) / 2 and not REMOVING.search(request) else ""
+    return "it leaves out most of the lines." if _is_mostly_lost(old, new, request) else ""
+
+
+def _is_mostly_lost(old: str, new: str, request: str) -> bool:
+    return len(new) < len(old) / 2 and not REMOVING.search(request)
 
 
 def undefined_names(source: str) -> set[str]:

@@ -28,29 +28,30 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     if part.name and path.endswith(syntax.PYTHON):
         imports, code = _without_imports(code)
         code = code if CALLING.search(change) else _without_example(path, code)
-    code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code)
+    defined = syntax.definitions(path, "".join(part.lines))
+    code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code, defined)
     if not code.strip():
         after = "".join(part.lines)
-    elif _is_an_addition(path, part, code) and not REPLACING.search(change):
-        after = _added(path, part, code)
+    elif _is_an_addition(path, part, code, defined) and not REPLACING.search(change):
+        after = _added(path, part, code, defined)
     else:
         after = part.replaced_by(code)
     return _with_imports(after, imports) if imports else after
 
 
-def _is_an_addition(path: str, part: Part, code: str) -> bool:
+def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> bool:
     """Whether the code has new definitions and nothing of the part."""
     given = _given(path, part, code)
     if not given or (TAKES_SELF.match(code) and not part.owner):
         return False
     if part.name:
         return all(each.name != part.name for each in given)
-    return given[0].first == part.start + 1 and not _heads(path, part)
+    return given[0].first == part.start + 1 and not _heads(part, defined)
 
 
-def _heads(path: str, part: Part) -> set[str]:
+def _heads(part: Part, defined: list[syntax.Definition]) -> set[str]:
     """The definitions that begin in the part."""
-    return {each.name for each in syntax.definitions(path, "".join(part.lines)) if part.start < each.first <= part.end}
+    return {each.name for each in defined if part.start < each.first <= part.end}
 
 
 def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
@@ -102,9 +103,9 @@ def _without_class(path: str, part: Part, code: str) -> str:
     return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)])
 
 
-def _without_neighbours(path: str, part: Part, code: str) -> str:
+def _without_neighbours(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> str:
     """A definition that stands elsewhere in the file would be there twice."""
-    elsewhere = {each.name for each in syntax.definitions(path, "".join(part.lines))} - _heads(path, part)
+    elsewhere = {each.name for each in defined} - _heads(part, defined)
     copies = [each for each in _given(path, part, code) if each.name in elsewhere]
     lines = lines_of(code)
     dropped: set[int] = set()
@@ -118,11 +119,11 @@ def _without_neighbours(path: str, part: Part, code: str) -> str:
     return "".join(line for index, line in enumerate(lines) if index not in dropped).rstrip() + "\n"
 
 
-def _added(path: str, part: Part, code: str) -> str:
+def _added(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> str:
     """New definitions go after the part, and a Python function that is no method after the class."""
     lines, end = part.lines, part.end
     if path.endswith(syntax.PYTHON) and part.owner and not (TAKES_SELF.match(code) or "@staticmethod" in code):
-        end = next(each.last for each in syntax.definitions(path, "".join(lines)) if each.last >= part.end)
+        end = next(each.last for each in defined if each.last >= part.end)
         code = textwrap.dedent(code)
     else:
         code = part.indented(code)
