@@ -287,3 +287,10 @@ def test_a_file_that_was_not_shown_can_be_edited_once_it_is_read(agent):
 def test_a_function_that_is_to_stay_is_not_called_forgotten():
     after = SHOP.replace("return 7\n", "return 0\n")
     assert not parts.forgotten("shop.py", SHOP, after, "Make zone7 zero. zone8 must stay, and zone9 should still work.")
+
+
+def test_a_method_with_a_sign_in_its_name_may_be_removed():
+    after = "class Cart {\n  total() {}\n}\n"
+    before = after.replace("  total", "  #round() {}\n  total")
+    assert not soundness.complaint("cart.js", before, after, "Remove #round.")
+    assert "leaves out Cart.#round" in soundness.complaint("cart.js", before, after, "Remove the comment.")

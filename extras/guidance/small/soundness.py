@@ -27,7 +27,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     kept = {each.name for each in syntax.definitions(path, after)}
     lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
     if REMOVING.search(request):
-        lost = [name for name in lost if name.rpartition(".")[2] not in re.findall(r"[\w$]+", request)]
+        lost = [name for name in lost if not _is_spoken_of(name, request)]
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):
@@ -36,6 +36,10 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""
+
+
+def _is_spoken_of(name: str, request: str) -> bool:
+    return bool(re.search(rf"(?<![\w$]){re.escape(name.rpartition('.')[2])}(?![\w$])", request))
 
 
 def lost_lines(old: str, new: str, request: str) -> str:
