@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import llm
-from extras.guidance.small import briefing, indentation, layout, parts, soundness, splicing
+from extras.guidance.small import briefing, imports, indentation, layout, parts, soundness, splicing
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
@@ -46,7 +46,7 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
         code = indentation.restored(path, part.text, code, request)
         after = _without_remarks(path, before, splicing.spliced(path, part, code, change), now.request)
-        after = layout.restored(before, after, request)
+        after = imports.completed(path, before, layout.restored(before, after, request))
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
             complaint = soundness.lost_lines(part.text, code, request)

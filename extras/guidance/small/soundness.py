@@ -1,12 +1,8 @@
 """The slips in a rewritten file that can be seen without running it."""
 
-import builtins
 import re
-import symtable
-import warnings
-from collections.abc import Iterator
 
-from extras.guidance.small import layout
+from extras.guidance.small import layout, unbound
 from support.text import names
 from support.workspace import patching, syntax
 
@@ -32,9 +28,17 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):
         return "it leaves out most of the file."
-    undefined = sorted(undefined_names(after) - undefined_names(before)) if path.endswith(".py") else []
+    return _unknown_names(before, after, request) if path.endswith(".py") else ""
+
+
+def _unknown_names(before: str, after: str, request: str) -> str:
+    undefined = sorted(unbound.global_names(after) - unbound.global_names(before))
     if undefined:
-        return f"it uses {names(undefined)} without importing or defining it."
+        return f"it uses {names(undefined)} without importing or defining it. Begin with the import, or do without."
+    for method, owner in unbound.invented_methods(before, after, request).items():
+        members = [each.name.rpartition(".") for each in syntax.definitions("any.py", after)]
+        real = [name for holder, _, name in members if holder == owner and name != "__init__"]
+        return f"it calls self.{method}(), which does not exist. The methods of {owner} are {names(real, 30)}."
     return ""
 
 
@@ -49,24 +53,3 @@ def lost_lines(old: str, new: str, request: str) -> str:
 
 def _is_mostly_lost(old: str, new: str, request: str) -> bool:
     return len(new) < len(old) / 2 and not REMOVING.search(request)
-
-
-def undefined_names(source: str) -> set[str]:
-    """The global names that a Python module reads and never binds."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = symtable.symtable(source, "module", "exec")
-    except (SyntaxError, ValueError):
-        return set()
-    if re.search(r"import \*", source):
-        return set()
-    symbols = [symbol for table in _tables(module) for symbol in table.get_symbols() if symbol.is_global()]
-    bound = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported() or each.is_namespace()}
-    used = {each.get_name() for each in symbols if each.is_referenced() and not each.get_name().startswith("__")}
-    return used - bound - set(dir(builtins))
-
-
-def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
-    yield table
-    for child in table.get_children():
-        yield from _tables(child)

@@ -4,16 +4,14 @@ Asked for one function, such a model also gives the class around it, the import 
 memory, an example of its use, or only the function that it adds.
 """
 
-import ast
 import re
 import textwrap
 
+from extras.guidance.small import imports
 from extras.guidance.small.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
-IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 CALL = re.compile(r"\s*[\w.]+\(")
 CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
@@ -24,9 +22,9 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
     if part.is_whole or not code:
         return part.replaced_by(code)
-    imports: list[str] = []
+    needed: list[str] = []
     if part.name and path.endswith(syntax.PYTHON):
-        imports, code = _without_imports(code)
+        needed, code = imports.split_off(code)
         code = code if CALLING.search(change) else _without_example(path, code)
     defined = syntax.definitions(path, "".join(part.lines))
     code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code, defined)
@@ -36,7 +34,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = _added(path, part, code, defined)
     else:
         after = part.replaced_by(code)
-    return _with_imports(after, imports) if imports else after
+    return imports.added(after, needed)
 
 
 def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> bool:
@@ -58,32 +56,6 @@ def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
     """What the code defines once it stands in the part's place. A method does not parse outside its class."""
     end = part.start + len(lines_of(code))
     return [each for each in syntax.definitions(path, part.replaced_by(code)) if part.start < each.first <= end]
-
-
-def _without_imports(code: str) -> tuple[list[str], str]:
-    lines = lines_of(code)
-    head = next((n for n, line in enumerate(lines) if line.strip() and not IMPORT.fullmatch(line.lstrip())), len(lines))
-    return [line.lstrip() for line in lines[:head] if line.strip()], "".join(lines[head:])
-
-
-def _with_imports(source: str, imports: list[str]) -> str:
-    """After the last of the imports that the file begins with, or else after its docstring or opening comment."""
-    lines = lines_of(source)
-    try:
-        body = syntax.tree(source).body
-    except (SyntaxError, ValueError):
-        return source
-    place = 0
-    for index, node in enumerate(body):
-        if isinstance(node, ast.Import | ast.ImportFrom) or (index == 0 and isinstance(node, ast.Expr)):
-            place = node.end_lineno or node.lineno
-        elif isinstance(node, DEFINITIONS):
-            break
-    place = place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
-    # A reply that is written like an example imports from the very module that it stands in.
-    own = {node.name for node in body if isinstance(node, DEFINITIONS)}
-    missing = [line for line in imports if line not in lines and line.split()[-1] not in own]
-    return "".join([*lines[:place], *missing, *lines[place:]])
 
 
 def _without_example(path: str, code: str) -> str:

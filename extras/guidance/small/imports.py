@@ -1,0 +1,73 @@
+"""Put the imports that a small model's Python needs at the top of the file."""
+
+import ast
+import importlib
+import re
+
+from extras.guidance.small import unbound
+from support.workspace import syntax
+from support.workspace.hunks import lines_of
+
+IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Tether imports these to look a name up. Not every standard module can be: one opens a browser.
+STANDARD = """
+    abc argparse asyncio base64 bisect calendar collections contextlib copy csv dataclasses datetime decimal enum errno
+    fnmatch fractions functools glob hashlib heapq html inspect io itertools json logging math numbers operator os pathlib
+    pickle random re secrets shlex shutil statistics string struct subprocess sys tempfile textwrap threading time
+    traceback types typing unicodedata uuid warnings weakref
+""".split()  # noqa: SIM905
+
+
+def split_off(code: str) -> tuple[list[str], str]:
+    """The imports that a reply begins with, and the rest."""
+    lines = lines_of(code)
+    head = next((n for n, line in enumerate(lines) if line.strip() and not IMPORT.fullmatch(line.lstrip())), len(lines))
+    return [line.lstrip() for line in lines[:head] if line.strip()], "".join(lines[head:])
+
+
+def completed(path: str, before: str, after: str) -> str:
+    """With the standard modules that the new text uses, as in `copy.deepcopy`. Told to import one, a model does not."""
+    if not path.endswith(".py"):
+        return after
+    # An import that was there before may be gone on purpose.
+    missing = [name for name in STANDARD if not re.search(rf"\bimport {name}\b", before) and f"{name}." in after]
+    new = unbound.global_names(after) - unbound.global_names(before) if missing else set()
+    return added(after, [f"import {name}\n" for name in missing if name in new and _is_the_module(name, after)])
+
+
+def _is_the_module(name: str, source: str) -> bool:
+    """Not so in `string.lower()` or `datetime.now()`."""
+    nodes = list(ast.walk(syntax.tree(source)))
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == name}
+    is_called = any(isinstance(node, ast.Call) and ast.unparse(node.func) == name for node in nodes)
+    return bool(used) and not is_called and used.issubset(dir(importlib.import_module(name)))
+
+
+def added(source: str, imports: list[str]) -> str:
+    if not imports:
+        return source
+    lines = lines_of(source)
+    try:
+        body = syntax.tree(source).body
+    except (SyntaxError, ValueError):
+        return source
+    place = _place(body, lines)
+    # A reply that is written like an example imports from the very module that it stands in.
+    own = {node.name for node in body if isinstance(node, DEFINITIONS)}
+    missing = [line for line in imports if line not in lines and line.split()[-1] not in own]
+    rest = "".join(lines[place:])
+    gap = "\n\n" if missing and rest.startswith(("def ", "async ", "class ", "@")) else ""
+    return "".join([*lines[:place], *missing, gap, rest])
+
+
+def _place(body: list[ast.stmt], lines: list[str]) -> int:
+    """After the imports that the file begins with, or else after its docstring or opening comment."""
+    place = 0
+    for index, node in enumerate(body):
+        is_docstring = index == 0 and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
+            place = node.end_lineno or node.lineno
+        elif isinstance(node, DEFINITIONS):
+            break
+    return place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
