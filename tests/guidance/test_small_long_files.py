@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small import parts, soundness, splicing, splitting
+from extras.guidance.small import changelogs, parts, soundness, splicing, splitting
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))
@@ -76,6 +76,9 @@ def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the
         ("Refuse an empty list.", "Mend first and tag.", ["first", "Subscription.tag"]),
         ("tag() should take a Cart.", "", ["Subscription.tag"]),
         ("Add a method to Subscription that gives the fee.", "", ["Subscription.total"]),
+        ("Return VAT_RATE if it is empty.", "Cart.to should check the address.", ["Cart.to"]),
+        ("Add a function that returns VAT_RATE.", "", ["VAT_RATE = 19"]),
+        (f"zone7() calls it wrongly:\n```\n{FIRST}```", "", ["first"]),
         ("Set VAT_RATE to 20.", "", ["VAT_RATE = 19"]),
         ("Raise the limit of Cart.", "", ["class Cart:"]),
     ],
@@ -294,3 +297,72 @@ def test_a_method_with_a_sign_in_its_name_may_be_removed():
     before = after.replace("  total", "  #round() {}\n  total")
     assert not soundness.complaint("cart.js", before, after, "Remove #round.")
     assert "leaves out Cart.#round" in soundness.complaint("cart.js", before, after, "Remove the comment.")
+
+
+def test_a_function_that_only_grew_is_not_called_forgotten():
+    after = SHOP.replace(TAG, f"{TAG}        return True\n")
+    assert [part.name for part in parts.forgotten("shop.py", SHOP, after, "Make tag and first work.")] == []
+    assert [part.name for part in parts.forgotten("shop.py", SHOP, after, "Make first work.")] == ["first"]
+
+
+@pytest.mark.parametrize("again", ["Negate zone7.", "Negated zone7, as asked."])
+def test_a_change_that_is_done_leads_on_to_the_function_that_is_due(agent, again):
+    agent.put("shop.py", SHOP)
+    first, second = (act("edit", changes=[{"path": "shop.py", "change": each}]) for each in ("Negate zone7.", again))
+    seven, nine = (fenced(f"def zone{n}():\n    return -{n}\n") for n in (7, 9))
+    run = agent.run(
+        first, seven, second, seven, nine, DONE, task="Make zone7 negative. zone9 should be too.", args=FLAGS
+    )
+    assert "do only this: Change the code of zone9 " in text_of(run.requests[4])
+    assert agent.get("shop.py").decode() == SHOP.replace("return 7\n", "return -7\n").replace("rn 9\n", "rn -9\n")
+
+
+@pytest.mark.parametrize(
+    ("task", "is_enough"), [("Make first give the last price.", False), ("first should have a docstring.", True)]
+)
+def test_a_docstring_does_not_stand_in_for_the_code(agent, task, is_enough):
+    described, done = FIRST.replace(":\n", ':\n    """The last price."""\n'), FIRST.replace("[0]", "[-1]")
+    replies = [described] if is_enough else [described, done]
+    after, _ = edited(agent, ["Say that first() gives the last."], *map(fenced, replies), task=task)
+    assert after == SHOP.replace(FIRST, replies[-1])
+
+
+def test_an_indented_function_is_not_put_inside_the_one_before_it(agent):
+    last = FIRST.replace("[0]", "[-1]")
+    after, _ = edited(agent, ["Replace the index in first()."], fenced(textwrap.indent(last, "    ")))
+    assert after == SHOP.replace(FIRST, last)
+
+
+def test_a_function_that_the_task_names_is_not_lost_to_a_change_that_replaces_a_line():
+    before, after = f"{FIRST}\n\nRATE = 19\n", "RATE = 19\n"
+    assert "leaves out first" in soundness.complaint("shop.py", before, after, "Mend first.\nReplace the index.")
+    assert not soundness.complaint("shop.py", before, after, "first is unused. Delete it.\nDo so.")
+
+
+@pytest.mark.parametrize(
+    ("place", "task", "newest_first", "is_moved"),
+    [
+        ("## 1.198", "Add 1.201.", True, True),
+        ("## 1.198", "Add 1.201 below 1.199.", True, False),
+        ("## 1.198", "Add 1.198.1.", True, False),
+        ("## 1.3\n", "Add 1.201.", False, False),
+    ],
+)
+def test_a_new_version_goes_above_the_older_ones(place, task, newest_first, is_moved):
+    before = RELEASES if newest_first else "".join(f"## 1.{n}\n\n- Mend it.\n\n" for n in (1, 2, 3))
+    new = f"## {task.split()[1].rstrip('.')}\n\n- Sell ink.\n\n"
+    after = before.replace(place, new + place)
+    wanted = before.replace("## 1.200", f"{new}## 1.200") if is_moved else after
+    assert changelogs.in_order("CHANGELOG.md", before, after, task) == wanted != before
+
+
+def test_a_new_version_at_the_end_of_a_short_history_is_moved_up(agent):
+    old, older, new = (f"{name}\n+++\n\n- Mend {name}\n" for name in ("1.10.0", "1.9.0", "1.10.1"))
+    before = f"History\n-------\n\n{old}\n\n{older}"
+    after, _ = edited(agent, ["Add 1.10.1."], fenced(f"{before}\n{new}"), before=before, path="HISTORY.rst")
+    assert after == f"History\n-------\n\n{new}\n\n{old}\n\n{older}"
+
+
+def test_a_changelog_with_another_change_too_stays_as_the_model_wrote_it():
+    after = RELEASES.replace("fault 200", "bug 200").replace("## 1.198", "## 1.201\n\n- Sell ink.\n\n## 1.198")
+    assert changelogs.in_order("CHANGELOG.md", RELEASES, after, "Add 1.201, and say bug.") == after

@@ -59,7 +59,8 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
     for each in changes:
         if now.may_change_tests or not survey.TEST_FILE.search(each.path):
             place = (each.path, _first_line(agent, each))
-            wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
+            if each.change not in wanted.get(place, ""):
+                wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
     if not wanted:
         raise Failure("The tests stay as they are. Change the code.")
     results = []

@@ -43,9 +43,17 @@ def is_code(name: str) -> bool:
 
 
 def is_named(name: str, task: str) -> bool:
-    path = PurePath(name)
-    capitals = path.stem.isupper() and re.search(rf"(?i)\b{re.escape(path.stem)}\b", task)  # the README, the changelog
-    return path.name in task or bool(capitals)
+    """Also by a word that may be just English, as in "the history" for HISTORY.rst."""
+    stem = PurePath(name).stem
+    return is_surely_named(name, task) or (stem.isupper() and _has_word(task, stem))
+
+
+def is_surely_named(name: str, task: str) -> bool:
+    return _has_word(task, "README" if name.startswith("README") else PurePath(name).name)
+
+
+def _has_word(task: str, word: str) -> bool:
+    return bool(re.search(rf"(?i)(?<![\w.-]){re.escape(word)}\b", task))
 
 
 def _pointed_to(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list[tuple[str, Part]]:

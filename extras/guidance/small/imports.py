@@ -13,9 +13,9 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Tether imports these to look a name up. Not every standard module can be: one opens a browser.
 STANDARD = """
     abc argparse asyncio base64 bisect calendar collections contextlib copy csv dataclasses datetime decimal enum errno
-    fnmatch fractions functools glob hashlib heapq html inspect io itertools json logging math numbers operator os pathlib
-    pickle random re secrets shlex shutil statistics string struct subprocess sys tempfile textwrap threading time
-    traceback types typing unicodedata uuid warnings weakref
+    fnmatch fractions functools glob hashlib heapq html inspect io itertools json logging math numbers operator os
+    pathlib pickle random re secrets shlex shutil statistics string struct subprocess sys tempfile textwrap threading
+    time traceback types typing unicodedata uuid warnings weakref
 """.split()  # noqa: SIM905
 
 

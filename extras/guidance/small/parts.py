@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from extras.guidance.small import splitting
+from extras.guidance.small import changelogs, splitting
 from extras.guidance.small.splitting import WINDOW_LINES as WINDOW_LINES
 from extras.guidance.small.splitting import Part as Part
 from support.conversation.context.survey import words
@@ -17,10 +17,12 @@ KINDS = "function|method|property|class|constant|variable"
 LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not about a method called `to`
 ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
 OUTSIDE_CLASSES = re.compile(r"(?i)\b(?:module|top)[- ]level\b")
-CHANGELOG = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
 STAYING = r" (?:not|still|stay|keep|remain|continue)\b"
 TOLD_TO = re.compile(
     rf"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
+)
+USING = re.compile(
+    r"(?i)\b(?:rais(?:e|es|ing)|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+"
 )
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
@@ -41,11 +43,14 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     if not every:
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
     owners = _owners_named(every, change) or _owners_named(every, task)
-    by_change, by_task = named(every, change, owners), named(every, task)
+    # "total should raise PriceError" is no change to PriceError.
+    texts = [USING.sub("", each) if named(every, USING.sub("", said)) else each for each in (change, task)]
+    by_change, by_task = named(every, texts[0], owners), named(every, texts[1])
     # A plain word such as `first` may be just English, unless the task has it too.
     certain = [part for part in by_change if part in by_task or _is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
+    found = [part for part in found if _is_written_out(part, change)] or found
     if OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
     elif owners and not any(part.owner for part in found) and (_owners_named(every, change) or not certain):
@@ -53,20 +58,18 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     return (found or closest(every, said, owners))[:MOST_CANDIDATES]
 
 
-def forgotten(path: str, original: str, text: str, task: str) -> list[str]:
+def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
     """The functions of a long file that a task tells to do something, and that are as they were."""
     told = {name for pair in TOLD_TO.findall(task) for name in pair}
     if not told or len(original) <= MOST_CHARS:
         return []
     every = splitting.split(path, original, MOST_CHARS)
     meant = [part for part in named(every, task) if part.name and part.defines[0] in told]
-    changed = {part.defines[0] for part in meant if part.text not in text}
+    present = {(part.name, part.text.rstrip()): part for part in splitting.split(path, text, MOST_CHARS)}
+    twins = [(part.defines[0], present.get((part.name, part.text.rstrip()))) for part in meant]
+    changed = {name for name, twin in twins if not twin}
     # If one of two namesakes has changed, the other is meant too only where the task says the name twice.
-    return [
-        part.name
-        for part in meant
-        if part.text in text and (part.defines[0] not in changed or task.count(part.defines[0]) > 1)
-    ]
+    return [twin for name, twin in twins if twin and (name not in changed or task.count(name) > 1)]
 
 
 def named(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
@@ -100,6 +103,12 @@ def _is_named_as_code(part: Part, said: str) -> bool:
     return False
 
 
+def _is_written_out(part: Part, said: str) -> bool:
+    """Whether the text has the head of the function, as a diagnosis does that ends with the corrected code."""
+    heads = re.findall(rf"(?m)^.*\b{re.escape(part.defines[0])}\(", part.text)[:1] if part.name else []
+    return any(re.search(rf"(?m)^\s*{re.escape(head.strip())}", said.partition("```")[2]) for head in heads)
+
+
 def _owners_named(every: list[Part], said: str) -> list[str]:
     spoken = set(re.findall(r"\w+", said))
     return [owner for owner in dict.fromkeys(part.owner for part in every) if owner.rpartition(".")[2] in spoken]
@@ -129,7 +138,7 @@ def _line_meant(path: str, lines: list[str], said: str) -> int:
     """The line that shares the rarest words with the request; of equals the last, where new things go."""
     if AT_THE_END.search(said):
         return len(lines) - 1
-    if AT_THE_TOP.search(said) or (CHANGELOG.search(path) and ADDING.search(said)):
+    if AT_THE_TOP.search(said) or (changelogs.NAME.search(path) and ADDING.search(said)):
         return 0
     scores = _scores(lines, said)
     return max(reversed(range(len(lines))), key=scores.__getitem__)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from extras.guidance.small import parts
 from extras.guidance.small.briefing import heading, texts
-from extras.guidance.small.excerpts import is_code
+from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.conversation.context import survey
@@ -75,13 +75,10 @@ class Progress:
 
     @property
     def named_and_unchanged(self) -> list[str]:
-        def is_named(path: PurePosixPath) -> bool:
-            word = "README" if str(path).startswith("README") else path.name
-            return bool(re.search(rf"(?i)(?<![\w.-]){re.escape(word)}\b", self.request)) and "." in path.name
-
         changed = {PurePosixPath(path).name for path in self.changed}
-        unchanged = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
-        return [str(path) for path in unchanged if path.name not in changed and is_named(path)][:3]
+        files = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
+        unchanged = [str(path) for path in files if path.name not in changed and "." in path.name]
+        return [name for name in unchanged if is_surely_named(name, self.request)][:3]
 
     @cached_property
     def still_due(self) -> list[str]:
@@ -89,7 +86,7 @@ class Progress:
         found = []
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
             found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
-        return self.named_and_unchanged + found[:3]
+        return self.named_and_unchanged + [part.name for part in found[:3]]
 
     @property
     def only_documented(self) -> bool:

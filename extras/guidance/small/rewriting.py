@@ -4,7 +4,17 @@ import re
 from collections import Counter
 
 import llm
-from extras.guidance.small import briefing, imports, indentation, layout, parts, soundness, splicing
+from extras.guidance.small import (
+    briefing,
+    changelogs,
+    comments,
+    imports,
+    indentation,
+    layout,
+    parts,
+    soundness,
+    splicing,
+)
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
@@ -18,6 +28,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
+AS_ASKED = "Change the code of {name} so that it does what the task asks of it."
 WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
@@ -29,12 +40,38 @@ class Unusable(Failure):
     """The model gave no sound text."""
 
 
+class Unchanged(Unusable):
+    """The model gave the text as it was."""
+
+
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
     candidates = parts.candidates(path, before, change, now.request, agent.provider.window // 2)
     due = parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
-    part = _chosen(agent, change, [each for each in candidates if each.name in due and now.changed] or candidates)
-    asked = _question(agent, path, part, change, _evidence(now) if with_evidence else "")
+    part = _chosen(agent, change, [each for each in candidates if each in due and now.changed] or candidates)
+    evidence = _evidence(now) if with_evidence else ""
+    if part in due and _is_a_repeat(now, change):
+        change = AS_ASKED.format(name=part.name)
+    try:
+        after = _rewritten(now, path, part, change, evidence)
+        is_mere_talk = part in due and comments.only_these_differ(path, before, after)
+        if not is_mere_talk or comments.CALLED_FOR.search(now.request):
+            return after
+    except Unchanged:
+        if not due:  # pressed to change something all the same, it would make something up
+            raise
+    # The model has repeated a change that is done, or only described one. The user's own words say what is left.
+    part = part if part in due else due[0]
+    return _rewritten(now, path, part, AS_ASKED.format(name=part.name), evidence)
+
+
+def _is_a_repeat(now: Progress, change: str) -> bool:
+    return any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
+
+
+def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence: str) -> str:
+    agent, before = now.agent, "".join(part.lines)
+    asked = _question(agent, path, part, change, evidence)
     has_fences = "```" in part.text or path.endswith(".md")
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
@@ -47,16 +84,16 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
         code = indentation.restored(path, part.text, code, request)
         after = _without_remarks(path, before, splicing.spliced(path, part, code, change), now.request)
         after = imports.completed(path, before, layout.restored(before, after, request))
+        after = changelogs.in_order(path, before, after, now.request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
             complaint = soundness.lost_lines(part.text, code, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
             return after
-        # Pressed to change something all the same, it would make something up; but not where the user named the place.
-        if complaint == soundness.UNCHANGED and not (temperature is None and part.name in due):
+        if complaint == soundness.UNCHANGED:
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
-            raise Unusable(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
+            raise Unchanged(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
 
 

@@ -22,8 +22,8 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         return f"it has `{placeholder}` in the place of real code."
     kept = {each.name for each in syntax.definitions(path, after)}
     lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
-    if REMOVING.search(request):
-        lost = [name for name in lost if not _is_spoken_of(name, request)]
+    removals = "\n".join(filter(REMOVING.search, request.splitlines()))
+    lost = [name for name in lost if not _is_spoken_of(name, removals)]
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):

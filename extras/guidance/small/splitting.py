@@ -44,8 +44,11 @@ class Part:
         return "".join([*self.lines[: self.start], self.indented(code), *self.lines[self.end :]])
 
     def indented(self, code: str) -> str:
-        """A model often moves a method to the left margin, so its indentation is put back."""
-        return code if margin(code) else textwrap.indent(code, margin(self.text))
+        """A model often moves a method to the left margin, or indents a function like a method."""
+        if not margin(code):
+            return textwrap.indent(code, margin(self.text))
+        own = margin(self.lines[self.start]) if self.name else margin(code)
+        return code if own == margin(code) else textwrap.indent(textwrap.dedent(code), own)
 
 
 def margin(text: str) -> str:

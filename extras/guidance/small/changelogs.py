@@ -1,0 +1,40 @@
+"""A small model adds a new version to the end of what it was shown. Put it where a changelog has its newest."""
+
+import re
+
+from support.workspace.hunks import lines_of
+
+NAME = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
+HEADING = re.compile(r"(?i)(?:#+ *)?\[?(?:v|version |release )?(\d{1,9}(?:\.\d{1,9})+)")
+ELSEWHERE = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)\b|\b(?:below|after|under) \D{0,12}\d+\.\d")
+
+
+def in_order(path: str, before: str, after: str, task: str) -> str:
+    """Only where the one change is a section for a version that is higher than the first, and the newest come first."""
+    if not NAME.search(path) or ELSEWHERE.search(task):
+        return after
+    old, new = lines_of(before), lines_of(after)
+    known = _versions(old)
+    added = [(index, version) for index, version in _versions(new).items() if version not in known.values()]
+    if len(known) < 2 or len(added) != 1:
+        return after
+    (start, version), (top, second, *_) = added[0], known
+    if not version > known[top] >= known[second] or start == min(_versions(new)):
+        return after
+    rest = [index for index in range(start, len(new)) if new[index].strip()]
+    section = rest[: len(_filled(new)) - len(_filled(old))]
+    if not section or _filled(new[:start] + new[section[-1] + 1 :]) != _filled(old):
+        return after
+    above_second = "".join(old[:second])
+    gap = above_second[len(above_second.rstrip("\n")) :]
+    return "".join(old[:top]) + "".join(new[start : section[-1] + 1]).rstrip("\n") + gap + "".join(old[top:])
+
+
+def _versions(lines: list[str]) -> dict[int, tuple[int, ...]]:
+    """The version of each heading, by its line."""
+    headings = {index: HEADING.match(line) for index, line in enumerate(lines)}
+    return {index: tuple(map(int, found[1].split("."))) for index, found in headings.items() if found}
+
+
+def _filled(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if line.strip()]

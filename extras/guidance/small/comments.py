@@ -1,0 +1,25 @@
+"""Tell a change to Python's code from one to its comments and docstrings."""
+
+import ast
+import re
+
+from support.workspace import syntax
+
+CALLED_FOR = re.compile(r"(?i)\b(?:doc|comment|typo|spell|wording|expla|descri|say|mention|example|format|lint|noqa)")
+
+
+def only_these_differ(path: str, before: str, after: str) -> bool:
+    if not path.endswith(syntax.PYTHON):
+        return False
+    try:
+        return _code(before) == _code(after)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+
+
+def _code(source: str) -> str:
+    module = syntax.tree(source)
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.dump(module)
