@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 import tools
 from extras.guidance.small import diagnosis, parts, rewriting
 from extras.guidance.small.progress import Progress, gist
+from extras.guidance.small.soundness import Unusable
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
 from support import files, textfile
@@ -67,7 +68,7 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
     for (path, _), change in wanted.items():
         try:
             results.append(_rewrite(agent, path, change))
-        except rewriting.Unusable as failure:  # the other files may still get theirs
+        except Unusable as failure:  # the other files may still get theirs
             results.append(Observation(str(failure), "failed"))
     failed = any(each.status == "failed" for each in results)
     return Observation("\n".join(each.text for each in results), "failed" if failed else "ok")

@@ -32,7 +32,7 @@ def completed(path: str, before: str, after: str) -> str:
         return after
     # An import that was there before may be gone on purpose.
     missing = [name for name in STANDARD if not re.search(rf"\bimport {name}\b", before) and f"{name}." in after]
-    new = unbound.global_names(after) - unbound.global_names(before) if missing else set()
+    new = unbound.new_names(before, after) if missing else []
     return added(after, [f"import {name}\n" for name in missing if name in new and _is_the_module(name, after)])
 
 

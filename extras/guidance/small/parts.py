@@ -42,18 +42,18 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     every = splitting.split(path, text, most_chars)
     if not every:
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
-    owners = _owners_named(every, change) or _owners_named(every, task)
+    owners = owners_named(every, change) or owners_named(every, task)
     # "total should raise PriceError" is no change to PriceError.
     texts = [USING.sub("", each) if named(every, USING.sub("", said)) else each for each in (change, task)]
     by_change, by_task = named(every, texts[0], owners), named(every, texts[1])
     # A plain word such as `first` may be just English, unless the task has it too.
-    certain = [part for part in by_change if part in by_task or _is_named_as_code(part, change)]
+    certain = [part for part in by_change if part in by_task or is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
     found = [part for part in found if _is_written_out(part, change)] or found
     if OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
-    elif owners and not any(part.owner for part in found) and (_owners_named(every, change) or not certain):
+    elif owners and not any(part.owner for part in found) and (owners_named(every, change) or not certain):
         found = found[: MOST_CANDIDATES - 1] + closest(every, said, owners)
     return (found or closest(every, said, owners))[:MOST_CANDIDATES]
 
@@ -75,13 +75,13 @@ def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
 def named(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts whose names stand in a text: those written as code first, and otherwise in the text's order."""
     order = {word: index for index, word in enumerate(dict.fromkeys(re.findall(r"\w+", said)))}
-    owners = owners or _owners_named(every, said)
+    owners = owners or owners_named(every, said)
     found = []
     for part in every:
         names = [name for name in part.defines if name in order]
         if not names:
             continue
-        as_code = _is_named_as_code(part, said)
+        as_code = is_named_as_code(part, said)
         is_far_fetched = owners and part.owner not in owners and (part.owner or not part.name)
         if as_code or (max(map(len, names)) > 2 and not is_far_fetched):
             found.append(((not as_code, min(order[name] for name in names), part.owner not in owners), part))
@@ -95,7 +95,7 @@ def _without_namesakes(found: list[Part], owners: list[str]) -> list[Part]:
     return [part for part in found if part.owner in ("", *owners) or not settled.intersection(part.defines)]
 
 
-def _is_named_as_code(part: Part, said: str) -> bool:
+def is_named_as_code(part: Part, said: str) -> bool:
     for name in map(re.escape, part.defines):
         marked = rf"[`.]{name}\b|\b{name}(?:[`(]| (?:{KINDS})\b)|\b(?:def|{KINDS}) (?!{LINKS}){name}\b"
         if re.search(rf"\b{name}\b" if re.search(r"[_\d]|.[A-Z]", name) else marked, said):
@@ -104,23 +104,25 @@ def _is_named_as_code(part: Part, said: str) -> bool:
 
 
 def _is_written_out(part: Part, said: str) -> bool:
-    """Whether the text has the head of the function, as a diagnosis does that ends with the corrected code."""
+    """Whether the text has another version of the function, as a diagnosis does that ends with the corrected code."""
+    if part.text.strip() in said:
+        return False
     heads = re.findall(rf"(?m)^.*\b{re.escape(part.defines[0])}\(", part.text)[:1] if part.name else []
     return any(re.search(rf"(?m)^\s*{re.escape(head.strip())}", said.partition("```")[2]) for head in heads)
 
 
-def _owners_named(every: list[Part], said: str) -> list[str]:
+def owners_named(every: list[Part], said: str) -> list[str]:
     spoken = set(re.findall(r"\w+", said))
     return [owner for owner in dict.fromkeys(part.owner for part in every) if owner.rpartition(".")[2] in spoken]
 
 
 def within_named_classes(every: list[Part], said: str) -> list[Part]:
-    return closest(every, said) if _owners_named(every, said) else []
+    return closest(every, said) if owners_named(every, said) else []
 
 
 def closest(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts that share the rarest words with a text, within the classes that it names."""
-    owners = owners or _owners_named(every, said)
+    owners = owners or owners_named(every, said)
     pool = [part for part in every if part.owner in owners] or every
     most = MOST_GUESSES
     if ABOUT_A_FUNCTION.search(said):

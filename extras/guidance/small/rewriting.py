@@ -5,6 +5,7 @@ from collections import Counter
 
 import llm
 from extras.guidance.small import (
+    aiming,
     briefing,
     changelogs,
     comments,
@@ -12,13 +13,14 @@ from extras.guidance.small import (
     indentation,
     layout,
     parts,
+    removing,
     soundness,
     splicing,
 )
 from extras.guidance.small.progress import Progress
+from extras.guidance.small.soundness import Unchanged, Unusable
 from extras.guidance.verifying import PROSE
 from llm import Agent
-from support.errors import Failure
 from support.model.wire import Reply
 from support.text import clip
 from support.workspace import patching
@@ -28,30 +30,20 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
-AS_ASKED = "Change the code of {name} so that it does what the task asks of it."
-WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 TEMPERATURES = (0.5, 0.8)  # of the requests after the first
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
 TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|delet|drop)")
 
 
-class Unusable(Failure):
-    """The model gave no sound text."""
-
-
-class Unchanged(Unusable):
-    """The model gave the text as it was."""
-
-
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
-    candidates = parts.candidates(path, before, change, now.request, agent.provider.window // 2)
+    going = removing.meant(path, before, change, now.request)
+    if going:
+        return removing.done(path, before, going)
     due = parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
-    part = _chosen(agent, change, [each for each in candidates if each in due and now.changed] or candidates)
+    part, change = aiming.aim(now, path, before, change, due)
     evidence = _evidence(now) if with_evidence else ""
-    if part in due and _is_a_repeat(now, change):
-        change = AS_ASKED.format(name=part.name)
     try:
         after = _rewritten(now, path, part, change, evidence)
         is_mere_talk = part in due and comments.only_these_differ(path, before, after)
@@ -62,11 +54,7 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
             raise
     # The model has repeated a change that is done, or only described one. The user's own words say what is left.
     part = part if part in due else due[0]
-    return _rewritten(now, path, part, AS_ASKED.format(name=part.name), evidence)
-
-
-def _is_a_repeat(now: Progress, change: str) -> bool:
-    return any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
+    return _rewritten(now, path, part, aiming.as_asked(part, now.request), evidence)
 
 
 def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence: str) -> str:
@@ -95,19 +83,6 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unchanged(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
-
-
-def _chosen(agent: Agent, change: str, candidates: list[parts.Part]) -> parts.Part:
-    """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
-    if len(candidates) == 1:
-        return candidates[0]
-    listed = [f"- {part.label}" for part in candidates]
-    task = clip(agent.conversation.instruction(), 4000)
-    words = "\n".join([f"The whole task: {task}", f"The next change: {change}", "", *listed, "", WHICH])
-    messages = briefing.opening(agent, agent.work.mask.hide(words))
-    reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))
-    answer = set(re.findall(r"\w+", reply.text.rpartition("</think>")[2])) - {"the", "place"}
-    return max(candidates, key=lambda part: len(answer.intersection(re.findall(r"\w+", part.label))))
 
 
 def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:

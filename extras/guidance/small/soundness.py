@@ -3,11 +3,20 @@
 import re
 
 from extras.guidance.small import layout, unbound
+from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
 
 UNCHANGED = "it is the same as before."
 REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|extract|split|rid\b)")
+
+
+class Unusable(Failure):
+    """The model gave no sound text."""
+
+
+class Unchanged(Unusable):
+    """The model gave the text as it was."""
 
 
 def complaint(path: str, before: str, after: str, request: str) -> str:
@@ -32,7 +41,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
 
 
 def _unknown_names(before: str, after: str, request: str) -> str:
-    undefined = sorted(unbound.global_names(after) - unbound.global_names(before))
+    undefined = unbound.new_names(before, after)
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it. Begin with the import, or do without."
     for method, owner in unbound.invented_methods(before, after, request).items():

@@ -13,8 +13,12 @@ OWN_CALL = re.compile(r"\bself\.(\w+)\(")
 DYNAMIC = re.compile(r"setattr\(|__getattr|__dict__")
 
 
-def global_names(source: str) -> set[str]:
-    """Those that a module reads."""
+def new_names(before: str, after: str) -> list[str]:
+    """The global names that the new text of a module reads and lacks, and the old one did not."""
+    return sorted(_global_names(after) - _global_names(before))
+
+
+def _global_names(source: str) -> set[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = symtable.symtable(source, "module", "exec")
@@ -48,7 +52,7 @@ def invented_methods(before: str, after: str, request: str) -> dict[str, str]:
     except (SyntaxError, ValueError):
         return {}
     closed = {"object"}
-    found = {}
+    found: dict[str, str] = {}
     for each in classes:
         if closed.issuperset(map(ast.unparse, each.bases)) and "mixin" not in each.name.lower():
             closed.add(each.name)
