@@ -37,17 +37,9 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):
         return "it leaves out most of the file."
-    return _unknown_names(before, after, request) if path.endswith(".py") else ""
-
-
-def _unknown_names(before: str, after: str, request: str) -> str:
-    undefined = unbound.new_names(before, after)
+    undefined = unbound.new_names(before, after) if path.endswith(".py") else []
     if undefined:
-        return f"it uses {names(undefined)} without importing or defining it. Begin with the import, or do without."
-    for method, owner in unbound.invented_methods(before, after, request).items():
-        members = [each.name.rpartition(".") for each in syntax.definitions("any.py", after)]
-        real = [name for holder, _, name in members if holder == owner and name != "__init__"]
-        return f"it calls self.{method}(), which does not exist. The methods of {owner} are {names(real, 30)}."
+        return f"it uses {names(undefined)} without importing or defining it."
     return ""
 
 
