@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small import parts, soundness
+from extras.guidance.small.editing import parts, soundness
 from support.setup.settings import Settings
 
 SMALL = ["--guidance", "small"]

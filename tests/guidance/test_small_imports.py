@@ -3,7 +3,7 @@
 import pytest
 from harness import DONE, act
 
-from extras.guidance.small import imports
+from extras.guidance.small.editing import imports
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 TOTAL = "def total(prices):\n    return sum(prices)\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import DONE, act
 
-from extras.guidance.small import indentation, layout
+from extras.guidance.small.editing import indentation, layout
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 CART = (
@@ -97,7 +97,7 @@ def test_a_change_of_indentation_never_changes_what_code_means(step):
                 node.value.value = "a docstring"
         return ast.dump(tree)
 
-    for path in sorted(Path(layout.__file__).parent.glob("*.py")):
+    for path in sorted(Path(layout.__file__).parents[1].rglob("[!_]*.py")):
         source = path.read_text()
         result = indentation.restored("a.py", f"if a:\n{step}b()\n", source, "")
         assert result != source and meaning(result) == meaning(source), path

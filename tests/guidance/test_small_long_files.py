@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small import changelogs, parts, soundness, splicing, splitting
+from extras.guidance.small.editing import changelogs, parts, soundness, splicing, splitting
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))
@@ -78,7 +78,8 @@ def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the
         ("Add a method to Subscription that gives the fee.", "", ["Subscription.total"]),
         ("Return VAT_RATE if it is empty.", "Cart.to should check the address.", ["Cart.to"]),
         ("Add a function that returns VAT_RATE.", "", ["VAT_RATE = 19"]),
-        (f"zone7() calls it wrongly:\n```\n{FIRST}```", "", ["first"]),
+        ("zone7() calls it wrongly:\n```\ndef first(prices):\n    pass\n```", "", ["first"]),
+        ("Raise VAT_RATE to 20, for zone7.", "", ["VAT_RATE = 19", "zone7"]),
         ("Set VAT_RATE to 20.", "", ["VAT_RATE = 19"]),
         ("Raise the limit of Cart.", "", ["class Cart:"]),
     ],
@@ -313,7 +314,7 @@ def test_a_change_that_is_done_leads_on_to_the_function_that_is_due(agent, again
     run = agent.run(
         first, seven, second, seven, nine, DONE, task="Make zone7 negative. zone9 should be too.", args=FLAGS
     )
-    assert "do only this: Change the code of zone9 " in text_of(run.requests[4])
+    assert "do only this: Change the code of zone9. zone9 should be too.\n" in text_of(run.requests[4])
     assert agent.get("shop.py").decode() == SHOP.replace("return 7\n", "return -7\n").replace("rn 9\n", "rn -9\n")
 
 

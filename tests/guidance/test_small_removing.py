@@ -3,7 +3,7 @@
 import pytest
 from harness import DONE, act
 
-from extras.guidance.small import removing
+from extras.guidance.small.editing import removing
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))

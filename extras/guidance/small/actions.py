@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import tools
-from extras.guidance.small import diagnosis, parts, rewriting
+from extras.guidance.small import diagnosis, rewriting
+from extras.guidance.small.editing import parts
+from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.progress import Progress, gist
-from extras.guidance.small.soundness import Unusable
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
 from support import files, textfile

@@ -3,9 +3,10 @@
 import re
 
 import llm
-from extras.guidance.small import briefing, parts
+from extras.guidance.small import briefing
+from extras.guidance.small.editing import parts
+from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
-from extras.guidance.small.splitting import Part
 from llm import Agent
 from support.text import clip
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from extras.guidance.small import excerpts
-from extras.guidance.small.splitting import Part
+from extras.guidance.small.editing.splitting import Part
 from llm import CHECKED, Agent, background
 from support import textfile
 from support.conversation.context import survey

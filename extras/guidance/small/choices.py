@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from extras.guidance.small import briefing, excerpts, parts
+from extras.guidance.small import briefing, excerpts
+from extras.guidance.small.editing import parts
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED

@@ -3,8 +3,8 @@
 import re
 from pathlib import PurePath
 
-from extras.guidance.small import parts, splitting
-from extras.guidance.small.splitting import Part
+from extras.guidance.small.editing import parts, splitting
+from extras.guidance.small.editing.splitting import Part
 from support.conversation.context import survey
 from support.workspace import syntax
 

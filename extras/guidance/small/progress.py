@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from extras.guidance.small import parts
 from extras.guidance.small.briefing import heading, texts
+from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.verifying import PROSE
 from llm import Agent

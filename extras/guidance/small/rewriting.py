@@ -4,9 +4,8 @@ import re
 from collections import Counter
 
 import llm
-from extras.guidance.small import (
-    aiming,
-    briefing,
+from extras.guidance.small import aiming, briefing
+from extras.guidance.small.editing import (
     changelogs,
     comments,
     imports,
@@ -17,8 +16,8 @@ from extras.guidance.small import (
     soundness,
     splicing,
 )
+from extras.guidance.small.editing.soundness import Unchanged, Unusable
 from extras.guidance.small.progress import Progress
-from extras.guidance.small.soundness import Unchanged, Unusable
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.model.wire import Reply
@@ -40,7 +39,7 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
     now = Progress(agent)
     going = removing.meant(path, before, change, now.request)
     if going:
-        return removing.done(path, before, going)
+        return removing.new_text(path, before, going)
     due = parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
     part, change = aiming.aim(now, path, before, change, due)
     evidence = _evidence(now) if with_evidence else ""

@@ -16,7 +16,8 @@ sys.path.insert(1, str(Path(__file__).resolve().parents[3]))
 
 import llm
 import providers
-from extras.guidance.small import Small, actions, briefing, choices, soundness
+from extras.guidance.small import Small, actions, briefing, choices
+from extras.guidance.small.editing import soundness
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import Verifying
 from support.errors import Failure

@@ -4,9 +4,9 @@ import math
 import re
 from collections import Counter
 
-from extras.guidance.small import changelogs, splitting
-from extras.guidance.small.splitting import WINDOW_LINES as WINDOW_LINES
-from extras.guidance.small.splitting import Part as Part
+from extras.guidance.small.editing import changelogs, splitting
+from extras.guidance.small.editing.splitting import WINDOW_LINES as WINDOW_LINES
+from extras.guidance.small.editing.splitting import Part as Part
 from support.conversation.context.survey import words
 from support.workspace.hunks import lines_of
 
@@ -21,9 +21,8 @@ STAYING = r" (?:not|still|stay|keep|remain|continue)\b"
 TOLD_TO = re.compile(
     rf"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
 )
-USING = re.compile(
-    r"(?i)\b(?:rais(?:e|es|ing)|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+"
-)
+RAISING = r"rais(?:e|es|ing)(?= (?:an? )?`?(?-i:[A-Z][a-z]))"  # an error, not a limit
+USING = re.compile(rf"(?i)\b(?:{RAISING}|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+")
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
@@ -44,13 +43,14 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
     owners = owners_named(every, change) or owners_named(every, task)
     # "total should raise PriceError" is no change to PriceError.
-    texts = [USING.sub("", each) if named(every, USING.sub("", said)) else each for each in (change, task)]
-    by_change, by_task = named(every, texts[0], owners), named(every, texts[1])
+    if named(every, USING.sub("", said)):
+        change, task = USING.sub("", change), USING.sub("", task)
+    by_change, by_task = named(every, change, owners), named(every, task)
     # A plain word such as `first` may be just English, unless the task has it too.
     certain = [part for part in by_change if part in by_task or is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
-    found = [part for part in found if _is_written_out(part, change)] or found
+    found = [part for part in found if _is_written_out(part, said)] or found
     if OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
     elif owners and not any(part.owner for part in found) and (owners_named(every, change) or not certain):

@@ -7,8 +7,8 @@ memory, an example of its use, or only the function that it adds.
 import re
 import textwrap
 
-from extras.guidance.small import imports
-from extras.guidance.small.splitting import Part
+from extras.guidance.small.editing import imports
+from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 

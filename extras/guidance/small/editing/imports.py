@@ -4,7 +4,7 @@ import ast
 import importlib
 import re
 
-from extras.guidance.small import unbound
+from extras.guidance.small.editing import unbound
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
@@ -38,10 +38,13 @@ def completed(path: str, before: str, after: str) -> str:
 
 def _is_the_module(name: str, source: str) -> bool:
     """Not so in `string.lower()` or `datetime.now()`."""
-    nodes = list(ast.walk(syntax.tree(source)))
-    used = {node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == name}
-    is_called = any(isinstance(node, ast.Call) and ast.unparse(node.func) == name for node in nodes)
-    return bool(used) and not is_called and used.issubset(dir(importlib.import_module(name)))
+    parents = [
+        node
+        for node in ast.walk(syntax.tree(source))
+        if any(isinstance(child, ast.Name) and child.id == name for child in ast.iter_child_nodes(node))
+    ]
+    members = dir(importlib.import_module(name))
+    return all(isinstance(node, ast.Attribute) and node.attr in members for node in parents)
 
 
 def added(source: str, imports: list[str]) -> str:

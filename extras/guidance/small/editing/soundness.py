@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small import layout, unbound
+from extras.guidance.small.editing import layout, unbound
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax

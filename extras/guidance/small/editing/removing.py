@@ -2,9 +2,9 @@
 
 import re
 
-from extras.guidance.small import parts, splitting, unbound
-from extras.guidance.small.soundness import Unusable
-from extras.guidance.small.splitting import Part
+from extras.guidance.small.editing import parts, splitting, unbound
+from extras.guidance.small.editing.soundness import Unusable
+from extras.guidance.small.editing.splitting import Part
 from support.text import names
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -45,7 +45,7 @@ def _words(text: str) -> set[str]:
     return {word for word in re.findall(r"\w+", text) if not FILLERS.fullmatch(word)}
 
 
-def done(path: str, before: str, going: list[Part]) -> str:
+def new_text(path: str, before: str, going: list[Part]) -> str:
     after = _without(before, going)
     problem = syntax.new_problem(path, before, after)
     if problem:
