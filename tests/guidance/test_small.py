@@ -297,6 +297,25 @@ def test_a_change_that_was_only_documented_is_pointed_out(agent, task, objects):
     assert ("Only the documents" in run.told) == objects
 
 
+@pytest.mark.parametrize(
+    ("recipe", "is_missing"),
+    [
+        ("python3 -m nose99", True),
+        ("nose99 tests", True),
+        ("cd . && nose99", True),
+        ("python3 -c 'import nose99' 2>&1 | tail -1; false", False),
+        ("echo FAIL: test_total; nose99", False),
+    ],
+)
+def test_a_missing_test_runner_is_no_reason_to_repair_the_code(agent, recipe, is_missing):
+    agent.put("cart.py", CART)
+    agent.put("Makefile", f"test:\n\t{recipe}\n")
+    script = [EDIT, code(MENDED), act("shell", command="make test"), DONE]
+    run = agent.run(*script, task="Mend it.", trust=3, code=3, args=SMALL)
+    assert ("final" in offered(run.requests[3])) == ("cannot be run here" in text_of(run.requests[3])) == is_missing
+    assert ("untested" in run.out + run.err) == is_missing
+
+
 def test_the_model_is_told_when_its_repair_has_passed_the_check(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)

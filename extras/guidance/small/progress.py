@@ -28,6 +28,11 @@ NOISE = re.compile(
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
+# What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.
+NO_RUNNER = re.compile(
+    r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
+    r"|make: \S+: No such file or directory)$"
+)
 CHANGING = ("edit", "create", "rename")
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
@@ -98,6 +103,18 @@ class Progress:
     @property
     def tests_fail(self) -> bool:
         """Whether the last check failed, and nothing was edited after it."""
+        return self._last_check_failed and not self.runner_is_missing
+
+    @property
+    def runner_is_missing(self) -> bool:
+        """Then no test has run. Told that they fail, a model would repair code that is right."""
+        if self.agent.settings.check or not self._last_check_failed:
+            return False
+        output = self.task.checks[-1]["output"]
+        return bool(NO_RUNNER.search(output)) and not FAILED_TEST.search(output)
+
+    @property
+    def _last_check_failed(self) -> bool:
         return bool(self.task.checks) and not self.task.checks[-1]["passed"] and not self.task.edited_since_check
 
     @property
@@ -183,6 +200,8 @@ class Progress:
         words = f"Changed so far: {names(self.changed)}."
         if self.tests_fail:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
+        if self.runner_is_missing:
+            words += " The tests cannot be run here, as their program is not installed. That is no fault of the code."
         if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:
             words += " That has mended it: the tests pass now."
         if self.still_due:
