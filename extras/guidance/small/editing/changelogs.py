@@ -14,12 +14,12 @@ def in_order(path: str, before: str, after: str, task: str) -> str:
     if not NAME.search(path) or ELSEWHERE.search(task):
         return after
     old, new = lines_of(before), lines_of(after)
-    known = _versions(old)
-    added = [(index, version) for index, version in _versions(new).items() if version not in known.values()]
+    known, written = _versions(old), _versions(new)
+    added = [(index, version) for index, version in written.items() if version not in known.values()]
     if len(known) < 2 or len(added) != 1:
         return after
     (start, version), (top, second, *_) = added[0], known
-    if not version > known[top] >= known[second] or start == min(_versions(new)):
+    if not version > known[top] >= known[second] or start == min(written):
         return after
     rest = [index for index in range(start, len(new)) if new[index].strip()]
     section = rest[: len(_filled(new)) - len(_filled(old))]

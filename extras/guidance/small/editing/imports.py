@@ -28,12 +28,10 @@ def split_off(code: str) -> tuple[list[str], str]:
 
 def completed(path: str, before: str, after: str) -> str:
     """With the standard modules that the new text uses, as in `copy.deepcopy`. Told to import one, a model does not."""
-    if not path.endswith(".py"):
-        return after
+    new = [name for name in unbound.new_names(path, before, after) if name in STANDARD and f"{name}." in after]
     # An import that was there before may be gone on purpose.
-    missing = [name for name in STANDARD if not re.search(rf"\bimport {name}\b", before) and f"{name}." in after]
-    new = unbound.new_names(before, after) if missing else []
-    return added(after, [f"import {name}\n" for name in missing if name in new and _is_the_module(name, after)])
+    missing = [name for name in new if not re.search(rf"\bimport {name}\b", before)]
+    return added(after, [f"import {name}\n" for name in missing if _is_the_module(name, after)])
 
 
 def _is_the_module(name: str, source: str) -> bool:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 
 from extras.guidance.small.editing import changelogs, splitting
-from extras.guidance.small.editing.splitting import WINDOW_LINES as WINDOW_LINES
 from extras.guidance.small.editing.splitting import Part as Part
 from support.conversation.context.survey import words
 from support.workspace.hunks import lines_of

@@ -27,10 +27,11 @@ def meant(path: str, text: str, change: str, task: str) -> list[Part]:
         return []
     what, where = removal[1], removal[2] or ""
     every = [part for part in splitting.split(path, text, len(text)) if part.name]
-    found = parts.named(every, what, parts.owners_named(every, change) or parts.owners_named(every, task))
+    classes = parts.owners_named(every, change)
+    found = parts.named(every, what, classes or parts.owners_named(every, task))
     if parts.OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner]
-    elif parts.owners_named(every, change):
+    elif classes:
         found = [part for part in found if part.owner]
     own = {part.defines[0] for part in found}
     owners = {word for part in found for word in _words(part.owner)}
@@ -50,7 +51,7 @@ def new_text(path: str, before: str, going: list[Part]) -> str:
     problem = syntax.new_problem(path, before, after)
     if problem:
         raise Unusable(f"{path} was not changed, as it would not parse without that ({problem}).")
-    used = unbound.new_names(before, after) if path.endswith(".py") else []
+    used = unbound.new_names(path, before, after)
     if used:
         raise Unusable(f"{path} was not changed, as it still uses {names(used)}. Change those uses first.")
     return after

@@ -37,7 +37,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):
         return "it leaves out most of the file."
-    undefined = unbound.new_names(before, after) if path.endswith(".py") else []
+    undefined = unbound.new_names(path, before, after)
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterator
 
 
-def new_names(before: str, after: str) -> list[str]:
+def new_names(path: str, before: str, after: str) -> list[str]:
     """Those that an edit has brought in."""
-    return sorted(_global_names(after) - _global_names(before))
+    return sorted(_global_names(after) - _global_names(before)) if path.endswith(".py") else []
 
 
 def _global_names(source: str) -> set[str]:
