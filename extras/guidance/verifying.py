@@ -1,11 +1,19 @@
 """--verify: a model that ends too soon is told so, once."""
 
+import re
+
 from llm import Agent, Guidance, Result
 from support.conversation.context import survey
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
 PROSE = (".md", ".rst", ".txt")
+FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
+# What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.
+NO_RUNNER = re.compile(
+    r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
+    r"|make: \S+: No such file or directory)$"
+)
 
 
 class Verifying(Guidance):
@@ -27,6 +35,8 @@ class Verifying(Guidance):
     def miss(self, agent: Agent) -> str:
         check = agent.conversation.task.last_check()
         if check and check["current"] and not check["passed"] and agent.work.snapshots.changes():
+            if lacks_runner(agent.conversation.task.checks[-1]["output"]):
+                return "The changes are untested: the program that runs the tests is not installed."
             return "The tests fail after the changes."
         return ""
 
@@ -38,6 +48,10 @@ class Verifying(Guidance):
             return []
         command = test_command(agent)
         return [UNTESTED.format(command)] if command else []
+
+
+def lacks_runner(output: str) -> bool:
+    return bool(NO_RUNNER.search(output)) and not FAILED_TEST.search(output)
 
 
 def test_command(agent: Agent) -> str | None:

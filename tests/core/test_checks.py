@@ -140,6 +140,12 @@ def test_with_verify_failing_tests_after_a_change_exit_3(agent):
     agent.run(GOOD, tests, DONE, trust=3, args=["--verify"])
 
 
+def test_with_verify_a_missing_runner_is_not_called_a_failure_of_the_tests(agent):
+    agent.put("Makefile", "test:\n\tpython3 -m nose99\n")
+    run = agent.run(GOOD, act("shell", command="make test"), DONE, trust=3, args=["--verify"], code=3)
+    assert "untested" in run.err and "tests fail" not in run.err
+
+
 def test_a_mention_attaches_its_file_through_the_gate(agent):
     agent.put("src/cart.py", "LIMIT = 7781\n")
     agent.put(".env", "PASSWORD=5520\n")

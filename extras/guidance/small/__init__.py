@@ -82,8 +82,6 @@ class Small(Verifying):
         edits = [turn for turn in now.actions if turn.action in (*choices.CHANGING, "fix")]
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
-        if now.changed and now.runner_is_missing:
-            return "The changes are untested: the program that runs the tests is not installed."
         return super().miss(agent)
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
-from extras.guidance.verifying import PROSE
+from extras.guidance.verifying import FAILED_TEST, PROSE, lacks_runner
 from llm import Agent
 from support.conversation.context import survey
 from support.conversation.state import Turn
@@ -25,14 +25,8 @@ NOISE = re.compile(
     r"|\s*(?:duration_ms|failureType|type|code|name|operator|stack):"
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
 )
-FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
-# What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.
-NO_RUNNER = re.compile(
-    r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
-    r"|make: \S+: No such file or directory)$"
-)
 CHANGING = ("edit", "create", "rename")
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
@@ -110,8 +104,7 @@ class Progress:
         """Then no test has run. Told that they fail, a model would repair code that is right."""
         if self.agent.settings.check or not self._last_check_failed:
             return False
-        output = self.task.checks[-1]["output"]
-        return bool(NO_RUNNER.search(output)) and not FAILED_TEST.search(output)
+        return lacks_runner(self.task.checks[-1]["output"])
 
     @property
     def _last_check_failed(self) -> bool:
