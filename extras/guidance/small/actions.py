@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import tools
-from extras.guidance.small import diagnosis, rewriting
+from extras.guidance.small import diagnosis, looking, rewriting
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.progress import Progress, gist
@@ -50,7 +50,8 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         return _fix(agent)
 
     own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename, fix) if "write" in offered]
-    every = {tool.name: tool for tool in own} | {name: tool for name, tool in offered.items() if name not in LEFT_OUT}
+    others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
+    every = {tool.name: tool for tool in own} | others
     said = " ".join(task.text for task in agent.conversation.tasks)
     return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}
 
