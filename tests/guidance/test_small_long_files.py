@@ -178,12 +178,48 @@ def test_an_import_goes_to_the_top_once(agent, head, new_head):
     assert after == new_head + body.replace(TOTAL, exact)
 
 
-def test_a_reply_with_only_the_new_lines_does_not_wipe_a_window(agent):
+def test_a_reply_with_only_the_new_section_does_not_wipe_the_one_before(agent):
     new = "## 1.201\n\n- Sell ink.\n\n"
     wanted = RELEASES.replace("## 1.200", f"{new}## 1.200")
-    replies = fenced(new), fenced(wanted[: wanted.index("- Mend fault 196")])
+    replies = fenced(new), fenced(wanted[: wanted.index("\n## 1.199")])
     after, run = edited(agent, ["Add 1.201."], *replies, before=RELEASES, path="CHANGELOG.md")
-    assert "leaves out most" in text_of(run.requests[2]) and after == wanted
+    assert "leaves out 1.200" in text_of(run.requests[2]) and after == wanted
+
+
+def test_a_reply_with_only_the_new_lines_does_not_wipe_a_window(agent):
+    window = parts.to_rewrite("notes.md", RELEASES, "Put a rule at the end.", "", 5000).text
+    replies = fenced("---\n"), fenced(f"{window}---\n")
+    after, run = edited(agent, ["Put a rule at the end."], *replies, before=RELEASES, path="notes.md")
+    assert "leaves out most" in text_of(run.requests[2]) and after == f"{RELEASES}---\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "has_older"),
+    [("Add 1.201.", False), ("Add 1.201, after 1.200.", True), ("Add 1.201, and a note to 1.199.", True)],
+)
+def test_for_a_new_version_the_model_gets_only_the_newest_section(change, has_older):
+    text = parts.to_rewrite("CHANGELOG.md", RELEASES, change, "", 5000).text
+    assert "fault 200" in text and ("fault 199" in text) == has_older
+
+
+def test_a_version_may_be_renumbered():
+    after = RELEASES.replace("## 1.200", "## 2.0")
+    assert not soundness.complaint("CHANGELOG.md", RELEASES, after, "Call 1.200 2.0.")
+    assert not soundness.complaint("CHANGELOG.md", RELEASES, after, "Replace 1.200 with the new 2.0.")
+
+
+@pytest.mark.parametrize(
+    ("change", "task", "places"),
+    [
+        ("Change the `total` method.", "Cart adds up wrongly.", {"Cart.total", "total"}),
+        ("Change the `total` method.", "Order adds up wrongly.", {"in Order.total", "total"}),
+        ("Round Order.total.", "", {"in Order.total", "total"}),
+    ],
+)
+def test_a_method_too_long_for_one_part_is_told_from_its_namesakes(change, task, places):
+    steps = "".join(f"        self.pay({n})\n\n" for n in range(300))
+    text = f"{SHOP}\n\nclass Order:\n    def ship(self):\n        pass\n\n    def total(self):\n{steps}"
+    assert {part.name or f"in {part.owner}" for part in parts.candidates("shop.py", text, change, task, 5000)} == places
 
 
 def test_a_name_inside_another_word_does_not_excuse_its_loss():

@@ -8,6 +8,7 @@ from extras.guidance.small import aiming, briefing
 from extras.guidance.small.editing import (
     changelogs,
     comments,
+    docstrings,
     imports,
     indentation,
     layout,
@@ -56,10 +57,12 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
     return _rewritten(now, path, part, aiming.as_asked(part, now.request), evidence)
 
 
-def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence: str) -> str:
+def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence: str, in_full: bool = False) -> str:
     agent, before = now.agent, "".join(part.lines)
-    asked = _question(agent, path, part, change, evidence)
-    has_fences = "```" in part.text or path.endswith(".md")
+    docstring = None if in_full else docstrings.kept(path, part, now.request, change)
+    shown = docstring.shown if docstring else part.text
+    asked = _question(agent, path, part, shown, change, evidence)
+    has_fences = "```" in shown or path.endswith(".md")
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
     request, complaint = f"{now.request}\n{change}", ""
@@ -67,9 +70,13 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
         words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
         sampling = {} if temperature is None else {"temperature": temperature}
         messages = briefing.opening(agent, agent.work.mask.hide(words))
-        code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), has_fences)
+        code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), shown, has_fences)
         code = indentation.restored(path, part.text, code, request)
-        after = _without_remarks(path, before, splicing.spliced(path, part, code, change), now.request)
+        spliced = splicing.spliced(path, part, code, change)
+        whole = docstring.put_back(path, spliced) if docstring and code else spliced
+        if whole is None:  # renamed, perhaps, and then the model has to carry the docstring over itself
+            return _rewritten(now, path, part, change, evidence, in_full=True)
+        after = _without_remarks(path, before, whole, now.request)
         after = imports.completed(path, before, layout.restored(before, after, request))
         after = changelogs.in_order(path, before, after, now.request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
@@ -105,7 +112,7 @@ def _without_remarks(path: str, before: str, after: str, task: str) -> str:
     return "".join(line for line in lines_of(after) if line.strip() not in remarks).rstrip("\n") + "\n"
 
 
-def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: str) -> str:
+def _question(agent: Agent, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
     snapshots = agent.work.snapshots
     sections = [f"The whole task, which is done one file at a time: {clip(agent.conversation.instruction(), 4000)}"]
     elsewhere = [each for each in snapshots.changes() if each.path != path]
@@ -115,7 +122,7 @@ def _question(agent: Agent, path: str, part: parts.Part, change: str, evidence: 
         sections.append(evidence)
     if part.text:
         name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
-        sections.append(briefing.block(path, part.text).replace(path, f"{name}, as it is now", 1))
+        sections.append(briefing.block(path, shown).replace(path, f"{name}, as it is now", 1))
     ending = WHOLE if part.is_whole else PART
     sections.append(f"Now, in {path}, do only this: {change}\n{(ending if part.text else NEW).format(path=path)}")
     return "\n\n".join(sections)
@@ -125,16 +132,19 @@ def _evidence(now: Progress) -> str:
     """What the model has learned since the survey: the last thing that it read or ran, or the failing check."""
     if now.tests_fail:
         return now.failure()
-    looked = [turn for turn in now.actions if turn.action in ("read", "grep", "webgrep")]
+    looked = [turn for turn in now.actions if turn.action in ("read", "grep", "webgrep") and now.ended(turn, "ok")]
     result = now.result_of(looked[-1]) if looked else None
     return f"Result of {looked[-1].action} {looked[-1].topic}:\n{clip(result.text, 2000)}" if result else ""
 
 
-def code_in(reply: Reply, has_fences: bool) -> str:
+def code_in(reply: Reply, shown: str, has_fences: bool) -> str:
     """The longest code block, or nothing if the reply has none or was cut off."""
     text = reply.text.rpartition("</think>")[2]
     if reply.cut:
         return ""
+    first_line = shown.lstrip("\n").partition("\n")[0]
+    if first_line and text.count("```") == 1 and text.lstrip("\n").startswith(f"{first_line}\n"):
+        text = "```\n" + text.lstrip("\n")  # a model may leave out the opening fence where it would name no language
     outer = OUTER_BLOCK.search(text) if has_fences else None
     code = outer[1] if outer else max((found[2] for found in BLOCK.finditer(text)), key=len, default="")
     return code.rstrip() + "\n" if code.strip() else ""

@@ -39,8 +39,11 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:
+        newest = changelogs.end_of_newest(path, lines, said) if ADDING.search(said) else 0
+        if 0 < len("".join(lines[:newest])) <= most_chars:
+            return [Part(lines, 0, newest)]
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
-    owners = owners_named(every, change) or owners_named(every, task)
+    owners = _owners_meant(every, change, task)
     # "total should raise PriceError" is no change to PriceError.
     if named(every, USING.sub("", said)):
         change, task = USING.sub("", change), USING.sub("", task)
@@ -52,6 +55,8 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     found = [part for part in found if _is_written_out(part, said)] or found
     if OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
+    elif set(owners) - _classes(every):
+        found = [part for part in found if part.name][: MOST_CANDIDATES - MOST_GUESSES] + closest(every, said, owners)
     elif owners and not any(part.owner for part in found) and (owners_named(every, change) or not certain):
         found = found[: MOST_CANDIDATES - 1] + closest(every, said, owners)
     return (found or closest(every, said, owners))[:MOST_CANDIDATES]
@@ -91,6 +96,7 @@ def named(every: list[Part], said: str, owners: list[str] | None = None) -> list
 def _without_namesakes(found: list[Part], owners: list[str]) -> list[Part]:
     """A text that names Cart and `total` does not mean `Order.total`."""
     settled = {name for part in found if part.owner in owners for name in part.defines}
+    settled |= {owner.rpartition(".")[2] for owner in owners if owner.rpartition(".")[0] in owners}
     return [part for part in found if part.owner in ("", *owners) or not settled.intersection(part.defines)]
 
 
@@ -115,6 +121,19 @@ def owners_named(every: list[Part], said: str) -> list[str]:
     return [owner for owner in dict.fromkeys(part.owner for part in every) if owner.rpartition(".")[2] in spoken]
 
 
+def _owners_meant(every: list[Part], change: str, task: str) -> list[str]:
+    """A function that is too long for one part owns its paragraphs. But its name does not say which class is meant."""
+    holders = _classes(every)
+    by_change, by_task = owners_named(every, change), owners_named(every, task)
+    classes = [owner for owner in by_change if owner in holders] or [owner for owner in by_task if owner in holders]
+    functions = [owner for owner in by_change or by_task if owner not in holders]
+    return classes + [owner for owner in functions if not classes or owner.rpartition(".")[0] in ("", *classes)]
+
+
+def _classes(every: list[Part]) -> set[str]:
+    return {(part.name or part.owner).rpartition(".")[0] for part in every}
+
+
 def within_named_classes(every: list[Part], said: str) -> list[Part]:
     return closest(every, said) if owners_named(every, said) else []
 
@@ -122,6 +141,7 @@ def within_named_classes(every: list[Part], said: str) -> list[Part]:
 def closest(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts that share the rarest words with a text, within the classes that it names."""
     owners = owners or owners_named(every, said)
+    owners = [owner for owner in owners if not any(other.startswith(f"{owner}.") for other in owners)]
     pool = [part for part in every if part.owner in owners] or every
     most = MOST_GUESSES
     if ABOUT_A_FUNCTION.search(said):

@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing import layout, unbound
+from extras.guidance.small.editing import changelogs, layout, parts, unbound
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
@@ -33,6 +33,8 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
     removals = "\n".join(filter(REMOVING.search, request.splitlines()))
     lost = [name for name in lost if not _is_spoken_of(name, removals)]
+    if parts.ADDING.search(request) and not removals:
+        lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
     if _is_mostly_lost(before, after, request):
