@@ -181,7 +181,7 @@ def test_an_import_goes_to_the_top_once(agent, head, new_head):
 def test_a_reply_with_only_the_new_section_does_not_wipe_the_one_before(agent):
     new = "## 1.201\n\n- Sell ink.\n\n"
     wanted = RELEASES.replace("## 1.200", f"{new}## 1.200")
-    replies = fenced(new), fenced(wanted[: wanted.index("\n## 1.199")])
+    replies = fenced(new), fenced(wanted[: wanted.index("- Mend fault 196")])
     after, run = edited(agent, ["Add 1.201."], *replies, before=RELEASES, path="CHANGELOG.md")
     assert "leaves out 1.200" in text_of(run.requests[2]) and after == wanted
 
@@ -194,12 +194,13 @@ def test_a_reply_with_only_the_new_lines_does_not_wipe_a_window(agent):
 
 
 @pytest.mark.parametrize(
-    ("change", "has_older"),
-    [("Add 1.201.", False), ("Add 1.201, after 1.200.", True), ("Add 1.201, and a note to 1.199.", True)],
+    ("opening", "closing", "is_used"), [("", "```", True), ("", "That is all.", False), ("Here it is:\n", "```", False)]
 )
-def test_for_a_new_version_the_model_gets_only_the_newest_section(change, has_older):
-    text = parts.to_rewrite("CHANGELOG.md", RELEASES, change, "", 5000).text
-    assert "fault 200" in text and ("fault 199" in text) == has_older
+def test_a_reply_may_lack_its_opening_fence_if_it_begins_like_the_file(agent, opening, closing, is_used):
+    before, new, retried = (f"Changes\n\n- Sell {thing}.\n" for thing in ("pens", "ink", "nibs"))
+    replies = [f"{opening}{new}{closing}"] + ([] if is_used else [fenced(retried)])
+    after, _ = edited(agent, ["Sell other things."], *replies, before=before, path="ChangeLog")
+    assert after == (new if is_used else retried)
 
 
 def test_a_version_may_be_renumbered():

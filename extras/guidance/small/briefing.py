@@ -54,7 +54,7 @@ def fence_for(text: str) -> str:
 
 def block(name: str, text: str, word: str = "File") -> str:
     fence = fence_for(text)
-    return f"{heading(name, word)}{fence}{PurePath(name).suffix[1:] or 'text'}\n{text.rstrip()}\n{fence}"
+    return f"{heading(name, word)}{fence}{PurePath(name).suffix[1:]}\n{text.rstrip()}\n{fence}"
 
 
 def heading(name: str, word: str = "File") -> str:

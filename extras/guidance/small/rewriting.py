@@ -144,7 +144,7 @@ def code_in(reply: Reply, shown: str, has_fences: bool) -> str:
         return ""
     first_line = shown.lstrip("\n").partition("\n")[0]
     if first_line and text.count("```") == 1 and text.lstrip("\n").startswith(f"{first_line}\n"):
-        text = "```\n" + text.lstrip("\n")  # a model may leave out the opening fence where it would name no language
+        text = "```\n" + text.lstrip("\n")  # the opening fence is left out for a file such as ChangeLog
     outer = OUTER_BLOCK.search(text) if has_fences else None
     code = outer[1] if outer else max((found[2] for found in BLOCK.finditer(text)), key=len, default="")
     return code.rstrip() + "\n" if code.strip() else ""

@@ -5,8 +5,7 @@ import re
 from support.workspace.hunks import lines_of
 
 NAME = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
-VERSION = r"\d{1,9}(?:\.\d{1,9})+"
-HEADING = re.compile(rf"(?i)(?:#+ *)?\[?(?:v|version |release )?({VERSION})")
+HEADING = re.compile(r"(?i)(?:#+ *)?\[?(?:v|version |release )?(\d{1,9}(?:\.\d{1,9})+)")
 ELSEWHERE = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)\b|\b(?:below|after|under) \D{0,12}\d+\.\d")
 
 
@@ -31,19 +30,6 @@ def in_order(path: str, before: str, after: str, task: str) -> str:
     return "".join(old[:top]) + "".join(new[start : section[-1] + 1]).rstrip("\n") + gap + "".join(old[top:])
 
 
-def end_of_newest(path: str, lines: list[str], said: str) -> int:
-    """Where the first section ends, if a higher version is spoken of; otherwise 0. Older ones would get stray lines."""
-    known = _versions(lines) if NAME.search(path) and not ELSEWHERE.search(said) else {}
-    if len(known) < 2:
-        return 0
-    top, second, *_ = known
-    spoken = [_numbers(each) for each in re.findall(rf"(?<![\d.]){VERSION}", said)]
-    is_new = any(version > known[top] for version in spoken) and not set(spoken) & (set(known.values()) - {known[top]})
-    if not is_new or known[top] < known[second]:
-        return 0
-    return 1 + max(index for index in range(second) if lines[index].strip())
-
-
 def lost(path: str, before: str, after: str) -> list[str]:
     """The versions that have no heading any more."""
     if not NAME.search(path):
@@ -55,11 +41,7 @@ def lost(path: str, before: str, after: str) -> list[str]:
 def _versions(lines: list[str]) -> dict[int, tuple[int, ...]]:
     """The version of each heading, by its line."""
     headings = {index: HEADING.match(line) for index, line in enumerate(lines)}
-    return {index: _numbers(found[1]) for index, found in headings.items() if found}
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
+    return {index: tuple(map(int, found[1].split("."))) for index, found in headings.items() if found}
 
 
 def _filled(lines: list[str]) -> list[str]:

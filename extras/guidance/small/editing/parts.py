@@ -39,9 +39,6 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:
-        newest = changelogs.end_of_newest(path, lines, said) if ADDING.search(said) else 0
-        if 0 < len("".join(lines[:newest])) <= most_chars:
-            return [Part(lines, 0, newest)]
         return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
     owners = _owners_meant(every, change, task)
     # "total should raise PriceError" is no change to PriceError.
