@@ -140,6 +140,11 @@ def test_with_verify_failing_tests_after_a_change_exit_3(agent):
     agent.run(GOOD, tests, DONE, trust=3, args=["--verify"])
 
 
+def test_verify_asks_for_no_tests_of_a_document_without_a_suffix(agent):
+    agent.put("tests/test_a.py", "")
+    assert len(agent.run(act("write", path="ChangeLog", content="1.0\n"), DONE, args=["--verify"]).requests) == 2
+
+
 def test_with_verify_a_missing_runner_is_not_called_a_failure_of_the_tests(agent):
     agent.put("Makefile", "test:\n\tpython3 -m nose99\n")
     run = agent.run(GOOD, act("shell", command="make test"), DONE, trust=3, args=["--verify"], code=3)

@@ -401,6 +401,8 @@ def test_a_new_version_at_the_end_of_a_short_history_is_moved_up(agent):
     assert after == f"History\n-------\n\n{new}\n\n{old}\n\n{older}"
 
 
-def test_a_changelog_with_another_change_too_stays_as_the_model_wrote_it():
+def test_a_misplaced_version_with_another_change_too_is_refused_and_not_moved():
     after = RELEASES.replace("fault 200", "bug 200").replace("## 1.198", "## 1.201\n\n- Sell ink.\n\n## 1.198")
     assert changelogs.in_order("CHANGELOG.md", RELEASES, after, "Add 1.201, and say bug.") == after
+    assert "must come first" in soundness.complaint("CHANGELOG.md", RELEASES, after, "Add 1.201, and say bug.")
+    assert not soundness.complaint("CHANGELOG.md", RELEASES, after, "Add 1.201 below 1.199, and say bug.")

@@ -10,17 +10,12 @@ ELSEWHERE = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)\b|\b(?:bel
 
 
 def in_order(path: str, before: str, after: str, task: str) -> str:
-    """Only where the one change is a section for a version that is higher than the first, and the newest come first."""
-    if not NAME.search(path) or ELSEWHERE.search(task):
+    """Only where the misplaced section is the one change."""
+    start = misplaced(path, before, after, task)
+    if not start:
         return after
     old, new = lines_of(before), lines_of(after)
-    known, written = _versions(old), _versions(new)
-    added = [(index, version) for index, version in written.items() if version not in known.values()]
-    if len(known) < 2 or len(added) != 1:
-        return after
-    (start, version), (top, second, *_) = added[0], known
-    if not version > known[top] >= known[second] or start == min(written):
-        return after
+    top, second, *_ = _versions(old)
     rest = [index for index in range(start, len(new)) if new[index].strip()]
     section = rest[: len(_filled(new)) - len(_filled(old))]
     if not section or _filled(new[:start] + new[section[-1] + 1 :]) != _filled(old):
@@ -28,6 +23,18 @@ def in_order(path: str, before: str, after: str, task: str) -> str:
     above_second = "".join(old[:second])
     gap = above_second[len(above_second.rstrip("\n")) :]
     return "".join(old[:top]) + "".join(new[start : section[-1] + 1]).rstrip("\n") + gap + "".join(old[top:])
+
+
+def misplaced(path: str, before: str, after: str, task: str) -> int | None:
+    """The line of a new version that is higher than the first and stands below it, where the newest come first."""
+    if not NAME.search(path) or ELSEWHERE.search(task):
+        return None
+    known, written = _versions(lines_of(before)), _versions(lines_of(after))
+    added = [(index, version) for index, version in written.items() if version not in known.values()]
+    if len(known) < 2 or len(added) != 1:
+        return None
+    (start, version), (top, second, *_) = added[0], known
+    return start if version > known[top] >= known[second] and start != min(written) else None
 
 
 def lost(path: str, before: str, after: str) -> list[str]:

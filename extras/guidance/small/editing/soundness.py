@@ -37,6 +37,8 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
+    if changelogs.misplaced(path, before, after, request):
+        return "the new version must come first, and the older ones must stay as they are."
     if _is_mostly_lost(before, after, request):
         return "it leaves out most of the file."
     undefined = unbound.new_names(path, before, after)
