@@ -79,6 +79,8 @@ def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the
         ("Return VAT_RATE if it is empty.", "Cart.to should check the address.", ["Cart.to"]),
         ("Add a function that returns VAT_RATE.", "", ["VAT_RATE = 19"]),
         ("zone7() calls it wrongly:\n```\ndef first(prices):\n    pass\n```", "", ["first"]),
+        (f"zone7() calls it:\n```\n{FIRST}```\nCorrected:\n```\ndef first(prices):\n    pass\n```", "", ["first"]),
+        (f"Cart, unlike Subscription, has:\n```\n{TOTAL}```", "", ["Cart.total", "Subscription.total", "total"]),
         ("Raise VAT_RATE to 20, for zone7.", "", ["VAT_RATE = 19", "zone7"]),
         ("Set VAT_RATE to 20.", "", ["VAT_RATE = 19"]),
         ("Raise the limit of Cart.", "", ["class Cart:"]),

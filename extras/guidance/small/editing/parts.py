@@ -49,7 +49,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     certain = [part for part in by_change if part in by_task or is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
-    found = [part for part in found if _is_written_out(part, said)] or found
+    found = _written_out(found, said) or found
     if OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
     elif set(owners) - _classes(every):
@@ -105,12 +105,13 @@ def is_named_as_code(part: Part, said: str) -> bool:
     return False
 
 
-def _is_written_out(part: Part, said: str) -> bool:
-    """Whether the text has another version of the function, as a diagnosis does that ends with the corrected code."""
-    if part.text.strip() in said:
-        return False
-    heads = re.findall(rf"(?m)^.*\b{re.escape(part.defines[0])}\(", part.text)[:1] if part.name else []
-    return any(re.search(rf"(?m)^\s*{re.escape(head.strip())}", said.partition("```")[2]) for head in heads)
+def _written_out(found: list[Part], said: str) -> list[Part]:
+    """The functions of which the text has another version, as a diagnosis does that ends with the corrected code."""
+    code = said.partition("```")[2]
+    for part in found:  # a mere quotation corrects neither its function nor a namesake
+        code = code.replace(part.text.strip(), "")
+    heads = [(part, re.search(rf"(?m)^.*\b{re.escape(part.defines[0])}\(", part.text)) for part in found if part.name]
+    return [part for part, head in heads if head and re.search(rf"(?m)^\s*{re.escape(head[0].strip())}", code)]
 
 
 def owners_named(every: list[Part], said: str) -> list[str]:
