@@ -225,6 +225,25 @@ def test_a_method_too_long_for_one_part_is_told_from_its_namesakes(change, task,
     assert {part.name or f"in {part.owner}" for part in parts.candidates("shop.py", text, change, task, 5000)} == places
 
 
+def test_a_reply_with_the_old_version_and_the_new_is_asked_for_again(agent):
+    last = FIRST.replace("[0]", "[-1]")
+    after, run = edited(agent, ["Make first() give the last."], fenced(f"{FIRST}\n\n{last}"), fenced(last))
+    assert "defines first twice" in text_of(run.requests[2]) and after == SHOP.replace(FIRST, last)
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        (f"class Cart:\n    @property\n{TOTAL}", f"    @total.setter\n{TOTAL}"),
+        (f"class Cart:\n{TOTAL}", f"class Order:\n{TOTAL}"),
+        (FIRST, "if first:\n" + textwrap.indent(FIRST, "    ")),
+        (FIRST + FIRST, "RATE = 1\n"),
+    ],
+)
+def test_a_name_may_be_defined_again_where_that_can_be_meant(before, added):
+    assert not soundness.complaint("cart.py", before, before + added, "Add it.")
+
+
 def test_a_name_inside_another_word_does_not_excuse_its_loss():
     before, after = (f"class Cart:\n{TOTAL}\n{method}" for method in (TAG, UNTAG))
     assert "leaves out Cart.tag" in soundness.complaint("cart.py", before, after, "Add untag, which removes a label.")

@@ -1,8 +1,10 @@
 """The slips in a rewritten file that can be seen without running it."""
 
+import ast
 import re
+from collections import Counter
 
-from extras.guidance.small.editing import changelogs, layout, parts, unbound
+from extras.guidance.small.editing import changelogs, docstrings, layout, parts, unbound
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
@@ -37,6 +39,9 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
+    twice = _newly_doubled(path, before, after)
+    if twice:
+        return f"it defines {names(twice)} twice. Give only the new version."
     if changelogs.misplaced(path, before, after, request):
         return "the new version must come first, and the older ones must stay as they are."
     if _is_mostly_lost(before, after, request):
@@ -45,6 +50,25 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""
+
+
+def _newly_doubled(path: str, before: str, after: str) -> list[str]:
+    """Python would take the last of two definitions without a word."""
+    if not path.endswith(syntax.PYTHON) or max(len(before), len(after)) > syntax.LARGEST:
+        return []
+    if syntax.problem(path, before) or syntax.problem(path, after):
+        return []
+    return sorted(_doubles(after) - _doubles(before))
+
+
+def _doubles(source: str) -> Counter[str]:
+    """With a decorator, a second one may be meant: a setter, or an overload."""
+    found: Counter[str] = Counter()
+    for node in ast.walk(syntax.tree(source)):
+        if isinstance(node, ast.Module | ast.ClassDef):
+            defined = [each for each in node.body if isinstance(each, docstrings.Node) and not each.decorator_list]
+            found += Counter(each.name for each in defined) - Counter({each.name for each in defined})
+    return found
 
 
 def _is_spoken_of(name: str, request: str) -> bool:
