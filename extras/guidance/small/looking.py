@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from extras.guidance.small.editing import parts
-from extras.guidance.small.progress import Progress
 from llm import Agent
 from support.conversation.observations import Observation
 from support.errors import Failure
@@ -23,7 +22,7 @@ def briefly(agent: Agent, tool: Tool) -> Tool:
 
     def look(work: Workdir, **arguments: Any) -> Observation:
         found = _read(work, arguments) if tool.name == "read" else _within_limit(work, tool, arguments)
-        earlier = [turn.text for turn in Progress(agent).turns if turn.kind == "observation"]
+        earlier = [turn.text for turn in agent.conversation.since_task() if turn.kind == "observation"]
         if len(found.text) >= SHORTEST_REPEAT and any(found.text in text for text in earlier):
             raise Failure("You have this result already, above. Nothing in it has changed.")
         return found

@@ -56,9 +56,10 @@ def _newly_doubled(path: str, before: str, after: str) -> list[str]:
     """Python would take the last of two definitions without a word."""
     if not path.endswith(syntax.PYTHON) or max(len(before), len(after)) > syntax.LARGEST:
         return []
-    if syntax.problem(path, before) or syntax.problem(path, after):
+    try:
+        return sorted(_doubles(after) - _doubles(before))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    return sorted(_doubles(after) - _doubles(before))
 
 
 def _doubles(source: str) -> Counter[str]:
