@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 
-from extras.guidance.small.editing import changelogs, splitting
+from extras.guidance.small.editing import changelogs, sections, splitting
 from extras.guidance.small.editing.splitting import Part as Part
 from support.conversation.context.survey import words
+from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 MOST_CHARS = 5000
@@ -18,11 +19,17 @@ ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
 OUTSIDE_CLASSES = re.compile(r"(?i)\b(?:module|top)[- ]level\b")
 STAYING = r" (?:not|still|stay|keep|remain|continue)\b"
 TOLD_TO = re.compile(
-    rf"(?i)\b(?:make|let|fix|update|change) `?(?:\w+\.)?(\w+)|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
+    r"(?i)(?:\b(?:make|let|fix|update|change)|(?:^|[.,;] |\b(?:and|then|also) )(?:give|have)) `?(?:\w+\.)?(\w+)"
+    rf"|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
 )
 RAISING = r"rais(?:e|es|ing)(?= (?:an? )?`?(?-i:[A-Z][a-z]))"  # an error, not a limit
 USING = re.compile(rf"(?i)\b(?:{RAISING}|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+")
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
+# "The repr of a Cart" and "Cart's len" mean special methods.
+SPECIAL = re.compile(
+    r"\b(repr|str|len|hash)(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])|(?<=\w's )(repr|str|len|hash)\b"
+)
+NEW_SECTION = re.compile(r"(?i)\b(?:an?|new|another) (?:\S+ ){0,3}section\b")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
 
@@ -39,7 +46,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:
-        return [splitting.window(lines, _line_meant(path, lines, said), most_chars)]
+        return [_passage(path, lines, change, task, most_chars)]
     owners = _owners_meant(every, change, task)
     # "total should raise PriceError" is no change to PriceError.
     if named(every, USING.sub("", said)):
@@ -75,6 +82,7 @@ def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
 
 def named(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts whose names stand in a text: those written as code first, and otherwise in the text's order."""
+    said = SPECIAL.sub(lambda found: f"__{found[1] or found[2]}__", said)
     order = {word: index for index, word in enumerate(dict.fromkeys(re.findall(r"\w+", said)))}
     owners = owners or owners_named(every, said)
     found = []
@@ -98,6 +106,7 @@ def _without_namesakes(found: list[Part], owners: list[str]) -> list[Part]:
 
 
 def is_named_as_code(part: Part, said: str) -> bool:
+    said = SPECIAL.sub(lambda found: f"__{found[1] or found[2]}__", said)
     for name in map(re.escape, part.defines):
         marked = rf"[`.]{name}\b|\b{name}(?:[`(]| (?:{KINDS})\b)|\b(?:def|{KINDS}) (?!{LINKS}){name}\b"
         if re.search(rf"\b{name}\b" if re.search(r"[_\d]|.[A-Z]", name) else marked, said):
@@ -151,6 +160,21 @@ def closest(every: list[Part], said: str, owners: list[str] | None = None) -> li
     heads = _scores([" ".join(part.defines) for part in pool], said)
     order = sorted(range(len(pool)), key=lambda index: (bodies[index] + heads[index], index), reverse=True)
     return [pool[index] for index in order[:most]]
+
+
+def _passage(path: str, lines: list[str], change: str, task: str, most_chars: int) -> Part:
+    """Some lines of a file without definitions: within the section that is named, if one is."""
+    said, section = f"{change}\n{task}", None
+    if not (syntax.is_source(path) or changelogs.NAME.search(path) or NEW_SECTION.search(task or change)):
+        section = sections.named(lines, change) or sections.named(lines, task)
+    if not section:
+        return splitting.window(lines, _line_meant(path, lines, said), most_chars)
+    heading, *body = lines[section.start : section.stop]
+    whole = Part(lines, section.start, section.stop)
+    if len(body) < splitting.WINDOW_LINES and len(whole.text) <= most_chars:
+        return whole
+    part = splitting.window([heading, *body], _line_meant(heading.strip("# \n"), ["", *body], said), most_chars)
+    return Part(lines, section.start + part.start, section.start + part.end)
 
 
 def _line_meant(path: str, lines: list[str], said: str) -> int:

@@ -9,6 +9,7 @@ from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 WINDOW_LINES = 40
+FEWEST_LINES = 4
 ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:\w+ )*(\w+)(?::[^=\n]+)? *=(?!=)")
 
 
@@ -93,6 +94,9 @@ def window(lines: list[str], line: int, most_chars: int) -> Part:
     if start and lines[start - 1].strip() and lines[start].strip():
         start = min((index + 1 for index in blank if index < line), default=start)
     if end < len(lines) and lines[end - 1].strip() and lines[end].strip():
+        items = [index for index in range(line + 1, end + 1) if lines[index].startswith(("- ", "* "))]
         end = max((index for index in blank if index > line), default=end)
+        if end - start < FEWEST_LINES:  # just the heading of a long list, which would not show how entries look
+            end = max([end, *items[:FEWEST_LINES]])
     part = Part(lines, start, end)
     return part if len(part.text) <= most_chars else Part(lines, line, line + 1)
