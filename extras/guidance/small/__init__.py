@@ -10,7 +10,7 @@ from dataclasses import replace
 from extras.guidance.small import actions, briefing, choices, progress
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import Verifying
-from llm import Agent
+from llm import Agent, Result
 from support.conversation import checks
 from support.conversation.observations import Observation
 from support.conversation.state import as_messages, real
@@ -75,7 +75,17 @@ class Small(Verifying):
         forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
+        forgotten = forgotten or [
+            f"You have changed nothing for this part. Do it now: {wish}" for wish in now.wishes_left
+        ]
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
+
+    def judge(self, agent: Agent, claim: Result) -> Result:
+        """Words are weak evidence, so a part that seems left out is named, and does not change the exit status."""
+        result = super().judge(agent, claim)
+        left = Progress(agent).wishes_left if self.applies(agent) else []
+        warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
+        return replace(result, message="\n\n".join([result.message, *warnings]))
 
     def miss(self, agent: Agent) -> str:
         now = Progress(agent)

@@ -3,22 +3,41 @@
 import re
 
 import llm
-from extras.guidance.small import briefing
-from extras.guidance.small.editing import parts
+from extras.guidance.small import briefing, wishes
+from extras.guidance.small.editing import parts, splitting
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
 from llm import Agent
 from support.text import clip
 
+REFERRING = re.compile(r"(?i)\b(?:it|them|that|same|too|likewise)\b")  # perhaps to another wish
 WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 
 
 def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tuple[Part, str]:
     """The part, and the words to ask with. `due` has the functions that the task names and that have not changed."""
-    candidates = parts.candidates(path, text, change, now.request, now.agent.provider.window // 2)
+    wish = wishes.behind(change, now.request)  # a name in another wish says nothing of this change
+    candidates = parts.candidates(path, text, change, wish, now.agent.provider.window // 2)
     part = _chosen(now.agent, change, [each for each in candidates if each in due and now.changed] or candidates)
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
     return part, as_asked(part, now.request) if is_a_repeat and part in due else change
+
+
+def task_for(path: str, part: Part, change: str, task: str) -> str:
+    """The task without its wishes for other parts of the file. A model would write their code into this one."""
+    own = wishes.behind(change, task)
+    if part.is_whole or own == task or REFERRING.search(own):
+        return task
+    every = splitting.split(path, "".join(part.lines), parts.MOST_CHARS)
+    kept = []
+    for wish in wishes.split(task):
+        found, owners = parts.named(every, wish), parts.owners_named(every, wish)
+        is_elsewhere = any(parts.is_named_as_code(each, wish) for each in found) or (
+            owners and part.owner not in owners
+        )
+        if wish == own or part in found or not is_elsewhere:
+            kept.append(wish)
+    return task if kept == wishes.split(task) else "\n".join(kept)
 
 
 def as_asked(part: Part, task: str) -> str:

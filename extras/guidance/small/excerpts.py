@@ -1,8 +1,10 @@
 """The parts of long files that a task points to, for the prompt of a small model."""
 
 import re
+from itertools import chain, zip_longest
 from pathlib import PurePath
 
+from extras.guidance.small import wishes
 from extras.guidance.small.editing import parts, splitting
 from extras.guidance.small.editing.splitting import Part
 from support.conversation.context import survey
@@ -17,7 +19,8 @@ def chosen(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list
     """From the long ones of `texts`, which has the files closest to the task first."""
     room, task = min(room, MOST_CHARS), task[:2000]
     shown: list[tuple[str, Part]] = []
-    for name, part in _pointed_to(texts, task, room, may_guess):
+    by_wish = [_pointed_to(texts, wish, room, may_guess) for wish in wishes.split(task)]
+    for name, part in filter(None, chain.from_iterable(zip_longest(*by_wish))):
         if len(part.text) <= room and len(shown) < MOST_PARTS and (name, part) not in shown:
             shown.append((name, part))
             room -= len(part.text)

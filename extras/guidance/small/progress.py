@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from extras.guidance.small import traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
@@ -28,6 +29,7 @@ NOISE = re.compile(
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
 CHANGING = ("edit", "create", "rename")
+MOST_COMPARED = 10  # changed files
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 
@@ -86,6 +88,16 @@ class Progress:
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
             found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
         return self.named_and_unchanged + [part.name for part in found[:3]]
+
+    @cached_property
+    def wishes_left(self) -> list[str]:
+        """The parts of the task of which the changes show nothing."""
+        asked = wishes.split(self.request)
+        if len(asked) == 1 or self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
+            return []
+        present = texts(self.agent, self.changed)
+        places = [traces.places(path, self.original(path) or "", present.get(path, "")) for path in self.changed]
+        return traces.missing(asked, [place for found in places for place in found])
 
     @property
     def only_documented(self) -> bool:
@@ -199,4 +211,6 @@ class Progress:
             words += " That has mended it: the tests pass now."
         if self.still_due:
             words += f" Not changed yet: {names(self.still_due)}."
+        elif self.wishes_left:
+            return f"{words} This part of the task is not done yet: {self.wishes_left[0]}"
         return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."

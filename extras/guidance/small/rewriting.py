@@ -113,8 +113,8 @@ def _without_remarks(path: str, before: str, after: str, task: str) -> str:
 
 
 def _question(agent: Agent, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
-    snapshots = agent.work.snapshots
-    sections = [f"The whole task, which is done one file at a time: {clip(agent.conversation.instruction(), 4000)}"]
+    snapshots, task = agent.work.snapshots, aiming.task_for(path, part, change, agent.conversation.instruction())
+    sections = [f"The whole task, which is done one file at a time: {clip(task, 4000)}"]
     elsewhere = [each for each in snapshots.changes() if each.path != path]
     if elsewhere:
         sections.append(f"Already done in other files:\n{clip(restore.diff(snapshots, elsewhere), 2000)}")

@@ -1,0 +1,60 @@
+"""Find the wishes of a task that have left no trace in the changes. A small model does one, and reports them all."""
+
+import difflib
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from support.conversation.context.survey import words
+from support.workspace import hunks, syntax
+
+WORD = re.compile(r"\w+(?:\.\d+)*")
+QUOTED = re.compile(r"""`[^`\n]+`|"[^"\n]+"|(?<!\w)'[^'\n]+'(?!\w)""")
+# A call, a name with an underscore or a capital inside, a capital within a sentence, or a number of several digits.
+AS_CODE = re.compile(r"\b(?:\w+(?=\()|\w*_\w+|[A-Za-z]+[A-Z]\w*|(?<=[a-z] )[A-Z]\w+|\d[\d.]*\d)")
+COMMON = words("that this with when from return should make also then have self none true false else instead")
+
+
+@dataclass(frozen=True)
+class Place:
+    """The lines that came and went in one definition, or in one stretch outside any."""
+
+    path: str
+    name: str
+    text: str
+
+
+def places(path: str, before: str, after: str) -> list[Place]:
+    old, new = hunks.lines_of(before), hunks.lines_of(after)
+    head, tail = hunks.common_ends(old, new)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    runs = [(0, len(old), 0, len(new))]
+    if min(len(old), len(new)) <= hunks.SLOW_DIFF_LINES:
+        runs = [(*bounds,) for tag, *bounds in difflib.SequenceMatcher(None, old, new).get_opcodes() if tag != "equal"]
+    sides = [(old, syntax.definitions(path, before)), (new, syntax.definitions(path, after))]
+    found: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for number, run in enumerate(runs):
+        for (lines, definitions), (start, end) in zip(sides, (run[:2], run[2:]), strict=True):
+            for index in range(start, end):
+                around = [each.name for each in definitions if each.first <= head + index + 1 <= each.last]
+                if lines[index].strip():
+                    found[(around[-1], 0) if around else ("", number)].append(lines[index])
+    return [Place(path, name, "".join(lines)) for (name, _), lines in found.items()] or [Place(path, "", "")]
+
+
+def missing(wishes: list[str], changed: list[Place]) -> list[str]:
+    """What several wishes say proves nothing about any one of them."""
+    text = "\n".join(f"{place.path} {place.name} {place.text}" for place in changed)
+    written = set(WORD.findall(text))
+    defined = {place.name.rpartition(".")[2] for place in changed}
+    left = []
+    for wish in wishes:
+        others = " ".join(each for each in wishes if each != wish)
+        own = set(WORD.findall(wish)) - set(WORD.findall(others))
+        marks = own.intersection(WORD.findall(" ".join(QUOTED.findall(wish) + AS_CODE.findall(wish))))
+        marks -= {"None", "True", "False"}
+        if own & defined or marks & written:
+            continue
+        if marks or (len(changed) < len(wishes) and not (words(wish) - words(others) - COMMON) & words(text)):
+            left.append(wish)
+    return left
