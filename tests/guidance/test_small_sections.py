@@ -2,7 +2,7 @@
 
 import pytest
 
-from extras.guidance.small.editing import parts
+from extras.guidance.small.editing import changelogs, parts
 
 TALK = "".join(f"The installation of version {n} is in the changelog, with its usage.\n\n" for n in range(60))
 ENTRIES = "".join(f"- 1.{n} Mend a fault.\n" for n in range(90, 0, -1))
@@ -47,3 +47,16 @@ class TestSections:
     )
     def test_a_mere_word_names_no_section(self, heading, task):
         assert "Zebras cost extra." in chosen(heading, task)
+
+
+@pytest.mark.parametrize(("path", "top"), [("README.rst", "1.0 is old.\n\nChangelog\n---------\n\n"), ("NEWS", "")])
+def test_a_new_version_goes_to_the_top_of_a_list(path, top):
+    new = "- 1.91 Add zebras.\n"
+    after = top + ENTRIES.replace("- 1.87 ", f"{new}- 1.87 ")
+    assert changelogs.in_order(path, top + ENTRIES, after, "Add 1.91.") == top + new + ENTRIES
+
+
+@pytest.mark.parametrize(("path", "top"), [("README.md", "## Plans\n\n"), ("CHANGELOG.md", "## 0.2\n\n## 0.1\n\n")])
+def test_other_lists_of_numbers_keep_their_order(path, top):
+    after = f"{top}{ENTRIES}- 1.91 Add zebras.\n"
+    assert changelogs.in_order(path, top + ENTRIES, after, "Add 1.91.") == after

@@ -2,10 +2,12 @@
 
 import re
 
+from extras.guidance.small.editing import sections
 from support.workspace.hunks import lines_of
 
 NAME = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")
 HEADING = re.compile(r"(?i)(?:#+ *)?\[?(?:v|version |release )?(\d{1,9}(?:\.\d{1,9})+)")
+README = re.compile(r"(?i)(?:^|/)readme(?:\.(?:md|rst|txt))?$")
 ELSEWHERE = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)\b|\b(?:below|after|under) \D{0,12}\d+\.\d")
 
 
@@ -15,7 +17,7 @@ def in_order(path: str, before: str, after: str, task: str) -> str:
     if not start:
         return after
     old, new = lines_of(before), lines_of(after)
-    top, second, *_ = _versions(old)
+    top, second, *_ = _versions(path, old)
     rest = [index for index in range(start, len(new)) if new[index].strip()]
     section = rest[: len(_filled(new)) - len(_filled(old))]
     if not section or _filled(new[:start] + new[section[-1] + 1 :]) != _filled(old):
@@ -27,9 +29,9 @@ def in_order(path: str, before: str, after: str, task: str) -> str:
 
 def misplaced(path: str, before: str, after: str, task: str) -> int | None:
     """The line of a new version that is higher than the first and stands below it, where the newest come first."""
-    if not NAME.search(path) or ELSEWHERE.search(task):
+    if ELSEWHERE.search(task):
         return None
-    known, written = _versions(lines_of(before)), _versions(lines_of(after))
+    known, written = _versions(path, lines_of(before)), _versions(path, lines_of(after))
     added = [(index, version) for index, version in written.items() if version not in known.values()]
     if len(known) < 2 or len(added) != 1:
         return None
@@ -39,16 +41,20 @@ def misplaced(path: str, before: str, after: str, task: str) -> int | None:
 
 def lost(path: str, before: str, after: str) -> list[str]:
     """The versions that have no heading any more."""
-    if not NAME.search(path):
-        return []
-    old, new = (_versions(lines_of(text)).values() for text in (before, after))
+    old, new = (_versions(path, lines_of(text)).values() for text in (before, after))
     return [".".join(map(str, version)) for version in old if version not in new]
 
 
-def _versions(lines: list[str]) -> dict[int, tuple[int, ...]]:
-    """The version of each heading, by its line."""
-    headings = {index: HEADING.match(line) for index, line in enumerate(lines)}
-    return {index: tuple(map(int, found[1].split("."))) for index, found in headings.items() if found}
+def _versions(path: str, lines: list[str]) -> dict[int, tuple[int, ...]]:
+    """The version of each heading, by its line. A changelog without headings is a list with an item for each."""
+    span = range(len(lines)) if NAME.search(path) else None
+    if README.search(path):
+        span = sections.named(lines, "in the changelog")
+    for bullets in ("", "-* "):
+        headings = {index: HEADING.match(lines[index].lstrip(bullets)) for index in span or ()}
+        if any(headings.values()):
+            return {index: tuple(map(int, found[1].split("."))) for index, found in headings.items() if found}
+    return {}
 
 
 def _filled(lines: list[str]) -> list[str]:

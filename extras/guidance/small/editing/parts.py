@@ -24,6 +24,10 @@ TOLD_TO = re.compile(
 )
 RAISING = r"rais(?:e|es|ing)(?= (?:an? )?`?(?-i:[A-Z][a-z]))"  # an error, not a limit
 USING = re.compile(rf"(?i)\b(?:{RAISING}|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+")
+SPARED = re.compile(
+    r"(?i)\b(?:(?:don't|do not|never|without) (?:touch|chang|modify|edit)\w*(?: [\w`()]+(?:\.[\w`()]+)*){1,3}"
+    r"|leave(?: \S+){1,3} (?:alone|untouched|unchanged|as (?:it )?is))"
+)
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 # "The repr of a Cart" and "Cart's len" mean special methods.
 SPECIAL = re.compile(
@@ -43,6 +47,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     lines, most_chars = lines_of(text), min(most_chars, MOST_CHARS)
     if len(text) <= most_chars:
         return [Part(lines, 0, len(lines))]
+    change, task = SPARED.sub("", change), SPARED.sub("", task)
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:
