@@ -42,7 +42,7 @@ def fenced(code):
         "total should round|, and |tax should return 0.",
         "Labels are cut short; always show all.| |Then set VAT to 5.",
         "Add Cart.clear().| |Order.cancel is silent. Make a log entry there.",
-        "total crashes on None.| |Also, tax is rounded twice.",
+        "Fix total.| |Also, the tax is rounded twice; once would be better.",
         "Make these changes:\n1. total crashes. Raise ValueError.|\n2. |drop the old flag",
         "Set VAT to 5.| |Add a test for it.",
         "Fix total.|\r\n\r\n|Fix tax.",
@@ -60,6 +60,8 @@ def test_separate_wishes_are_told_apart(marked):
         "Add a function slug(text) that should:\n- lower the case\n- drop punctuation",
         "Add a timeout to fetch. The default should be 10. Raise ValueError if it is negative.",
         "Fix total. Then run the tests and commit.",
+        "Fix total. Also, the project uses Python 3.9.",
+        "Fix total. Then show me the diff. Also, what should Cart.tax give?",
         "Make add and remove thread-safe.",
         'Change the greeting to "Hello. Add your_name, and make it short".',
         "Rename price to cost and update all callers in cart.py.",
@@ -69,7 +71,7 @@ def test_separate_wishes_are_told_apart(marked):
         "Fix total. " * 200,
         "",
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_details_stay_with_their_wish(task):
     assert wishes.split(task) == [task]

@@ -30,16 +30,21 @@ def places(path: str, before: str, after: str) -> list[Place]:
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     runs = [(0, len(old), 0, len(new))]
     if min(len(old), len(new)) <= hunks.SLOW_DIFF_LINES:
-        runs = [(*bounds,) for tag, *bounds in difflib.SequenceMatcher(None, old, new).get_opcodes() if tag != "equal"]
-    sides = [(old, syntax.definitions(path, before)), (new, syntax.definitions(path, after))]
+        runs = [each[1:] for each in difflib.SequenceMatcher(None, old, new).get_opcodes() if each[0] != "equal"]
+    sides = [(old, _owners(path, before)), (new, _owners(path, after))]
     found: dict[tuple[str, int], list[str]] = defaultdict(list)
     for number, run in enumerate(runs):
-        for (lines, definitions), (start, end) in zip(sides, (run[:2], run[2:]), strict=True):
+        for (lines, owners), (start, end) in zip(sides, (run[:2], run[2:]), strict=True):
             for index in range(start, end):
-                around = [each.name for each in definitions if each.first <= head + index + 1 <= each.last]
+                name = owners.get(head + index, "")
                 if lines[index].strip():
-                    found[(around[-1], 0) if around else ("", number)].append(lines[index])
+                    found[name, 0 if name else number].append(lines[index])
     return [Place(path, name, "".join(lines)) for (name, _), lines in found.items()] or [Place(path, "", "")]
+
+
+def _owners(path: str, text: str) -> dict[int, str]:
+    """The innermost definition of each line."""
+    return {index: each.name for each in syntax.definitions(path, text) for index in range(each.first - 1, each.last)}
 
 
 def missing(wishes: list[str], changed: list[Place]) -> list[str]:

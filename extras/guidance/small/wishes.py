@@ -45,10 +45,11 @@ SUBJECT = re.compile(
     rf"|(?i:\b(?:make|have|give|let|fix) {NAME}|^{NAME} {SHOULD}|\b{NAME} (?:method|function|class|property)\b)"
     r"|(?i:\b(?:tests?|readme|changelog|docs)\b)"
 )
-# These spell out the wish before them, or say what is to stay.
+# These spell out the wish before them, say what is to stay, or ask for something other than an edit.
 DETAIL = re.compile(
     rf"(?i)(?:{ITEM})?{LEAD_IN}(?:(?:it|its|they|that|this|if|when|otherwise|but|keep|leave|don't|do not|no need"
-    r"|return|use|call|run|test|check|verify|commit|tell|explain|make sure)\b"
+    r"|return|use|call|make sure|what|why|how|which|where"
+    r"|run|test|check|verify|commit|push|install|build|deploy|tell|explain|summari[sz]e|(?:show|give|let) me)\b"
     rf"|{COMMON_VERB} (?:it|them|that)\b(?! (?:in|to|on) (?!\d))"
     r"|(?:update|fix|change) (?:\w+ ){0,2}(?:callers|calls|uses|usages|references|imports)\b)"
     rf"|.*\b(?:{SHOULD} (?:not (?:change|break)|still|stay|keep|remain|continue)|unchanged|as before)\b"
@@ -86,15 +87,15 @@ def _starts(task: str) -> list[int]:
             in_list, has_wish = True, is_wish
         elif DETAIL.match(clause):
             has_wish, background = has_wish or is_wish, 0
-        elif topic and start:
+        elif topic and start and (is_wish or topic["item"]):
             starts.append(start)
             has_wish, background = is_wish, 0
         elif not has_wish:
             has_wish = is_wish
         elif is_wish:
-            if SUBJECT.search(task[background or start : end]):
-                starts.append(background or start)
-            background = 0
-        else:
-            background = background or start
+            begin, background = background or start, 0
+            if SUBJECT.search(task[begin:end]) or NEW_TOPIC.match(masked, begin):
+                starts.append(begin)
+        elif topic or not background:
+            background = start
     return starts
