@@ -112,6 +112,12 @@ def test_a_wish_is_missing_only_if_it_has_left_no_trace(task, edits, left):
     assert traces.missing(asked, traces.places("shop.py", SHOP, after)) == [asked[index] for index in left]
 
 
+def test_everyday_words_do_not_tie_a_change_to_a_wish():
+    task = "total should round, and Order.tax should return the fee."
+    assert wishes.behind("Change the line to 'return round(cost)'.", task) == "total should round"
+    assert wishes.behind("Change the line to 'return int(cost)'.", task) == task
+
+
 def test_a_forgotten_wish_is_quoted_until_it_is_done(agent):
     agent.put("shop.py", SHOP)
     script = [edit("Round Cart.total."), fenced(ROUNDED), DONE, edit("Set VERSION."), fenced('VERSION = "1.1"\n'), DONE]

@@ -5,14 +5,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from support.conversation.context.survey import words
+from extras.guidance.small.wishes import telling_words
 from support.workspace import hunks, syntax
 
 WORD = re.compile(r"\w+(?:\.\d+)*")
 QUOTED = re.compile(r"""`[^`\n]+`|"[^"\n]+"|(?<!\w)'[^'\n]+'(?!\w)""")
 # A call, a name with an underscore or a capital inside, a capital within a sentence, or a number of several digits.
 AS_CODE = re.compile(r"\b(?:\w+(?=\()|\w*_\w+|[A-Za-z]+[A-Z]\w*|(?<=[a-z] )[A-Z]\w+|\d[\d.]*\d)")
-COMMON = words("that this with when from return should make also then have self none true false else instead")
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ def missing(wishes: list[str], changed: list[Place]) -> list[str]:
         marks -= {"None", "True", "False"}
         if own & defined or marks & written:
             continue
-        if marks or (len(changed) < len(wishes) and not (words(wish) - words(others) - COMMON) & words(text)):
+        echoes = (telling_words(wish) - telling_words(others)) & telling_words(text)
+        if marks or (len(changed) < len(wishes) and not echoes):
             left.append(wish)
     return left

@@ -54,6 +54,9 @@ DETAIL = re.compile(
     r"|(?:update|fix|change) (?:\w+ ){0,2}(?:callers|calls|uses|usages|references|imports)\b)"
     rf"|.*\b(?:{SHOULD} (?:not (?:change|break)|still|stay|keep|remain|continue)|unchanged|as before)\b"
 )
+COMMON = words(
+    "that this with when from return should make change also then have self none true false else instead line"
+)
 SEVERAL = re.compile(r"(?i)\b(?:these|following|things|changes)\b")
 
 
@@ -67,9 +70,13 @@ def split(task: str) -> list[str]:
 
 def behind(change: str, task: str) -> str:
     """The wish that a model's words for a change stand for, or the whole task if that is not clear."""
-    shared = {wish: len(words(wish) & words(change)) for wish in split(task)}
+    shared = {wish: len(telling_words(wish) & telling_words(change)) for wish in split(task)}
     closest = [wish for wish, count in shared.items() if count == max(shared.values())]
     return closest[0] if len(closest) == 1 else task
+
+
+def telling_words(text: str) -> set[str]:
+    return {word for word in words(text) if len(word) > 3 and word.lower() not in COMMON}
 
 
 def _starts(task: str) -> list[int]:
