@@ -60,3 +60,8 @@ def test_a_new_version_goes_to_the_top_of_a_list(path, top):
 def test_other_lists_of_numbers_keep_their_order(path, top):
     after = f"{top}{ENTRIES}- 1.91 Add zebras.\n"
     assert changelogs.in_order(path, top + ENTRIES, after, "Add 1.91.") == after
+
+
+def test_a_comment_in_settings_is_no_heading():
+    settings = "# database\nport: 1\n\n# others\n" + "flag: true\n\n" * 900 + "pool_size: 5\n"
+    assert "pool_size" in parts.to_rewrite("app.yaml", settings, "Raise pool_size of the database.", "", 5000).text

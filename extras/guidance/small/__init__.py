@@ -75,9 +75,8 @@ class Small(Verifying):
         forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
-        forgotten = forgotten or [
-            f"You have changed nothing for this part. Do it now: {wish}" for wish in now.wishes_left
-        ]
+        if not forgotten:
+            forgotten = [f"You have changed nothing for this part. Do it now: {wish}" for wish in now.wishes_left]
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
 
     def judge(self, agent: Agent, claim: Result) -> Result:

@@ -32,9 +32,8 @@ def task_for(path: str, part: Part, change: str, task: str) -> str:
     kept = []
     for wish in wishes.split(task):
         found, owners = parts.named(every, wish), parts.owners_named(every, wish)
-        is_elsewhere = any(parts.is_named_as_code(each, wish) for each in found) or (
-            owners and part.owner not in owners
-        )
+        names_code = any(parts.is_named_as_code(each, wish) for each in found)
+        is_elsewhere = names_code or (owners and part.owner not in owners)
         if wish == own or part in found or not is_elsewhere:
             kept.append(wish)
     return task if kept == wishes.split(task) else "\n".join(kept)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from extras.guidance.small import briefing, excerpts
-from extras.guidance.small.editing import parts
+from extras.guidance.small.editing import wording
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
@@ -82,7 +82,7 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     names = set()
     if now.is_question and (now.only_asks or not now.actions):
         names |= set(CHANGING)
-    is_about_a_function = parts.ABOUT_A_FUNCTION.search(now.request) and not NEW_FILE.search(now.request)
+    is_about_a_function = wording.ABOUT_A_FUNCTION.search(now.request) and not NEW_FILE.search(now.request)
     if is_about_a_function and not now.actions and briefing.has_parts(now.agent):
         names.add("create")  # or a new function gets a file of its own, where nothing imports it
     if not unread_files and not now.changed:

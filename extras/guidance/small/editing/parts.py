@@ -1,13 +1,9 @@
 """Choose the lines that a small model writes anew: all of a short file, a function or a paragraph of a long one."""
 
-import math
 import re
-from collections import Counter
 
-from extras.guidance.small.editing import changelogs, sections, splitting
+from extras.guidance.small.editing import passages, splitting, wording
 from extras.guidance.small.editing.splitting import Part as Part
-from support.conversation.context.survey import words
-from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 MOST_CHARS = 5000
@@ -15,27 +11,6 @@ MOST_CANDIDATES = 5
 MOST_GUESSES = 3  # where nothing is named
 KINDS = "function|method|property|class|constant|variable"
 LINKS = r"(?:to|in|on|of|at|as|for|with|from)\b"  # "add a method to Job" is not about a method called `to`
-ABOUT_A_FUNCTION = re.compile(r"(?i)\b(?:function|method|property)\b")
-OUTSIDE_CLASSES = re.compile(r"(?i)\b(?:module|top)[- ]level\b")
-STAYING = r" (?:not|still|stay|keep|remain|continue)\b"
-TOLD_TO = re.compile(
-    r"(?i)(?:\b(?:make|let|fix|update|change)|(?:^|[.,;] |\b(?:and|then|also) )(?:give|have)) `?(?:\w+\.)?(\w+)"
-    rf"|(\w+)[`()]* (?:should|must|needs to)\b(?!{STAYING})"
-)
-RAISING = r"rais(?:e|es|ing)(?= (?:an? )?`?(?-i:[A-Z][a-z]))"  # an error, not a limit
-USING = re.compile(rf"(?i)\b(?:{RAISING}|throws?|catch|call(?:s|ing)?|us(?:es?|ing)|returns?|like) (?:an? )?`?[\w.]+")
-SPARED = re.compile(
-    r"(?i)\b(?:(?:don't|do not|never|without) (?:touch|chang|modify|edit)\w*(?: [\w`()]+(?:\.[\w`()]+)*){1,3}"
-    r"|leave(?: \S+){1,3} (?:alone|untouched|unchanged|as (?:it )?is))"
-)
-ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
-# "The repr of a Cart" and "Cart's len" mean special methods.
-SPECIAL = re.compile(
-    r"\b(repr|str|len|hash)(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])|(?<=\w's )(repr|str|len|hash)\b"
-)
-NEW_SECTION = re.compile(r"(?i)\b(?:an?|new|another) (?:\S+ ){0,3}section\b")
-AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
-AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
 
 
 def to_rewrite(path: str, text: str, change: str, task: str, most_chars: int) -> Part:
@@ -47,22 +22,22 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     lines, most_chars = lines_of(text), min(most_chars, MOST_CHARS)
     if len(text) <= most_chars:
         return [Part(lines, 0, len(lines))]
-    change, task = SPARED.sub("", change), SPARED.sub("", task)
+    change, task = wording.SPARED.sub("", change), wording.SPARED.sub("", task)
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:
-        return [_passage(path, lines, change, task, most_chars)]
+        return [passages.meant(path, lines, change, task, most_chars)]
     owners = _owners_meant(every, change, task)
     # "total should raise PriceError" is no change to PriceError.
-    if named(every, USING.sub("", said)):
-        change, task = USING.sub("", change), USING.sub("", task)
+    if named(every, wording.USING.sub("", said)):
+        change, task = wording.USING.sub("", change), wording.USING.sub("", task)
     by_change, by_task = named(every, change, owners), named(every, task)
     # A plain word such as `first` may be just English, unless the task has it too.
     certain = [part for part in by_change if part in by_task or is_named_as_code(part, change)]
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
     found = _written_out(found, said) or found
-    if OUTSIDE_CLASSES.search(change):
+    if wording.OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
     elif set(owners) - _classes(every):
         found = [part for part in found if part.name][: MOST_CANDIDATES - MOST_GUESSES] + closest(every, said, owners)
@@ -73,7 +48,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
 
 def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
     """The functions of a long file that a task tells to do something, and that are as they were."""
-    told = {name for pair in TOLD_TO.findall(task) for name in pair}
+    told = {name for pair in wording.TOLD_TO.findall(task) for name in pair}
     if not told or len(original) <= MOST_CHARS:
         return []
     every = splitting.split(path, original, MOST_CHARS)
@@ -87,7 +62,7 @@ def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
 
 def named(every: list[Part], said: str, owners: list[str] | None = None) -> list[Part]:
     """The parts whose names stand in a text: those written as code first, and otherwise in the text's order."""
-    said = SPECIAL.sub(lambda found: f"__{found[1] or found[2]}__", said)
+    said = wording.with_special_methods(said)
     order = {word: index for index, word in enumerate(dict.fromkeys(re.findall(r"\w+", said)))}
     owners = owners or owners_named(every, said)
     found = []
@@ -111,7 +86,7 @@ def _without_namesakes(found: list[Part], owners: list[str]) -> list[Part]:
 
 
 def is_named_as_code(part: Part, said: str) -> bool:
-    said = SPECIAL.sub(lambda found: f"__{found[1] or found[2]}__", said)
+    said = wording.with_special_methods(said)
     for name in map(re.escape, part.defines):
         marked = rf"[`.]{name}\b|\b{name}(?:[`(]| (?:{KINDS})\b)|\b(?:def|{KINDS}) (?!{LINKS}){name}\b"
         if re.search(rf"\b{name}\b" if re.search(r"[_\d]|.[A-Z]", name) else marked, said):
@@ -156,45 +131,12 @@ def closest(every: list[Part], said: str, owners: list[str] | None = None) -> li
     owners = [owner for owner in owners if not any(other.startswith(f"{owner}.") for other in owners)]
     pool = [part for part in every if part.owner in owners] or every
     most = MOST_GUESSES
-    if ABOUT_A_FUNCTION.search(said):
+    if wording.ABOUT_A_FUNCTION.search(said):
         pool = [part for part in pool if part.name] or pool
-        if len(owners) == 1 and ADDING.search(said):  # a new method may stand beside any other
+        if len(owners) == 1 and wording.ADDING.search(said):  # a new method may stand beside any other
             most = 1
     # A word of a part's own name counts for more than one in its body.
-    bodies = _scores([part.text for part in pool], said)
-    heads = _scores([" ".join(part.defines) for part in pool], said)
+    bodies = wording.scores([part.text for part in pool], said)
+    heads = wording.scores([" ".join(part.defines) for part in pool], said)
     order = sorted(range(len(pool)), key=lambda index: (bodies[index] + heads[index], index), reverse=True)
     return [pool[index] for index in order[:most]]
-
-
-def _passage(path: str, lines: list[str], change: str, task: str, most_chars: int) -> Part:
-    """Some lines of a file without definitions: within the section that is named, if one is."""
-    said, section = f"{change}\n{task}", None
-    if not (syntax.is_source(path) or changelogs.NAME.search(path) or NEW_SECTION.search(task or change)):
-        section = sections.named(lines, change) or sections.named(lines, task)
-    if not section:
-        return splitting.window(lines, _line_meant(path, lines, said), most_chars)
-    heading, *body = lines[section.start : section.stop]
-    whole = Part(lines, section.start, section.stop)
-    if len(body) < splitting.WINDOW_LINES and len(whole.text) <= most_chars:
-        return whole
-    part = splitting.window([heading, *body], _line_meant(heading.strip("# \n"), ["", *body], said), most_chars)
-    return Part(lines, section.start + part.start, section.start + part.end)
-
-
-def _line_meant(path: str, lines: list[str], said: str) -> int:
-    """The line that shares the rarest words with the request; of equals the last, where new things go."""
-    if AT_THE_END.search(said):
-        return len(lines) - 1
-    if AT_THE_TOP.search(said) or (changelogs.NAME.search(path) and ADDING.search(said)):
-        return 0
-    scores = _scores(lines, said)
-    return max(reversed(range(len(lines))), key=scores.__getitem__)
-
-
-def _scores(texts: list[str], said: str) -> list[float]:
-    """For each text, the words that it shares with a request. The fewer texts have a word, the more it counts."""
-    wanted = words(said)
-    shared = [wanted & words(text) for text in texts]
-    frequency = Counter(word for found in shared for word in found)
-    return [math.fsum(1 / frequency[word] for word in found) for found in shared]

@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing import parts, splitting, unbound
+from extras.guidance.small.editing import parts, splitting, unbound, wording
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.editing.splitting import Part
 from support.text import names
@@ -29,7 +29,7 @@ def meant(path: str, text: str, change: str, task: str) -> list[Part]:
     every = [part for part in splitting.split(path, text, len(text)) if part.name]
     classes = parts.owners_named(every, change)
     found = parts.named(every, what, classes or parts.owners_named(every, task))
-    if parts.OUTSIDE_CLASSES.search(change):
+    if wording.OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner]
     elif classes:
         found = [part for part in found if part.owner]

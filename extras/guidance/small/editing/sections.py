@@ -22,9 +22,8 @@ def named(lines: list[str], said: str) -> range | None:
 def _is_named(title: str, said: str) -> bool:
     """A title such as `Usage` may stand in a request as a mere word."""
     title = re.escape(title)
-    return bool(
-        re.search(rf"\b(?:(?:under|section|heading) (?:the )?|(?:in|to|of) the ){title}\b|\b{title} section", said)
-    )
+    before = "(?:under|section|heading) (?:the )?|(?:in|to|of) the "
+    return bool(re.search(rf"\b(?:{before}){title}\b|\b{title} section", said))
 
 
 def _headings(lines: list[str]) -> dict[int, tuple[int, str]]:

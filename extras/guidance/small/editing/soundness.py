@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from extras.guidance.small.editing import changelogs, docstrings, layout, parts, unbound
+from extras.guidance.small.editing import changelogs, docstrings, layout, unbound, wording
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
@@ -35,7 +35,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
     removals = "\n".join(filter(REMOVING.search, request.splitlines()))
     lost = [name for name in lost if not _is_spoken_of(name, removals)]
-    if parts.ADDING.search(request) and not removals:
+    if wording.ADDING.search(request) and not removals:
         lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
