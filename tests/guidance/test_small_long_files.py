@@ -69,6 +69,7 @@ def edited(agent, changes, *replies, before=SHOP, path="shop.py", task="Mend the
         ("Round the total.", "Round a Cart's total.", ["Cart.total", "total"]),
         ("Round the total.", "", ["Cart.total", "Subscription.total", "total"]),
         ("Add a guard.", "Guard first. Don't touch zone7, and leave Cart.total alone.", ["first"]),
+        ("Add a guard.", "Guard first. Don’t touch zone7.", ["first"]),
         ("The module-level total must round Cart.total.", "", ["total"]),
         ("Add a method that gives the first fee.", "Give Subscription one.", ["first", "Subscription.total"]),
         ("Add a method for the limit.", "Give Subscription a method that gives the fee.", ["Subscription.total"]),

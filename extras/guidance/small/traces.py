@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from extras.guidance.small.editing.wording import plain
 from extras.guidance.small.wishes import telling_words
 from support.workspace import hunks, syntax
 
@@ -55,7 +56,7 @@ def missing(wishes: list[str], changed: list[Place]) -> list[str]:
     for wish in wishes:
         others = " ".join(each for each in wishes if each != wish)
         own = set(WORD.findall(wish)) - set(WORD.findall(others))
-        marks = own.intersection(WORD.findall(" ".join(QUOTED.findall(wish) + AS_CODE.findall(wish))))
+        marks = own.intersection(WORD.findall(" ".join(QUOTED.findall(plain(wish)) + AS_CODE.findall(wish))))
         marks -= {"None", "True", "False"}
         if own & defined or marks & written:
             continue

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from extras.guidance.small.editing.wording import plain
 from support.conversation.context.survey import words
 
 MOST_CHARS = 2000
@@ -24,7 +25,7 @@ ALSO = (
 )
 SHOULD = r"(?:should|must|needs?|ought)\b"
 LEAD_IN = rf"(?:(?:{ALSO}|and|so|always|just|now|please|first|(?:can|could) you)[,:]? ){{0,4}}"
-ITEM = r"(?:[-*]|\(?\d[.)]) "
+ITEM = r"(?:[-*•–]|\(?\d[.)]) "
 NAME = r"(?!(?:the|an?|its?|this|that|them|they|all|sure|you|we)\b)\w+"
 
 # Quoted text and the inside of brackets never end a clause.
@@ -62,7 +63,7 @@ SEVERAL = re.compile(r"(?i)\b(?:these|following|things|changes)\b")
 
 def split(task: str) -> list[str]:
     """Each wish with the clauses that lead up to it or spell it out. Most tasks are one."""
-    starts = _starts(task) if len(task) <= MOST_CHARS else []
+    starts = _starts(plain(task)) if len(task) <= MOST_CHARS else []
     pieces = [task[start:end].strip() for start, end in pairwise([*starts, len(task)])]
     found = [re.sub(rf"^{ITEM}|,? and$|[,;]$", "", piece) for piece in pieces]
     return found if 1 < len(found) <= MOST_WISHES and all(found) else [task]

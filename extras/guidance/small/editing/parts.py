@@ -22,7 +22,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     lines, most_chars = lines_of(text), min(most_chars, MOST_CHARS)
     if len(text) <= most_chars:
         return [Part(lines, 0, len(lines))]
-    change, task = wording.SPARED.sub("", change), wording.SPARED.sub("", task)
+    change, task = (wording.SPARED.sub("", wording.plain(said)) for said in (change, task))
     said = f"{change}\n{task}"
     every = splitting.split(path, text, most_chars)
     if not every:

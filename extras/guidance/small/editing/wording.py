@@ -24,11 +24,17 @@ SPECIAL = r"(repr|str|len|hash)"
 NEW_SECTION = re.compile(r"(?i)\b(?:an?|new|another) (?:\S+ ){0,3}section\b")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
+TYPESET = str.maketrans("‘’“”\u00a0", "''\"\" ")
+
+
+def plain(said: str) -> str:
+    """With the quotes and spaces of a word processor as a keyboard has them. The length stays."""
+    return said.translate(TYPESET)
 
 
 def with_special_methods(said: str) -> str:
     """Read "the repr of a Cart" as `__repr__`, and "Cart's len" as `__len__`."""
-    said = re.sub(rf"\b{SPECIAL}(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])", r"__\1__", said)
+    said = re.sub(rf"\b{SPECIAL}(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])", r"__\1__", plain(said))
     return re.sub(rf"(?<=\w's ){SPECIAL}\b", r"__\1__", said)
 
 
