@@ -74,7 +74,7 @@ def test_separate_wishes_are_told_apart(marked):
         "Fix total. " * 200,
         "",
     ],
-    ids=range(15),
+    ids=lambda task: task[:40],
 )
 def test_details_stay_with_their_wish(task):
     assert wishes.split(task) == [task]
