@@ -172,3 +172,21 @@ def test_a_wish_that_may_bear_on_the_part_is_still_told(agent, task, change):
     agent.put("shop.py", SHOP)
     run = agent.run(edit(change), fenced(ROUNDED), DONE, task=task, args=[*FLAGS, "--no-verify"])
     assert len(wishes.split(task)) == 2 and task in text_of(run.requests[1])
+
+
+@pytest.mark.parametrize(
+    ("entry", "change", "is_kept"),
+    [
+        ("'Carts can't overflow'", "Add '1.1 Mended an overflow.'", False),
+        ("“Carts can be emptied”", 'Add "1.1 Added emptying".', False),
+        ("'Carts can be emptied.'", "Add '- 1.1 Carts can be emptied' at the top.", True),
+        ("'Carts can be emptied'", "Add the entry above '1.0 First release'.", True),
+        ("say that carts can be emptied", "Add '1.1 Added emptying'.", True),
+    ],
+)
+def test_dictated_words_reach_the_document_as_they_were_typed(agent, entry, change, is_kept):
+    agent.put("NEWS.md", "- 1.0 First release\n")
+    task = f"Add 1.1 to NEWS.md: {entry}"
+    action = act("edit", changes=[{"path": "NEWS.md", "change": change}])
+    run = agent.run(action, fenced("- 1.1 New\n- 1.0 First release\n"), DONE, task=task, args=FLAGS)
+    assert f"do only this: {change if is_kept else task}\n" in text_of(run.requests[1])

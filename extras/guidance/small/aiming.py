@@ -4,9 +4,10 @@ import re
 
 import llm
 from extras.guidance.small import briefing, wishes
-from extras.guidance.small.editing import parts, splitting
+from extras.guidance.small.editing import parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
+from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.text import clip
 
@@ -19,6 +20,8 @@ def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tu
     wish = wishes.behind(change, now.request)  # a name in another wish says nothing of this change
     candidates = parts.candidates(path, text, change, wish, now.agent.provider.window // 2)
     part = _chosen(now.agent, change, [each for each in candidates if each in due and now.changed] or candidates)
+    if path.endswith(PROSE) and wording.is_reworded(change, wish[:2000], text):
+        return part, wish
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
     return part, as_asked(part, now.request) if is_a_repeat and part in due else change
 

@@ -5,12 +5,11 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from extras.guidance.small.editing.wording import plain
+from extras.guidance.small.editing.wording import quotations
 from extras.guidance.small.wishes import telling_words
 from support.workspace import hunks, syntax
 
 WORD = re.compile(r"\w+(?:\.\d+)*")
-QUOTED = re.compile(r"""`[^`\n]+`|"[^"\n]+"|(?<!\w)'[^'\n]+'(?!\w)""")
 # A call, a name with an underscore or a capital inside, a capital within a sentence, or a number of several digits.
 AS_CODE = re.compile(r"\b(?:\w+(?=\()|\w*_\w+|[A-Za-z]+[A-Z]\w*|(?<=[a-z] )[A-Z]\w+|\d[\d.]*\d)")
 
@@ -56,7 +55,7 @@ def missing(wishes: list[str], changed: list[Place]) -> list[str]:
     for wish in wishes:
         others = " ".join(each for each in wishes if each != wish)
         own = set(WORD.findall(wish)) - set(WORD.findall(others))
-        marks = own.intersection(WORD.findall(" ".join(QUOTED.findall(plain(wish)) + AS_CODE.findall(wish))))
+        marks = own.intersection(WORD.findall(" ".join(quotations(wish) + AS_CODE.findall(wish))))
         marks -= {"None", "True", "False"}
         if own & defined or marks & written:
             continue

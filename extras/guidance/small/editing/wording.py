@@ -24,12 +24,27 @@ SPECIAL = r"(repr|str|len|hash)"
 NEW_SECTION = re.compile(r"(?i)\b(?:an?|new|another) (?:\S+ ){0,3}section\b")
 AT_THE_TOP = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:top|start|beginning)(?! of (?!the file))")
 AT_THE_END = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)(?! of (?!the file))")
+QUOTED = re.compile(r"""`[^`\n]+`|"[^"\n]+"|(?<!\w)'[^\n]+?'(?!\w)""")
 TYPESET = str.maketrans("‘’“”\u00a0", "''\"\" ")
 
 
 def plain(said: str) -> str:
     """With the quotes and spaces of a word processor as a keyboard has them. The length stays."""
     return said.translate(TYPESET)
+
+
+def quotations(said: str) -> list[str]:
+    return [found[1:-1] for found in QUOTED.findall(plain(said))]
+
+
+def is_reworded(change: str, task: str, text: str) -> bool:
+    """Whether the task dictates new words for a text, and the change quotes others in their place."""
+
+    def phrases(said: str, other: str) -> list[str]:
+        known = plain(f"{other}\n{text}")
+        return [each for each in quotations(said) if " " in each and each.rstrip(".") not in known]
+
+    return bool(phrases(task, change) and phrases(change, task))
 
 
 def with_special_methods(said: str) -> str:
