@@ -96,11 +96,11 @@ def test_each_mechanism_that_is_taken_away_changes_a_request_and_equal_requests_
         subprocess.run([sys.executable, suite.HERE / "mechanisms.py", *words], env=agent.env, check=True)
         return len(agent.endpoint.requests)
 
-    tasks = {"files": "todo-missing-id", "rename": "todo-rename-method", "fix": "todo-order"}
+    tasks = {"files": "todo-missing-id", "rename": "todo-rename-method", "fix": "todo-order", "verify": "todo-count"}
     for mechanism in mechanisms.KINDS:
         task = tasks.get(mechanism, "todo-two-tweaks")
         sent = requests_sent(mechanism, task)
         whole = json.loads((agent.outside / f"whole/{task}.json").read_text())
         assert sent > (whole["requests"] if mechanism in (*tasks, "lookup") else 0), mechanism
     shutil.rmtree(agent.outside / "whole")
-    assert requests_sent("verify", "todo-two-tweaks") == 0
+    assert requests_sent("verify", "todo-count") == 0
