@@ -1,4 +1,4 @@
-"""What the words of a request say about the place of a change."""
+"""What the words of a request say about a change and its place."""
 
 import math
 import re
