@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.everyday import packages
 
 HERE = Path(__file__).resolve().parent
-SETS = ("tuning", "held_out", "algorithms", "packages", "packages_held_out")
+SETS = ("tuning", "held_out", "algorithms", "packages", "packages_held_out", "phrasings", "phrasings_held_out")
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
 CHECK_SECONDS = 60
 
@@ -23,7 +23,7 @@ class Task:
     """An edit is a table of `file`, `old` and `new`."""
 
     id: str
-    kind: str  # feature, bug, rename, two-part or question
+    kind: str  # feature, bug, rename, two-part, question or test
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
@@ -32,6 +32,7 @@ class Task:
     rename: list = field(default_factory=list)  # the old name and the new one
     patterns: list = field(default_factory=list)  # regular expressions that an answer must all match
     answer: str = ""  # the reference answer
+    fault: dict = field(default_factory=dict)  # a `text` for the end of a `file`, which only a new test would notice
 
     @property
     def source(self):
@@ -137,6 +138,15 @@ def restore_tests(task, folder):
         rename(folder / "tests", *task.rename)
 
 
+def tests_notice_the_fault(task, folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        faulty = Path(scratch, "faulty")
+        copy(folder, faulty)
+        with (faulty / task.fault["file"]).open("a") as file:
+            file.write(f"\n{task.fault['text']}\n")
+        return not project_tests_pass(task, faulty)
+
+
 def why_missed(task, folder, answer):
     """Why the task is not solved, or None if it is. The folder is left as it was."""
     if task.kind == "question":
@@ -164,4 +174,6 @@ def why_missed(task, folder, answer):
             copy(folder, as_left)
             if not project_tests_pass(task, as_left):
                 return "the tests fail as the agent left them"
+    if task.fault and not tests_notice_the_fault(task, folder):
+        return "no test notices the fault"
     return None
