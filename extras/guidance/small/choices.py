@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from extras.guidance.small import briefing, excerpts
+from extras.guidance.small import briefing, excerpts, questions
 from extras.guidance.small.editing import wording
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
@@ -88,7 +88,7 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     if not unread_files and not now.changed:
         names.add("grep")
     may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)
-    if may_edit and not now.is_question and not now.actions:
+    if may_edit and not now.actions and (not now.is_question or questions.asks_to_run(now.request)):
         names.add("final")
     if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}

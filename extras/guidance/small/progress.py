@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from extras.guidance.small import traces, wishes
+from extras.guidance.small import questions, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
@@ -15,10 +15,6 @@ from support.conversation.state import Turn
 from support.text import clip, names
 from support.workspace.undo import diffs
 
-QUESTION = re.compile(r"(?is)\s*(?!.*\b(?:can|could|would|will) you\b)(?!please\b).*\?\s*")
-# A second sentence, or a wish in the form of a question.
-MORE_THAN_A_QUESTION = re.compile(r"(?i)[.!]\s|\n|\b(?:(?:can|could|shall) (?:we|I)|(?:how|what) about|possible to)\b")
-FAILING_TESTS = re.compile(r"(?is)(?=.*test)(?=.*\b(?:fail|pass|brok|break|red\b))")
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 # Lines of a test runner's output that say nothing of the failure.
 NOISE = re.compile(
@@ -49,9 +45,9 @@ class Progress:
         self.request = self.task.text or agent.conversation.instruction()
         self.turns = agent.conversation.since_task()
         self.actions = [turn for turn in self.turns if turn.action]
-        self.is_question = bool(QUESTION.fullmatch(self.request[:2000]))
-        self.only_asks = self.is_question and not MORE_THAN_A_QUESTION.search(self.request.strip())
-        self.speaks_of_failing_tests = bool(FAILING_TESTS.match(self.request[:2000]))
+        self.is_question = questions.is_question(self.request)
+        self.only_asks = questions.only_asks(self.request)
+        self.speaks_of_failing_tests = testing.are_failing(self.request)
 
     @cached_property
     def files(self) -> list[str]:
@@ -133,8 +129,8 @@ class Progress:
     @property
     def may_change_tests(self) -> bool:
         """Not where that would only hide a fault."""
-        asks_for_tests = "test" in self.request.lower() and not self.speaks_of_failing_tests
-        return asks_for_tests or (self.failures_after_edits > 0 and not self.failed_from_the_start)
+        broke_them = self.failures_after_edits > 0 and not self.failed_from_the_start
+        return testing.are_asked_for(self.request) or (broke_them and not testing.must_stay(self.request))
 
     @property
     def is_retrying(self) -> bool:

@@ -76,17 +76,30 @@ def behind(change: str, task: str) -> str:
     return closest[0] if len(closest) == 1 else task
 
 
+def clauses(task: str) -> list[str]:
+    """With what is quoted or in brackets blotted out."""
+    masked = _masked(task)
+    return [masked[start:end].strip() for start, end in pairwise(_bounds(masked))]
+
+
 def telling_words(text: str) -> set[str]:
     return {word for word in words(text) if len(word) > 3 and word.lower() not in COMMON}
 
 
+def _masked(task: str) -> str:
+    return ENCLOSED.sub(lambda found: "x" * len(found[0]), task)
+
+
+def _bounds(masked: str) -> list[int]:
+    return [0, *(found.end() for found in CLAUSE_END.finditer(masked)), len(masked)]
+
+
 def _starts(task: str) -> list[int]:
     """Where each wish begins. Clauses that wish nothing describe a problem, and belong to the next wish."""
-    masked = ENCLOSED.sub(lambda found: "x" * len(found[0]), task)
-    bounds = [0, *(found.end() for found in CLAUSE_END.finditer(masked)), len(task)]
+    masked = _masked(task)
     starts, background = [0], 0
     has_wish = in_list = False
-    for start, end in pairwise(bounds):
+    for start, end in pairwise(_bounds(masked)):
         clause = masked[start:end]
         is_wish, topic = bool(WISH.search(clause)), NEW_TOPIC.match(clause)
         if topic and topic["item"] and not in_list:

@@ -1,0 +1,94 @@
+"""Tell a task that wants an answer from one that wants a change. In doubt, it wants a change."""
+
+import re
+
+from extras.guidance.small import wishes
+from extras.guidance.small.editing.wording import plain
+
+OPENER = (
+    rf"(?:{wishes.ITEM})?(?:(?:{wishes.ALSO}|and|so|but|just|now|please|pls|first|briefly|quickly|ok|okay|hi|hey|btw"
+    r"|(?:can|could|would|will) (?:you|u)|(?:in|for|about|apart from) (?:[^\s,]+ ){0,3}[^\s,]+,)[,:]? ){0,4}"
+)
+AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|will|would|should)(?:n'?t)?"
+INTERROGATIVE = (
+    r"(?:what|which|who|why|how)(?:s|'\w+)?(?! (?:about|if|not|don't|(?:I|we)(?:'d)? (?:want|need|like))\b)"
+    rf"|(?:when|where)(?:'?s| {AUXILIARY})|(?:is|are|does|did)(?:n'?t)?|do (?:I|we|you)|any idea"
+)
+TELLING = (
+    r"explain|describe|summari[sz]e|review|list (?:the|all|every|each|which|what)|(?:tell|remind|walk|talk) me|let me know|help me understand|find out"
+    r"|show me|give me an? (?:\w+ )?(?:overview|summary|rundown|tour|list|explanation)|point me"
+    r"|(?:check|see) (?:if|whether)|(?:find|figure out) (?:where|which|what|why|how|all|every)"
+    r"|I(?:'d| would)? (?:like|want|need) to (?:know|understand)|(?:I(?:'m| am| was)? )?(?:wonder(?:ing)?|curious)"
+    r"|I (?:don't|do not) (?:understand|get)"
+)
+ASKING = re.compile(rf"(?i){OPENER}(?:{INTERROGATIVE}|{TELLING})\b")
+COMMAND = r"(?:\w+ ){0,3}(?:tests?|suite|linter|script)\b|\S+\.\w|x{3}|(?:py\w+|mypy|ruff|node|npm|make|cargo|go|git)\b"
+RUNNING = re.compile(rf"(?i){OPENER}run (?:{COMMAND})")  # quoted text is xxx by then
+# Words that begin like a question and go on to ask for a change: "list it in the README", "find all x and mend them".
+FOR_A_FILE = re.compile(
+    rf"(?i){OPENER}(?:explain|describe|summari[sz]e|list)\b(?! (?:to )?me\b).* (?:in|to|under) (?:\S+ ){{0,2}}"
+    r"\S*(?:readme|changelog|doc|comment|\.md|\.rst|\.txt|output|report|table|page|order)"
+)
+GOING_ON = re.compile(
+    rf"(?i)(?:,| and| then| -+|—) ?(?:please )?(?:{wishes.COMMON_VERB}\b(?! me\b)|(?!{AUXILIARY} )\w+ (?:it|them)\W*$)"
+)
+# What is looked at is often to be worked on next: "run mypy and tidy up".
+LOOKING_FIRST = re.compile(
+    rf"(?i){OPENER}(?:run|review|find|figure|check|see)\b.*\b(?:and|then) (?!then |{TELLING}|{INTERROGATIVE}|report|say)"
+)
+ORDER = re.compile(rf"(?i)(?:^|[.!]\s+){wishes.LEAD_IN}{wishes.COMMON_VERB} (?!me\b|that\b)[^?]*[.!]\s")
+# "Can we drop it?" may be a wish.
+SUGGESTING = re.compile(r"(?i)\b(?:(?<!how )(?<!where )(?:can|could|shall) (?:we|I)|(?:how|what) about|possible to)\b")
+REQUESTING = re.compile(r"(?i)\b(?:can|could|would|will) (?:you|u)\b|^please\b")
+REMARK = re.compile(
+    rf"(?i){OPENER}(?!if\b|when\b)(?:(?:I|we|it|this|that|there|these|read|look|(?:have|take) a look|quick|question"
+    rf"|hi|hey|hello|thanks|sorry|curious)\b|{wishes.NO_VERB})"
+)
+HANDS_OFF = re.compile(
+    r"(?i)\b(?:(?:don't|dont|do not|without|no need to) (?:chang|edit|modify|touch|fix|writ)\w* "
+    r"(?:anything|any (?:files?|code)|the code)|no (?:code )?(?:changes|edits))(?: yet| needed| please)?\s*(?:$|[^\w\s])"
+)
+SMALL_TALK = re.compile(
+    r"(?i)(?:(?:ok|okay|great|nice|cool|perfect|good)\W+)?(?:hi|hey|hello|thanks?(?: you| a lot)?|thx|cheers|bye)"
+    r"(?:\W+(?:there|that(?:'s| is) (?:all|it)|that (?:works|worked|helps|helped)))?\W*"
+)
+
+
+def is_question(task: str) -> bool:
+    """Whether the first step need not be a change."""
+    task = plain(task).strip()
+    if len(task) > wishes.MOST_CHARS:
+        return False
+    if SMALL_TALK.fullmatch(task):
+        return True
+    clauses = wishes.clauses(task)
+    asking = list(filter(_asks, clauses))
+    others = [clause for clause in clauses if clause not in asking]
+    if asking and all(map(_is_remark, others)):
+        return True
+    return task.endswith("?") and not REQUESTING.search(task) and not ORDER.search(task)
+
+
+def only_asks(task: str) -> bool:
+    """Whether no later step may be one either."""
+    task = plain(task).strip()
+    if not is_question(task):
+        return False
+    is_one_sentence = not re.search(r"[.!]\s|\n|\?\s.*[^?]$", task)
+    return bool(HANDS_OFF.search(task)) or (is_one_sentence and not SUGGESTING.search(task))
+
+
+def asks_to_run(task: str) -> bool:
+    return any(map(RUNNING.match, wishes.clauses(plain(task[: wishes.MOST_CHARS]))))
+
+
+def _asks(clause: str) -> bool:
+    if FOR_A_FILE.match(clause) or LOOKING_FIRST.match(clause) or GOING_ON.search(clause):
+        return False
+    if ASKING.match(clause) or RUNNING.match(clause):
+        return not SUGGESTING.search(clause)
+    return bool(HANDS_OFF.match(clause))
+
+
+def _is_remark(clause: str) -> bool:
+    return bool(REMARK.match(clause)) and not (wishes.WISH.search(clause) or GOING_ON.search(clause))

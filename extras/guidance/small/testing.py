@@ -1,0 +1,48 @@
+"""What a task says about the tests: that they fail, that they are to be written, or that they must stay."""
+
+import re
+
+from extras.guidance.small.editing.wording import plain
+
+MOST_CHARS = 2000
+TEST = r"(?:(?<![a-z])(?:py|unit|doc)?test|(?-i:(?<=[a-z])Test))"  # not "latest"
+MENTION = re.compile(rf"(?i){TEST}")
+FAILURE = re.compile(r"(?i)\b(?:fail|pass(?:es|ed|ing)?\b|brok|break|red\b)")
+# "Add two more unit tests", but not "add the method that the tests need".
+SOME = r"(?:(?!(?:so|that|which|until|to|for|if|because|since|make|run|and|but|not)\b)[\w'-]+ ){0,4}"
+TO_WRITE = (
+    r"(?:add|writ|creat|includ|extend|updat|adjust|rewrit)\w*|(?:needs?|want|like)(?! (?:the|all|my|our|th[eo]se)\b)"
+    r"|(?:with|and|plus)(?= an? | tests| unit)"
+)
+NOW_FAILING = r"\w* (?:(?:is|are|now|started|keeps?) )*(?:fail|brok|break|red\b)"
+WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{TEST}(?!{NOW_FAILING})(?:[^.;\n]|\.(?=\w))*")
+COVERING = re.compile(r"(?i)\bcover(?:age)?\b|\buntested\b")
+SPARING = re.compile(
+    rf"(?i)\b(?:don't|dont|do not|never|without|no need to) (?:touch|chang|modify|edit|add|writ|updat)\w* {SOME}{TEST}\w*"
+    rf"|\bleave {SOME}{TEST}\S* (?:alone|untouched|unchanged|as)\b|\bnot the {TEST}\w*"
+)
+# A condition on some other change.
+STAYING_GREEN = re.compile(
+    rf"(?i)\b(?:(?:don't|dont|do not|without|not|doesn't) break\w* {SOME}{TEST}\w*"
+    rf"|keep {SOME}{TEST}\w* (?:passing|green)"
+    rf"|{TEST}\w* (?:(?:should|must|need to|have to) )?(?:still|keep|stay|continue to) (?:pass\w*|green))"
+)
+RUNNING = re.compile(rf"(?i)\b(?:re-?)?run(?:ning)? {SOME}{TEST}\w*")
+
+
+def are_failing(task: str) -> bool:
+    """A test that is still to be written may well be about a failure."""
+    rest = WRITING.sub("", STAYING_GREEN.sub("", plain(task[:MOST_CHARS])))
+    return bool(MENTION.search(rest) and FAILURE.search(rest))
+
+
+def must_stay(task: str) -> bool:
+    return bool(SPARING.search(plain(task[:MOST_CHARS]))) and not are_asked_for(task)
+
+
+def are_asked_for(task: str) -> bool:
+    rest = STAYING_GREEN.sub("", SPARING.sub("", plain(task[:MOST_CHARS])))
+    if WRITING.search(rest):
+        return True
+    rest = RUNNING.sub("", rest)
+    return bool(MENTION.search(rest) or COVERING.search(rest)) and not are_failing(task)

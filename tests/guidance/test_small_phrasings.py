@@ -1,0 +1,131 @@
+"""How the guidance for 1-14B models reads a task. The replies are scripted, so this says nothing of task success."""
+
+import pytest
+from guidance.test_small import CART, EDIT, MENDED, RUN_TESTS, SMALL, TEST, code, edit, offered
+from harness import DONE, act
+
+from extras.guidance.small import questions, testing
+
+ONLY_ASKING = [
+    "Explain how total works.",
+    "where is total defined",
+    "whats the default port",
+    "What’s the default port",
+    "Can you tell me when a request is slow?",
+    "please list all functions in cart.py",
+    "In cart.py, what does total do",
+    "Walk me through the checkout",
+    "Explain how Cart and Order differ.",
+    "Explain what 'fix it and add' means.",
+    "How do I add a coupon",
+    "How can I add a coupon",
+    "Find all callers of total.",
+    "Run the tests and tell me how many pass.",
+    "Review cart.py. Don't change anything.",
+    "I'm new here. How many posts go on a page? Don’t change anything.",
+    "Thanks!",
+    "hi",
+]
+ASKING_FIRST = [
+    "Why does total crash? It gets an empty list.",
+    "I'm new here. Explain the layout.",
+    "Can we drop the minus one?",
+    "Note that I use Python 3.11. Is total right?",
+]
+CHANGING = [
+    "Explain the bug and fix it.",
+    "Why does total crash? Fix it.",
+    "Why does total crash? It should return 0.",
+    "Is total used anywhere? If not, delete it.",
+    "Is total used anywhere? If not, get it out of there.",
+    "Add a remove method. Does that make sense?",
+    "Explain the retry logic in the README.",
+    "List the SPRING coupon in the README's table.",
+    "List urgent items first.",
+    "Show the total on the receipt.",
+    "Find all TODOs and resolve them.",
+    "Run mypy and tidy up.",
+    "Run the tests, fix what fails",
+    "Run the jobs in parallel.",
+    "Review cart.py and simplify where you can.",
+    "Check the input of total.",
+    "When the cart is empty, return 0.",
+    "Where a price is missing, use 0.",
+    "What I want is a flag for this.",
+    "How about a flag for this",
+    "Why not cache it",
+    "Do the same for Order.",
+    "Can you mend total?",
+    "Mend total, and don't change anything else.",
+    "Reformat cart.py without changing the code.",
+    "total crashes on an empty cart",
+    "Thanks, now the same for count",
+    "ok",
+    "Explain this. " + "x " * 1000 + "Then mend it.",
+]
+
+
+@pytest.mark.parametrize("task", ONLY_ASKING + ASKING_FIRST + CHANGING, ids=lambda task: task[:50])
+def test_a_question_is_told_from_a_change(task):
+    assert (questions.is_question(task), questions.only_asks(task)) == (task not in CHANGING, task in ONLY_ASKING)
+
+
+@pytest.mark.parametrize(
+    ("task", "fail", "asked_for"),
+    [
+        ("The tests are failing.", True, False),
+        ("pytest is red", True, False),
+        ("Fix the failing test.", True, False),
+        ("I want the tests to pass.", True, False),
+        ("The count is off and a test fails because of it.", True, False),
+        ("Add the method that the tests need to pass.", True, False),
+        ("test_total fails. Fix the code, not the test.", True, False),
+        ("test_total fails. Fix it and add a regression test.", True, True),
+        ("Add a test that total fails on None.", False, True),
+        ("write tests for passing an empty list", False, True),
+        ("Test the password check.", False, True),
+        ("Cover the empty cart too.", False, True),
+        ("Add clear(), with a test. All tests must pass.", True, True),
+        ("Add clear() without breaking the tests.", False, False),
+        ("Add clear(). The tests should still pass.", False, False),
+        ("Add clear(), then run the tests.", False, False),
+        ("Add clear(). Don’t touch the tests.", False, False),
+        ("Add a test, but don't change the existing tests.", False, True),
+        ("Show the latest item first.", False, False),
+        ("Fail if the latest password is empty.", False, False),
+    ],
+)
+def test_what_a_task_says_of_the_tests(task, fail, asked_for):
+    assert (testing.are_failing(task), testing.are_asked_for(task)) == (fail, asked_for)
+
+
+def test_a_task_to_explain_can_be_answered_at_once(agent):
+    agent.put("cart.py", CART)
+    (asked,) = agent.run(DONE, task="Explain how total works.", args=SMALL).requests
+    assert "final" in offered(asked) and not {"edit", "create"} & set(offered(asked))
+
+
+def test_a_task_to_run_something_is_not_answered_by_a_guess(agent):
+    agent.put("cart.py", CART)
+    first, last = agent.run(act("shell", command="true"), DONE, task="Run cart.py.", trust=3, args=SMALL).requests
+    assert "final" not in offered(first) and "final" in offered(last)
+
+
+def test_a_test_of_a_failure_can_be_added(agent):
+    agent.put("cart.py", MENDED)
+    agent.put("test_cart.py", TEST)
+    longer = f"import pytest\n{TEST}\n\ndef test_none():\n    pytest.raises(TypeError, total, None)\n"
+    script = [edit("test_cart.py", change="Add test_none."), code(longer), RUN_TESTS, DONE]
+    run = agent.run(*script, task="Add a test that total fails on None.", trust=3, args=SMALL)
+    assert "edit" in offered(run.requests[0]) and agent.get("test_cart.py").decode() == longer
+
+
+@pytest.mark.parametrize(("proviso", "may_change"), [("", True), (" Don't touch the tests.", False)])
+def test_tests_that_a_change_broke_stay_if_the_task_says_so(agent, proviso, may_change):
+    agent.put("cart.py", MENDED)
+    agent.put("test_cart.py", TEST)
+    weakened = TEST.replace("3", "2")
+    ending = [code(weakened), RUN_TESTS] if may_change else [DONE]
+    script = [EDIT, code(CART), RUN_TESTS, edit("test_cart.py", change="Expect two instead."), *ending, DONE]
+    agent.run(*script, task=f"Take one off the total.{proviso}", trust=3, args=SMALL, code=0 if may_change else 3)
+    assert agent.get("test_cart.py").decode() == (weakened if may_change else TEST)
