@@ -56,6 +56,7 @@ def test_it_goes_above_a_new_comment_or_decorator(agent):
     [
         ("Fix the typo in first().", "Write the."),
         ("In first(), turn 'teh' into 'the'.", "Write the."),
+        ("In first(), turn ‘teh’ into ‘the’.", "Write the."),
         ("Mend first().", "Correct the docstring."),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 from guidance.test_small import CART, EDIT, MENDED, RUN_TESTS, SMALL, TEST, code, edit, offered
-from harness import DONE, act
+from harness import DONE, act, text_of
 
 from extras.guidance.small import questions, testing
 
@@ -103,6 +103,13 @@ def test_a_task_to_explain_can_be_answered_at_once(agent):
     agent.put("cart.py", CART)
     (asked,) = agent.run(DONE, task="Explain how total works.", args=SMALL).requests
     assert "final" in offered(asked) and not {"edit", "create"} & set(offered(asked))
+
+
+@pytest.mark.parametrize("quotes", ['""', "''", "“”", "‘’", "``"])
+def test_quoted_words_are_looked_up_in_any_quotes(agent, quotes):
+    agent.put("cart.py", 'EMPTY = "There’s nothing here"\n')
+    run = agent.run(DONE, task="Who prints {}There’s nothing{}?".format(*quotes), args=SMALL)
+    assert text_of(run.requests[0]).endswith('words of the task:\ncart.py: EMPTY = "There’s nothing here"')
 
 
 def test_a_task_to_run_something_is_not_answered_by_a_guess(agent):

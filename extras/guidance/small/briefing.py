@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from extras.guidance.small import excerpts
+from extras.guidance.small.editing import wording
 from extras.guidance.small.editing.splitting import Part
 from llm import CHECKED, Agent, background
 from support import textfile
@@ -25,7 +26,7 @@ DESCRIPTIONS = {
 }
 MOST_CHARS = 8000  # of files shown whole; a CPU takes about a minute to read that much
 # Something quoted, a name with a dot or an underscore inside, camelCase, or CAPITALS.
-TERM = re.compile(r"""`([^`\n]{2,60})`|"([^"\n]{2,60})"|(\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{3,}\b)""")
+TERM = re.compile(rf"({wording.QUOTED.pattern})|\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{{3,}}\b")
 PART_OF = "part of the file"
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 
@@ -112,6 +113,12 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
 
 
+def _terms(task: str) -> list[str]:
+    """As they were typed, since a file may have curly quotes too."""
+    terms = [task[slice(*found.span())][1:-1] if found[1] else found[0] for found in TERM.finditer(wording.plain(task))]
+    return [term for term in terms if len(term) > 1]
+
+
 def whereabouts(agent: Agent, task: str) -> str:
     """Where the names and quoted texts of a task stand in the code: the search that the model would not make."""
     work, task = agent.work, task[:2000]
@@ -119,7 +126,7 @@ def whereabouts(agent: Agent, task: str) -> str:
     files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
     definitions = {name: syntax.definitions(name, text) for name, text in files.items()}
     defined = {each.name.rpartition(".")[2] for found in definitions.values() for each in found}
-    terms = ["".join(groups) for groups in TERM.findall(task)]
+    terms = _terms(task)
     terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
     # A file's name would find only the lines that import it, and those draw the model to the wrong file.
     terms = [term for term in terms if not any(f"/{name}".endswith(f"/{term}") for name in sources)]

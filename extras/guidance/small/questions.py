@@ -3,7 +3,7 @@
 import re
 
 from extras.guidance.small import wishes
-from extras.guidance.small.editing.wording import plain
+from extras.guidance.small.editing.wording import DO_NOT, plain
 
 OPENER = (
     rf"(?:{wishes.ITEM})?(?:(?:{wishes.ALSO}|and|so|but|just|now|please|pls|first|briefly|quickly|ok|okay|hi|hey|btw"
@@ -15,15 +15,18 @@ INTERROGATIVE = (
     rf"|(?:when|where)(?:'?s| {AUXILIARY})|(?:is|are|does|did)(?:n'?t)?|do (?:I|we|you)|any idea"
 )
 TELLING = (
-    r"explain|describe|summari[sz]e|review|list (?:the|all|every|each|which|what)|(?:tell|remind|walk|talk) me|let me know|help me understand|find out"
+    r"explain|describe|summari[sz]e|review|list (?:the|all|every|each|which|what)"
+    r"|(?:tell|remind|walk|talk) me|let me know|help me understand|find out"
     r"|show me|give me an? (?:\w+ )?(?:overview|summary|rundown|tour|list|explanation)|point me"
     r"|(?:check|see) (?:if|whether)|(?:find|figure out) (?:where|which|what|why|how|all|every)"
     r"|I(?:'d| would)? (?:like|want|need) to (?:know|understand)|(?:I(?:'m| am| was)? )?(?:wonder(?:ing)?|curious)"
     r"|I (?:don't|do not) (?:understand|get)"
 )
 ASKING = re.compile(rf"(?i){OPENER}(?:{INTERROGATIVE}|{TELLING})\b")
-COMMAND = r"(?:\w+ ){0,3}(?:tests?|suite|linter|script)\b|\S+\.\w|x{3}|(?:py\w+|mypy|ruff|node|npm|make|cargo|go|git)\b"
-RUNNING = re.compile(rf"(?i){OPENER}run (?:{COMMAND})")  # quoted text is xxx by then
+RUNNING = re.compile(
+    rf"(?i){OPENER}run (?:(?:\w+ ){{0,3}}(?:tests?|suite|linter|script)\b|\S+\.\w"
+    r"|xxx|(?:py\w+|mypy|ruff|node|npm|make|cargo|go|git)\b)"  # a quoted command is blotted out with x
+)
 # Words that begin like a question and go on to ask for a change: "list it in the README", "find all x and mend them".
 FOR_A_FILE = re.compile(
     rf"(?i){OPENER}(?:explain|describe|summari[sz]e|list)\b(?! (?:to )?me\b).* (?:in|to|under) (?:\S+ ){{0,2}}"
@@ -34,7 +37,8 @@ GOING_ON = re.compile(
 )
 # What is looked at is often to be worked on next: "run mypy and tidy up".
 LOOKING_FIRST = re.compile(
-    rf"(?i){OPENER}(?:run|review|find|figure|check|see)\b.*\b(?:and|then) (?!then |{TELLING}|{INTERROGATIVE}|report|say)"
+    rf"(?i){OPENER}(?:run|review|find|figure|check|see)\b.*"
+    rf"\b(?:and|then) (?!then |{TELLING}|{INTERROGATIVE}|report|say)"
 )
 ORDER = re.compile(rf"(?i)(?:^|[.!]\s+){wishes.LEAD_IN}{wishes.COMMON_VERB} (?!me\b|that\b)[^?]*[.!]\s")
 # "Can we drop it?" may be a wish.
@@ -45,8 +49,8 @@ REMARK = re.compile(
     rf"|hi|hey|hello|thanks|sorry|curious)\b|{wishes.NO_VERB})"
 )
 HANDS_OFF = re.compile(
-    r"(?i)\b(?:(?:don't|dont|do not|without|no need to) (?:chang|edit|modify|touch|fix|writ)\w* "
-    r"(?:anything|any (?:files?|code)|the code)|no (?:code )?(?:changes|edits))(?: yet| needed| please)?\s*(?:$|[^\w\s])"
+    rf"(?i)\b(?:{DO_NOT} (?:chang|edit|modify|touch|fix|writ)\w* (?:anything|any (?:files?|code)|the code)"
+    r"|no (?:code )?(?:changes|edits))(?: yet| needed| please)?\s*(?:$|[^\w\s])"
 )
 SMALL_TALK = re.compile(
     r"(?i)(?:(?:ok|okay|great|nice|cool|perfect|good)\W+)?(?:hi|hey|hello|thanks?(?: you| a lot)?|thx|cheers|bye)"

@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing.wording import plain
+from extras.guidance.small.editing.wording import DO_NOT, plain
 
 MOST_CHARS = 2000
 TEST = r"(?:(?<![a-z])(?:py|unit|doc)?test|(?-i:(?<=[a-z])Test))"  # not "latest"
@@ -18,12 +18,12 @@ NOW_FAILING = r"\w* (?:(?:is|are|now|started|keeps?) )*(?:fail|brok|break|red\b)
 WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{TEST}(?!{NOW_FAILING})(?:[^.;\n]|\.(?=\w))*")
 COVERING = re.compile(r"(?i)\bcover(?:age)?\b|\buntested\b")
 SPARING = re.compile(
-    rf"(?i)\b(?:don't|dont|do not|never|without|no need to) (?:touch|chang|modify|edit|add|writ|updat)\w* {SOME}{TEST}\w*"
+    rf"(?i)\b{DO_NOT} (?:touch|chang|modify|edit|add|writ|updat)\w* {SOME}{TEST}\w*"
     rf"|\bleave {SOME}{TEST}\S* (?:alone|untouched|unchanged|as)\b|\bnot the {TEST}\w*"
 )
 # A condition on some other change.
 STAYING_GREEN = re.compile(
-    rf"(?i)\b(?:(?:don't|dont|do not|without|not|doesn't) break\w* {SOME}{TEST}\w*"
+    rf"(?i)\b(?:(?:{DO_NOT}|not|doesn't) break\w* {SOME}{TEST}\w*"
     rf"|keep {SOME}{TEST}\w* (?:passing|green)"
     rf"|{TEST}\w* (?:(?:should|must|need to|have to) )?(?:still|keep|stay|continue to) (?:pass\w*|green))"
 )

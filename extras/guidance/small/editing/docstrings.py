@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-from extras.guidance.small.editing import comments
+from extras.guidance.small.editing import comments, wording
 from extras.guidance.small.editing.splitting import Part, margin
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -65,8 +65,9 @@ def kept(path: str, part: Part, task: str, change: str) -> Kept | None:
 
 
 def _is_quoted(docstring: str, task: str) -> bool:
-    """As in "Change 'teh' to 'the' in total"."""
-    return any(found[2] in docstring for found in re.finditer(r"""(?<!\w)(["'])(.{3,}?)\1(?!\w)""", task[:2000]))
+    """As in "Change 'teh' to 'the' in total". Backticks mark code, which a docstring only mentions."""
+    quoted = wording.quotations(task[:2000].replace("`", ""))
+    return any(len(each) > 2 and each in wording.plain(docstring) for each in quoted)
 
 
 def _node(text: str, line: int) -> Node:

@@ -19,6 +19,7 @@ SPARED = re.compile(
     r"(?i)\b(?:(?:don't|do not|never|without) (?:touch|chang|modify|edit)\w*(?: [\w`()]+(?:\.[\w`()]+)*){1,3}"
     r"|leave(?: \S+){1,3} (?:alone|untouched|unchanged|as (?:it )?is))"
 )
+DO_NOT = r"(?:don'?t|do not|never|without|no need to)"
 ADDING = re.compile(r"(?i)\b(?:add|insert|new|note|record|mention)")
 SPECIAL = r"(repr|str|len|hash)"
 NEW_SECTION = re.compile(r"(?i)\b(?:an?|new|another) (?:\S+ ){0,3}section\b")
