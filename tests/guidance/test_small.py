@@ -347,3 +347,15 @@ def test_a_rename_that_is_asked_for_twice_says_that_the_new_name_is_there(agent)
     renaming = act("rename", old="total", new="price_sum")
     run = agent.run(renaming, renaming, DONE, task="Rename total.", args=[*SMALL, "--no-verify"])
     assert "The name price_sum is in use already." in run.observation(1)
+
+
+def test_a_rename_to_the_same_name_gets_one_more_try(agent):
+    agent.put("cart.py", CART)
+    slip = act("rename", old="cart.py", new="cart.py")
+    script = [slip, act("rename", old="total", new="price_sum"), DONE]
+    run = agent.run(*script, task="Rename total.", args=[*SMALL, "--no-verify"])
+    assert "are the same" in run.observation(0) and "rename" in offered(run.requests[1])
+    assert agent.get("cart.py").decode() == CART.replace("total", "price_sum")
+    script = [slip, act("rename", old="count", new="count"), DONE]
+    run = agent.run(*script, task="Rename count.", args=[*SMALL, "--no-verify"])
+    assert "rename" not in offered(run.requests[2])

@@ -96,7 +96,9 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
         names.add("shell")
     if len(now.actions) > 1 and now.actions[-1].arguments == now.actions[-2].arguments:
         names.add(now.actions[-1].action)
-    if any(turn.action == "rename" and not now.ended(turn, "ok") for turn in now.actions):
+    missed = [turn.arguments for turn in now.actions if turn.action == "rename" and not now.ended(turn, "ok")]
+    is_a_slip = len(missed) == 1 and missed[0].get("old") == missed[0].get("new")  # both are often the file's path
+    if missed and not is_a_slip:
         names.add("rename")
     return names
 
