@@ -5,6 +5,7 @@ from guidance.test_small import CART, EDIT, MENDED, RUN_TESTS, SMALL, TEST, code
 from harness import DONE, act, text_of
 
 from extras.guidance.small import questions, testing
+from extras.guidance.small.editing import soundness
 
 ONLY_ASKING = [
     "Explain how total works.",
@@ -136,3 +137,69 @@ def test_tests_that_a_change_broke_stay_if_the_task_says_so(agent, proviso, may_
     script = [EDIT, code(CART), RUN_TESTS, edit("test_cart.py", change="Expect two instead."), *ending, DONE]
     agent.run(*script, task=f"Take one off the total.{proviso}", trust=3, args=SMALL, code=0 if may_change else 3)
     assert agent.get("test_cart.py").decode() == (weakened if may_change else TEST)
+
+
+@pytest.mark.parametrize(
+    ("task", "is_due", "is_all"),
+    [
+        ("Add a test for total.", True, True),
+        ("We need two more unit tests that total rounds. Then run the tests.", True, True),
+        ("total is only tested on one price. Cover several too.", True, True),
+        ("Write tests for cart.py. Don't change the code.", True, True),
+        ("Add clear with a test.", True, False),
+        ("Add a test for total, and make it round.", True, False),
+        ("Write a test for the crash and fix", True, False),
+        ("total should round. Add a test for that.", True, False),
+        ("Add a test for total. Then refactor.", True, False),
+        ("Add a test mode to the command line.", False, False),
+        ("Cover the case of an empty cart.", False, False),
+        ("Mend total. No need to add tests.", False, False),
+    ],
+)
+def test_whether_a_task_asks_for_a_test_and_for_nothing_else(task, is_due, is_all):
+    assert (testing.are_to_be_written(task), testing.are_all_that_is_asked_for(task)) == (is_due, is_all)
+
+
+@pytest.mark.parametrize(("other", "code_stays"), [("test_cart.py", True), ("notes.txt", False)])
+def test_a_task_for_just_a_test_leaves_the_code_alone_where_tests_have_files(agent, other, code_stays):
+    agent.put("cart.py", CART)
+    agent.put(other, TEST)
+    script = [EDIT, *([] if code_stays else [code(MENDED)]), DONE]
+    run = agent.run(*script, task="Add a test for count.", args=[*SMALL, "--no-verify"])
+    paths = offered(run.requests[0])["edit"]["changes"]["items"]["properties"]["path"]["enum"]
+    assert ("cart.py" not in paths) == ("asks only for tests" in run.told) == code_stays
+    assert agent.get("cart.py").decode() == (CART if code_stays else MENDED)
+
+
+def test_a_forgotten_test_is_asked_for_and_a_wrong_one_is_suspected(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    adding = edit("test_cart.py", change="Add test_empty.")
+    wrong, right = (f"{TEST}\n\ndef test_empty():\n    assert total([]) == {value}\n" for value in (1, 0))
+    script = [EDIT, code(MENDED), RUN_TESTS, DONE, adding, code(wrong), RUN_TESTS, adding, code(right), RUN_TESTS, DONE]
+    run = agent.run(*script, task="Mend total, with a test.", trust=3, args=SMALL)
+    assert text_of(run.requests[4]).endswith("no test file has changed.")
+    assert text_of(run.requests[7]).endswith("correct the test.") and agent.get("test_cart.py").decode() == right
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_sound"),
+    [
+        ("        assert 'int' in str(error)\n", False),
+        ("        pass\n", False),
+        ("        assert error\n    else:\n        raise AssertionError\n", True),
+        ("        raise AssertionError from error\n", True),
+        ("        pass\n    assert total([]) == 0\n", True),
+    ],
+)
+def test_a_new_test_must_be_able_to_miss_its_exception(ending, is_sound):
+    test = f"{TEST}\n\ndef test_raises():\n    try:\n        total(None)\n    except TypeError as error:\n{ending}"
+    assert ("if nothing were raised" in soundness.complaint("test_cart.py", TEST, test, "Add a test.")) != is_sound
+    assert not soundness.complaint("test_cart.py", test, f"{test}\n\nLIMIT = 1\n", "Add a limit.")
+
+
+def test_a_question_does_not_go_round_the_same_commands(agent):
+    agent.put("cart.py", CART)
+    one, other = (act("shell", command=command) for command in ("cat cart.py", "ls"))
+    run = agent.run(one, other, one, DONE, task="What does total do?", trust=3, args=SMALL)
+    assert ["shell" in offered(request) for request in run.requests] == [True, True, True, False]

@@ -13,7 +13,6 @@ from extras.guidance.small.progress import Progress, gist
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
 from support import files, textfile
-from support.conversation.context import survey
 from support.conversation.observations import Observation
 from support.errors import Failure
 from support.text import clip, names
@@ -60,10 +59,12 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
     now = Progress(agent)
     wanted: dict[tuple[str, int], str] = {}
     for each in changes:
-        if now.may_change_tests or not survey.TEST_FILE.search(each.path):
+        if now.may_change(each.path):
             place = (each.path, _first_line(agent, each))
             if each.change not in wanted.get(place, ""):
                 wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
+    if not wanted and now.only_tests_may_change:
+        raise Failure("The task asks only for tests, so the code stays as it is. Change a test file.")
     if not wanted:
         raise Failure("The tests stay as they are. Change the code.")
     results = []

@@ -94,7 +94,9 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
         names |= {"final", "shell"}
     if _shell_refused(now):
         names.add("shell")
-    if len(now.actions) > 1 and now.actions[-1].arguments == now.actions[-2].arguments:
+    # While nothing changes, there is nothing to learn from any repeat, and a model may go round several files.
+    earlier = now.actions[:-1] if now.is_question and not now.changed else now.actions[-2:-1]
+    if any(turn.arguments == now.actions[-1].arguments for turn in earlier):
         names.add(now.actions[-1].action)
     missed = [turn.arguments for turn in now.actions if turn.action == "rename" and not now.ended(turn, "ok")]
     is_a_slip = len(missed) == 1 and missed[0].get("old") == missed[0].get("new")  # both are often the file's path
@@ -105,6 +107,8 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
 
 def editable(agent: Agent, now: Progress) -> list[str]:
     """Where long files are shown in parts, only files that the model has seen or heard of: it guesses badly by name."""
+    if now.only_tests_may_change:
+        return list(filter(now.may_change, now.files))
     if not briefing.has_parts(agent) or now.may_change_tests:
         return now.files
     shown = f"{agent.conversation.notes}{agent.conversation.survey}"

@@ -13,6 +13,7 @@ from llm import Agent
 from support.conversation.context import survey
 from support.conversation.state import Turn
 from support.text import clip, names
+from support.workspace import syntax
 from support.workspace.undo import diffs
 
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
@@ -132,6 +133,24 @@ class Progress:
         broke_them = self.failures_after_edits > 0 and not self.failed_from_the_start
         return testing.are_asked_for(self.request) or (broke_them and not testing.must_stay(self.request))
 
+    @cached_property
+    def only_tests_may_change(self) -> bool:
+        """Asked for a test, a model changes the code instead, or bends it to fit a test that is wrong."""
+        has_tests = any(survey.TEST_FILE.search(name) and syntax.is_source(name) for name in self.files)
+        has_inline_tests = any(name.endswith(".rs") for name in self.files)
+        return has_tests and not has_inline_tests and testing.are_all_that_is_asked_for(self.request)
+
+    def may_change(self, path: str) -> bool:
+        return self.may_change_tests if survey.TEST_FILE.search(path) else not self.only_tests_may_change
+
+    @property
+    def test_is_due(self) -> bool:
+        return testing.are_to_be_written(self.request) and not self._has_changed_tests
+
+    @property
+    def _has_changed_tests(self) -> bool:
+        return any(map(survey.TEST_FILE.search, self.changed))
+
     @property
     def is_retrying(self) -> bool:
         """The likeliest reply has been tried and has failed, so the next should be another."""
@@ -199,6 +218,8 @@ class Progress:
         if self.is_question or not self.changed:
             return ""
         words = f"Changed so far: {names(self.changed)}."
+        if self.tests_fail and self._has_changed_tests and testing.are_to_be_written(self.request):
+            return f"{words} The tests fail. If your new test expects what the task does not ask for, correct the test."
         if self.tests_fail:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
         if self.runner_is_missing:

@@ -46,7 +46,7 @@ SUGGESTING = re.compile(r"(?i)\b(?:(?<!how )(?<!where )(?:can|could|shall) (?:we
 REQUESTING = re.compile(r"(?i)\b(?:can|could|would|will) (?:you|u)\b|^please\b")
 REMARK = re.compile(
     rf"(?i){OPENER}(?!if\b|when\b)(?:(?:I|we|it|this|that|there|these|read|look|(?:have|take) a look|quick|question"
-    rf"|hi|hey|hello|thanks|sorry|curious)\b|{wishes.NO_VERB})"
+    rf"|hi|hey|hello|thanks|sorry|curious)\b|{wishes.NO_VERB}|\S+ (?:is|are|has|was|does)(?:n'?t)? )"
 )
 HANDS_OFF = re.compile(
     rf"(?i)\b(?:{DO_NOT} (?:chang|edit|modify|touch|fix|writ)\w* (?:anything|any (?:files?|code)|the code)"
@@ -68,7 +68,7 @@ def is_question(task: str) -> bool:
     clauses = wishes.clauses(task)
     asking = list(filter(_asks, clauses))
     others = [clause for clause in clauses if clause not in asking]
-    if asking and all(map(_is_remark, others)):
+    if asking and all(map(is_remark, others)):
         return True
     return task.endswith("?") and not REQUESTING.search(task) and not ORDER.search(task)
 
@@ -94,5 +94,6 @@ def _asks(clause: str) -> bool:
     return bool(HANDS_OFF.match(clause))
 
 
-def _is_remark(clause: str) -> bool:
+def is_remark(clause: str) -> bool:
+    """Whether it only describes something."""
     return bool(REMARK.match(clause)) and not (wishes.WISH.search(clause) or GOING_ON.search(clause))
