@@ -349,13 +349,14 @@ def test_a_rename_that_is_asked_for_twice_says_that_the_new_name_is_there(agent)
     assert "The name price_sum is in use already." in run.observation(1)
 
 
-def test_a_rename_to_the_same_name_gets_one_more_try(agent):
+def test_a_rename_to_the_same_name_gets_one_more_try_with_the_tasks_names(agent):
     agent.put("cart.py", CART)
     slip = act("rename", old="cart.py", new="cart.py")
     script = [slip, act("rename", old="total", new="price_sum"), DONE]
-    run = agent.run(*script, task="Rename total.", args=[*SMALL, "--no-verify"])
-    assert "are the same" in run.observation(0) and "rename" in offered(run.requests[1])
+    run = agent.run(*script, task="Rename `total` in cart.py to price_sum.", args=[*SMALL, "--no-verify"])
+    first, second = (offered(request)["rename"]["new"].get("enum") for request in run.requests[:2])
+    assert "are the same" in run.observation(0) and (first, second) == (None, ["total", "price_sum"])
     assert agent.get("cart.py").decode() == CART.replace("total", "price_sum")
     script = [slip, act("rename", old="count", new="count"), DONE]
-    run = agent.run(*script, task="Rename count.", args=[*SMALL, "--no-verify"])
+    run = agent.run(*script, task="Rename `count` to `size`.", args=[*SMALL, "--no-verify"])
     assert "rename" not in offered(run.requests[2])

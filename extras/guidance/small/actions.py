@@ -115,7 +115,7 @@ def _changed_lines(diff: str) -> str:
 def rename(work: Workdir, old: str, new: str) -> str:
     """Rename a function, class, variable or file, with every use of it in all files."""
     if old == new:
-        raise Failure("`old` and `new` are the same. Use rename again, with the name as it is and the new name.")
+        raise Failure("`old` and `new` are the same. Give the name as it is, and the new name.")
     moved = ""
     if work.path(old).is_file():
         moved = _move(work, old, new)

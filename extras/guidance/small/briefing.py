@@ -113,8 +113,8 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
 
 
-def _terms(task: str) -> list[str]:
-    """As they were typed, since a file may have curly quotes too."""
+def terms_of(task: str) -> list[str]:
+    """Its names and quoted texts, as they were typed, since a file may have curly quotes too."""
     terms = [task[slice(*found.span())][1:-1] if found[1] else found[0] for found in TERM.finditer(wording.plain(task))]
     return [term for term in terms if len(term) > 1]
 
@@ -126,7 +126,7 @@ def whereabouts(agent: Agent, task: str) -> str:
     files = texts(agent, [name for name in survey.ranked(work, sources, task) if not name.endswith(".md")][:20])
     definitions = {name: syntax.definitions(name, text) for name, text in files.items()}
     defined = {each.name.rpartition(".")[2] for found in definitions.values() for each in found}
-    terms = _terms(task)
+    terms = terms_of(task)
     terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
     # A file's name would find only the lines that import it, and those draw the model to the wrong file.
     terms = [term for term in terms if not any(f"/{name}".endswith(f"/{term}") for name in sources)]

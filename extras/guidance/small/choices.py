@@ -9,6 +9,7 @@ from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
+from support.conversation.state import Turn
 from support.model.schema import Schema, choice, record
 from tools import TOOLS
 
@@ -37,6 +38,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         one_change = record({"path": path, "change": CHANGE}, ["path", "change"])
         changes = {"type": "array", "items": one_change, "minItems": 1, "maxItems": MOST_CHANGES}
         own = {"edit": {"changes": changes}, "create": {"change": CHANGE}, "read": {"path": path}}
+        if _names_to_retry_with(now):
+            own["rename"] = dict.fromkeys(("old", "new"), choice(_names_to_retry_with(now)))
         variant = tool.variant(True, **own.get(name, {}))
         variant["properties"]["thought"] = THOUGHT
         if name in TOOLS:  # a skill's or a user's tool may need its optional arguments
@@ -98,11 +101,23 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     earlier = now.actions[:-1] if now.is_question and not now.changed else now.actions[-2:-1]
     if any(turn.arguments == now.actions[-1].arguments for turn in earlier):
         names.add(now.actions[-1].action)
-    missed = [turn.arguments for turn in now.actions if turn.action == "rename" and not now.ended(turn, "ok")]
-    is_a_slip = len(missed) == 1 and missed[0].get("old") == missed[0].get("new")  # both are often the file's path
-    if missed and not is_a_slip:
+    if _missed_renames(now) and not _names_to_retry_with(now):
         names.add("rename")
     return names
+
+
+def _missed_renames(now: Progress) -> list[Turn]:
+    return [turn for turn in now.actions if turn.action == "rename" and not now.ended(turn, "ok")]
+
+
+def _names_to_retry_with(now: Progress) -> list[str]:
+    """A model may give a file's path as both the old name and the new one. Left free, it then does so again."""
+    missed = _missed_renames(now)
+    if len(missed) != 1 or missed[0].arguments.get("old") != missed[0].arguments.get("new"):
+        return []
+    terms = briefing.terms_of(now.request[:2000])
+    names = [term for term in dict.fromkeys(terms) if term.isidentifier()]
+    return names if len(names) > 1 else []
 
 
 def editable(agent: Agent, now: Progress) -> list[str]:
