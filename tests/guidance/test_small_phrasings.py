@@ -5,7 +5,6 @@ from guidance.test_small import CART, EDIT, MENDED, RUN_TESTS, SMALL, TEST, code
 from harness import DONE, act, text_of
 
 from extras.guidance.small import questions, testing
-from extras.guidance.small.editing import soundness
 
 ONLY_ASKING = [
     "Explain how total works.",
@@ -180,22 +179,6 @@ def test_a_forgotten_test_is_asked_for_and_a_wrong_one_is_suspected(agent):
     run = agent.run(*script, task="Mend total, with a test.", trust=3, args=SMALL)
     assert text_of(run.requests[4]).endswith("no test file has changed.")
     assert text_of(run.requests[7]).endswith("correct the test.") and agent.get("test_cart.py").decode() == right
-
-
-@pytest.mark.parametrize(
-    ("ending", "is_sound"),
-    [
-        ("        assert 'int' in str(error)\n", False),
-        ("        pass\n", False),
-        ("        assert error\n    else:\n        raise AssertionError\n", True),
-        ("        raise AssertionError from error\n", True),
-        ("        pass\n    assert total([]) == 0\n", True),
-    ],
-)
-def test_a_new_test_must_be_able_to_miss_its_exception(ending, is_sound):
-    test = f"{TEST}\n\ndef test_raises():\n    try:\n        total(None)\n    except TypeError as error:\n{ending}"
-    assert ("if nothing were raised" in soundness.complaint("test_cart.py", TEST, test, "Add a test.")) != is_sound
-    assert not soundness.complaint("test_cart.py", test, f"{test}\n\nLIMIT = 1\n", "Add a limit.")
 
 
 def test_a_question_does_not_go_round_the_same_commands(agent):

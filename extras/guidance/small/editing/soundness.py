@@ -3,16 +3,13 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable
 
 from extras.guidance.small.editing import changelogs, docstrings, layout, unbound, wording
-from support.conversation.context import survey
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
 
 UNCHANGED = "it is the same as before."
-CHECK = re.compile(r"\b(?:assert|fail\(|raise)")
 REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|extract|split|rid\b)")
 
 
@@ -42,12 +39,9 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
-    twice = _new_in(path, before, after, _doubles)
+    twice = _newly_doubled(path, before, after)
     if twice:
         return f"it defines {names(twice)} twice. Give only the new version."
-    lenient = _new_in(path, before, after, _lenient_tests) if survey.TEST_FILE.search(path) else []
-    if lenient:
-        return f"{names(lenient)} would also pass if nothing were raised. Make it fail then, and use no try."
     if changelogs.misplaced(path, before, after, request):
         return "the new version must come first, and the older ones must stay as they are."
     if _is_mostly_lost(before, after, request):
@@ -58,31 +52,18 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     return ""
 
 
-def _new_in(path: str, before: str, after: str, find: Callable[[str], Counter[str]]) -> list[str]:
+def _newly_doubled(path: str, before: str, after: str) -> list[str]:
+    """Python would take the last of two definitions without a word."""
     if not path.endswith(syntax.PYTHON) or max(len(before), len(after)) > syntax.LARGEST:
         return []
     try:
-        return sorted(find(after) - find(before))
+        return sorted(_doubles(after) - _doubles(before))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
 
 
-def _lenient_tests(source: str) -> Counter[str]:
-    """The tests whose only checks are in an `except` clause."""
-    found: Counter[str] = Counter()
-    for test in ast.walk(syntax.tree(source)):
-        if isinstance(test, ast.FunctionDef) and test.name.startswith("test"):
-            handlers = [node for node in ast.walk(test) if isinstance(node, ast.ExceptHandler)]
-            handling = "".join(map(ast.unparse, handlers))
-            says_must_not_raise = re.search(r"\b(?:fail|raise|assert False)\b", handling)
-            checks, within = (len(CHECK.findall(text)) for text in (ast.unparse(test), handling))
-            if handlers and checks == within and not says_must_not_raise:
-                found[test.name] += 1
-    return found
-
-
 def _doubles(source: str) -> Counter[str]:
-    """Python takes the last of two without a word. With a decorator, a second may be meant, as for a setter."""
+    """With a decorator, a second one may be meant: a setter, or an overload."""
     found: Counter[str] = Counter()
     for node in ast.walk(syntax.tree(source)):
         if isinstance(node, ast.Module | ast.ClassDef):
