@@ -16,7 +16,7 @@ INTERROGATIVE = (
 )
 TELLING = (
     r"explain|describe|summari[sz]e|review|list (?:the|all|every|each|which|what)"
-    r"|(?:tell|remind|walk|talk) me|let me know|help me understand|find out"
+    r"|(?:tell|remind|walk|talk) me|let me know(?! when| once)|help me understand|find out"
     r"|show me|give me an? (?:\w+ )?(?:overview|summary|rundown|tour|list|explanation)|point me"
     r"|(?:check|see) (?:if|whether)|(?:find|figure out) (?:where|which|what|why|how|all|every)"
     r"|I(?:'d| would)? (?:like|want|need) to (?:know|understand)|(?:I(?:'m| am| was)? )?(?:wonder(?:ing)?|curious)"
@@ -30,7 +30,7 @@ RUNNING = re.compile(
 # Words that begin like a question and go on to ask for a change: "list it in the README", "find all x and mend them".
 FOR_A_FILE = re.compile(
     rf"(?i){OPENER}(?:explain|describe|summari[sz]e|list)\b(?! (?:to )?me\b).* (?:in|to|under) (?:\S+ ){{0,2}}"
-    r"\S*(?:readme|changelog|doc|comment|\.md|\.rst|\.txt|output|report|table|page|order)"
+    r"\S*(?:readme|changelog|doc|comment|\.md|\.rst|\.txt|output|report|table|page|order|help|message|command)"
 )
 GOING_ON = re.compile(
     rf"(?i)(?:,| and| then| -+|—) ?(?:please )?(?:{wishes.COMMON_VERB}\b(?! me\b)|(?!{AUXILIARY} )\w+ (?:it|them)\W*$)"

@@ -12,7 +12,8 @@ FAILURE = re.compile(r"(?i)\b(?:fail|pass(?:es|ed|ing)?\b|brok|break|red\b)")
 # "Add two more unit tests", but not "add the method that the tests need".
 SOME = r"(?:(?!(?:so|that|which|until|to|for|if|because|since|make|run|and|but|not|with|plus)\b)[\w'-]+ ){0,4}"
 TO_WRITE = (
-    r"(?:add|writ|creat|includ|extend|updat|adjust|rewrit)\w*|(?:needs?|want|like)(?! (?:the|all|my|our|th[eo]se)\b)"
+    r"(?:add|writ|creat|includ|extend|updat|adjust|rewrit)(?:e|ing)?"
+    r"|(?:needs?|want|like)(?! (?:the|all|my|our|th[eo]se)\b)"
     r"|(?:with|and|plus)(?= an? | tests| unit)"
 )
 NOW_FAILING = r"\w* (?:(?:is|are|now|started|keeps?) )*(?:fail|brok|break|red\b)"
@@ -38,7 +39,7 @@ SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}")
 JUST_A_TEST = re.compile(
     rf"(?i){questions.OPENER}(?:(?:(?:I|we)(?:'d)? )?(?:add|write|create|need|want|like) {SOME}{A_TEST}|cover )"
 )
-ALONG_WITH = re.compile(r"(?i)\b(?:and|then|plus) (?:fix|implement|refactor|the fix|make)\b")
+ALONG_WITH = re.compile(r"(?i)\b(?:(?:fix|implement|refactor)(?:ing)?|(?:and|then|so) (?:make|write))\b")
 
 
 def are_failing(task: str) -> bool:
