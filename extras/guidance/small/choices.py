@@ -38,8 +38,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         one_change = record({"path": path, "change": CHANGE}, ["path", "change"])
         changes = {"type": "array", "items": one_change, "minItems": 1, "maxItems": MOST_CHANGES}
         own = {"edit": {"changes": changes}, "create": {"change": CHANGE}, "read": {"path": path}}
-        if _names_to_retry_with(now):
-            own["rename"] = dict.fromkeys(("old", "new"), choice(_names_to_retry_with(now)))
+        if name == "rename" and (names := _names_to_retry_with(now)):
+            own["rename"] = {"old": choice(names), "new": choice(names)}
         variant = tool.variant(True, **own.get(name, {}))
         variant["properties"]["thought"] = THOUGHT
         if name in TOOLS:  # a skill's or a user's tool may need its optional arguments

@@ -127,18 +127,20 @@ class Progress:
     def failures_after_edits(self) -> int:
         return sum(check["edited"] and not check["passed"] for check in self.task.checks)
 
-    @property
+    @cached_property
     def may_change_tests(self) -> bool:
         """Not where that would only hide a fault."""
         broke_them = self.failures_after_edits > 0 and not self.failed_from_the_start
-        return testing.are_asked_for(self.request) or (broke_them and not testing.must_stay(self.request))
+        return testing.are_asked_for(self.request) or (broke_them and not testing.are_spared(self.request))
 
     @cached_property
     def only_tests_may_change(self) -> bool:
         """Asked for a test, a model changes the code instead, or bends it to fit a test that is wrong."""
+        if not testing.are_all_that_is_asked_for(self.request):
+            return False
         has_tests = any(survey.TEST_FILE.search(name) and syntax.is_source(name) for name in self.files)
         has_inline_tests = any(name.endswith(".rs") for name in self.files)
-        return has_tests and not has_inline_tests and testing.are_all_that_is_asked_for(self.request)
+        return has_tests and not has_inline_tests
 
     def may_change(self, path: str) -> bool:
         return self.may_change_tests if survey.TEST_FILE.search(path) else not self.only_tests_may_change

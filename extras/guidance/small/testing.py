@@ -48,8 +48,8 @@ def are_failing(task: str) -> bool:
     return bool(MENTION.search(rest) and FAILURE.search(rest))
 
 
-def must_stay(task: str) -> bool:
-    return bool(SPARING.search(plain(task[:MOST_CHARS]))) and not are_asked_for(task)
+def are_spared(task: str) -> bool:
+    return bool(SPARING.search(plain(task[:MOST_CHARS])))
 
 
 def are_asked_for(task: str) -> bool:
