@@ -123,7 +123,8 @@ def test_a_task_to_run_something_is_not_answered_by_a_guess(agent):
 def test_a_test_of_a_failure_can_be_added(agent):
     agent.put("cart.py", MENDED)
     agent.put("test_cart.py", TEST)
-    longer = f"import pytest\n{TEST}\n\ndef test_none():\n    pytest.raises(TypeError, total, None)\n"
+    test = "\n\ndef test_none():\n    pytest.raises(TypeError, total, None)\n"
+    longer = TEST.replace("total\n", "total\nimport pytest\n", 1) + test
     script = [edit("test_cart.py", change="Add test_none."), code(longer), RUN_TESTS, DONE]
     run = agent.run(*script, task="Add a test that total fails on None.", trust=3, args=SMALL)
     assert "edit" in offered(run.requests[0]) and agent.get("test_cart.py").decode() == longer
@@ -147,6 +148,15 @@ def test_tests_that_a_change_broke_stay_if_the_task_says_so(agent, proviso, may_
         ("We need two more unit tests that total rounds. Then run the tests.", True, True),
         ("total is only tested on one price. Cover several too.", True, True),
         ("Write tests for cart.py. Don't change the code.", True, True),
+        ("Test that total rounds.", True, True),
+        ("Cart.total rounds down. Please cover that in tests/test_cart.py.", True, True),
+        ("An empty cart should total 0, but nothing checks it, so add a test.", True, True),
+        ("`total` has no test. Add one: [1, 2] should give 3.", True, True),
+        ("Add a test for total. It should expect 3. Put it in test_cart.py.", True, True),
+        ("Handle None in total. Add a test.", True, False),
+        ("total has no test. Add one, and round the result.", False, False),
+        ("Add a test for total. Also, count should ignore None.", True, False),
+        ("There is no test mode. Add one.", False, False),
         ("Add clear with a test.", True, False),
         ("Add a test for total, and make it round.", True, False),
         ("Write a test for the crash and fix", True, False),

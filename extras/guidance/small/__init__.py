@@ -28,7 +28,11 @@ class Small(Verifying):
 
     def begin(self, agent: Agent, task: str) -> None:
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
-        survey = briefing.survey_with_files(agent, task, Progress(agent).speaks_of_failing_tests)
+        now = Progress(agent)
+        if now.only_adds_tests:
+            survey = briefing.survey_for_a_test(agent, task)
+        else:
+            survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
         lines = briefing.whereabouts(agent, agent.conversation.task.text)
@@ -70,7 +74,7 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if now.is_question:
+        if now.is_question or now.failing_tests:
             return []
         forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
@@ -83,10 +87,10 @@ class Small(Verifying):
 
     def judge(self, agent: Agent, claim: Result) -> Result:
         """Words are weak evidence, so a part that seems left out is named, and does not change the exit status."""
-        result = super().judge(agent, claim)
-        left = Progress(agent).wishes_left if self.applies(agent) else []
+        result, now = super().judge(agent, claim), Progress(agent)
+        left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
-        return replace(result, message="\n\n".join([result.message, *warnings]))
+        return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))
 
     def miss(self, agent: Agent) -> str:
         now = Progress(agent)
@@ -94,6 +98,19 @@ class Small(Verifying):
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
         return super().miss(agent)
+
+
+def _on_new_tests(now: Progress) -> str:
+    """A test that failed may have found a bug, so the user hears of it even if another has taken its place."""
+    if not now.added_tests:
+        return ""
+    if now.failing_tests:
+        return "The new test fails. It was kept, since the fault may be in the code."
+    failures = [check["output"] for check in now.task.checks if check["edited"] and not check["passed"]]
+    if now.repairs and failures:
+        report = clip(progress.gist(failures[0]), 600)
+        return f"The first version of the test failed and was replaced. If it was right, the code has a bug:\n{report}"
+    return "The failure does not name the new test, so it may have another cause." if now.tests_fail else ""
 
 
 def _shortened(agent: Agent, result: str) -> str:

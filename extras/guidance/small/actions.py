@@ -1,6 +1,7 @@
 """The actions with which a small model changes files. All of them go through the one write path."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -9,6 +10,7 @@ import tools
 from extras.guidance.small import diagnosis, looking, rewriting
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
+from extras.guidance.small.new_tests import asking
 from extras.guidance.small.progress import Progress, gist
 from extras.guidance.verifying import PROSE
 from llm import Agent, run_check
@@ -60,7 +62,7 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
     wanted: dict[tuple[str, int], str] = {}
     for each in changes:
         if now.may_change(each.path):
-            place = (each.path, _first_line(agent, each))
+            place = (each.path, 0 if now.only_adds_tests else _first_line(agent, each))
             if each.change not in wanted.get(place, ""):
                 wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
     if not wanted and now.only_tests_may_change:
@@ -87,18 +89,32 @@ def _first_line(agent: Agent, wanted: Change) -> int:
 
 def _fix(agent: Agent) -> Observation:
     """A repair that made no test pass is taken back first: a small model does better afresh than on top of a miss."""
-    if Progress(agent).repairs_were_useless:
+    now = Progress(agent)
+    if now.failing_tests:
+        path = next(iter(now.failing_tests))
+        return _write(agent, path, lambda _: asking.replaced(now, path)).adding(gist(run_check(agent)))
+    if now.repairs_were_useless:
         restore.take_back(agent.work.snapshots)
     path, account = diagnosis.diagnose(agent, Progress(agent))
     return _rewrite(agent, path, account, with_evidence=False).adding(gist(run_check(agent)))
 
 
 def _rewrite(agent: Agent, path: str, change: str, with_evidence: bool = True) -> Observation:
+    def new_text(text: str) -> str:
+        now = Progress(agent)
+        if asking.applies(now, path, text):
+            return asking.added(now, path, text, change)
+        return rewriting.new_text(agent, path, text, change, with_evidence)
+
+    return _write(agent, path, new_text)
+
+
+def _write(agent: Agent, path: str, new_text: Callable[[str], str]) -> Observation:
     texts = []
 
     def rewritten(text: str) -> str:
         before = textfile.TextFile(text).plain
-        texts.extend([before, rewriting.new_text(agent, path, before, change, with_evidence)])
+        texts.extend([before, new_text(before)])
         return patching.rewrite(text, texts[1])
 
     work = agent.work

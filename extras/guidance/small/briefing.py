@@ -92,7 +92,7 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
         if pieces:
             wanted = excerpts.worth_showing(closest, pieces, task)
         elif tests_fail:
-            closest = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+            closest = closest_code(agent, task)
             wanted = list(closest)
     quoted = [_quoted(name, part) for name, part in pieces]
     room -= sum(map(len, quoted))
@@ -111,6 +111,29 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
     parts = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
     return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
+
+
+def closest_code(agent: Agent, task: str) -> dict[str, str]:
+    ranked = survey.ranked(agent.work, agent.work.tree.walk(survey.MOST_FILES), task)
+    return texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+
+
+def survey_for_a_test(agent: Agent, task: str) -> str:
+    """The survey and the code to be tested. Shown other tests, a model copies one."""
+    work, window = agent.work, agent.provider.window
+    room = min(MOST_CHARS, window * 3 // 4) // 2
+    closest, quoted = closest_code(agent, task), []
+    if sum(map(len, closest.values())) > room:
+        quoted = [_quoted(name, part) for name, part in excerpts.chosen(closest, task, room, may_guess=True)]
+        closest = {name: text for name, text in closest.items() if excerpts.defines_a_word(name, text, task)}
+    room -= sum(map(len, quoted))
+    shown = {}
+    for name, text in closest.items():
+        if text.strip() and len(text) <= room:
+            shown[name] = block(name, text)
+            room -= len(text)
+    described = survey.describe(work, task, window // 4, with_outline=False)
+    return "\n\n".join([described, *(shown[name] for name in sorted(shown)), *quoted])
 
 
 def terms_of(task: str) -> list[str]:

@@ -28,6 +28,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
         return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
+    if now.added_tests and now.task.checks and not now.task.edited_since_check and not now.wishes_left:
+        return [offered["final"].variant(thought=False)]  # or it adds tests, or takes on those that failed before
     paths = {"edit": editable(agent, now), "read": unread(agent, now)}
     left_out = withheld(now, paths["read"]) | {"fix"}
     variants = []
@@ -54,8 +56,12 @@ def _required_only(variant: Schema, also: str = "") -> Schema:
 
 
 def is_repairing(now: Progress) -> bool:
-    """Whether the tests failed from the start and still do, so that `fix` is all there is to choose."""
-    if "fix" not in now.agent.offered() or now.is_question or not (now.failed_from_the_start and now.tests_fail):
+    """Whether `fix` is all there is to choose: the tests failed from the start and still do, or a new one fails."""
+    if "fix" not in now.agent.offered() or now.is_question:
+        return False
+    if now.failing_tests:
+        return not any(turn.action == "fix" and not now.ended(turn, "ok") for turn in now.actions)
+    if not (now.failed_from_the_start and now.tests_fail):
         return False
     return not (now.may_try_an_edit or MISSING_MODULE.search(now.failure()) or _last_was_refused(now))
 
@@ -88,6 +94,8 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     is_about_a_function = wording.ABOUT_A_FUNCTION.search(now.request) and not NEW_FILE.search(now.request)
     if is_about_a_function and not now.actions and briefing.has_parts(now.agent):
         names.add("create")  # or a new function gets a file of its own, where nothing imports it
+    if now.only_adds_tests and not now.actions and "edit" in now.agent.offered():
+        names |= now.agent.offered().keys() - {"edit"}  # the request for the test has all that it needs
     if not unread_files and not now.changed:
         names.add("grep")
     may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)

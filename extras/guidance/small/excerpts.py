@@ -29,16 +29,19 @@ def chosen(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list
 
 def worth_showing(texts: dict[str, str], shown: list[tuple[str, Part]], task: str) -> list[str]:
     """Beside the parts: files that are closer to the task, that it names, or that define a name in it."""
-    spoken = set(re.findall(r"\w{4,}", task))
     first = min(list(texts).index(name) for name, _ in shown)
     wanted = []
     for index, (name, text) in enumerate(texts.items()):
-        defined = {each.name.rpartition(".")[2] for each in syntax.definitions(name, text)}
         is_closer = index < first and (is_code(name) or len(text) <= MOST_OTHER_CHARS)
-        is_close = (is_closer or defined & spoken) and not survey.TEST_FILE.search(name)
+        is_close = (is_closer or defines_a_word(name, text, task)) and not survey.TEST_FILE.search(name)
         if (is_close or is_named(name, task)) and name not in dict(shown):
             wanted.append(name)
     return wanted
+
+
+def defines_a_word(name: str, text: str, task: str) -> bool:
+    spoken = set(re.findall(r"\w{4,}", task))
+    return any(each.name.rpartition(".")[2] in spoken for each in syntax.definitions(name, text))
 
 
 def is_code(name: str) -> bool:

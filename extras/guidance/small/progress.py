@@ -8,6 +8,7 @@ from extras.guidance.small import questions, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
+from extras.guidance.small.new_tests import cases
 from extras.guidance.verifying import FAILED_TEST, PROSE, lacks_runner
 from llm import Agent
 from support.conversation.context import survey
@@ -142,6 +143,27 @@ class Progress:
         has_inline_tests = any(name.endswith(".rs") for name in self.files)
         return has_tests and not has_inline_tests
 
+    @cached_property
+    def only_adds_tests(self) -> bool:
+        """Whether they are to go into a file that exists, in a language whose tests Tether can find."""
+        if not self.only_tests_may_change or testing.need_a_new_place(self.request, self.files):
+            return False
+        return any(survey.TEST_FILE.search(name) and name.endswith(cases.SUFFIXES) for name in self.files)
+
+    @cached_property
+    def added_tests(self) -> dict[str, list[parts.Part]]:
+        """By file, in a task that asks for nothing else."""
+        present = texts(self.agent, self.changed[:MOST_COMPARED]) if self.only_adds_tests else {}
+        added = {path: cases.new_ones(path, self.original(path) or "", text) for path, text in present.items()}
+        return {path: tests for path, tests in added.items() if tests}
+
+    @cached_property
+    def failing_tests(self) -> dict[str, list[parts.Part]]:
+        """Those of the added tests that the failure names, or all of a file that cannot be loaded."""
+        output = self.test_output() if self.tests_fail else ""
+        failing = {path: cases.failing(path, tests, output) for path, tests in self.added_tests.items()}
+        return {path: tests for path, tests in failing.items() if tests}
+
     def may_change(self, path: str) -> bool:
         return self.may_change_tests if survey.TEST_FILE.search(path) else not self.only_tests_may_change
 
@@ -196,17 +218,17 @@ class Progress:
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""
-        return f"The tests fail:\n{gist(self._test_output())}" if self.task.checks else ""
+        return f"The tests fail:\n{gist(self.test_output())}" if self.task.checks else ""
 
     def one_failure(self) -> str:
         """The report on a single test, and for each repair another. Given several, a model mixes them up."""
-        reports = REPORT.split(self._test_output())[1:] if self.task.checks else []
+        reports = REPORT.split(self.test_output())[1:] if self.task.checks else []
         if not reports:
             return self.failure()
         earlier = (self.task.attempt - 1) * REPAIRS_AN_ATTEMPT + self.repairs - 1
         return f"This test fails:\n{gist(reports[earlier % len(reports)])}"
 
-    def _test_output(self) -> str:
+    def test_output(self) -> str:
         return str(self.task.checks[-1 if self.changed else 0]["output"])
 
     def result_of(self, action: Turn) -> Turn | None:

@@ -1,10 +1,12 @@
 """What a task says about the tests: that they fail, that they are to be written, or that they must stay."""
 
 import re
+from pathlib import PurePosixPath
 
 from extras.guidance.small import questions, wishes
 from extras.guidance.small.editing.wording import DO_NOT, plain
 from extras.guidance.small.wishes import MOST_CHARS
+from support.conversation.context.survey import TEST_FILE
 
 TEST = r"(?:(?<![a-z])(?:py|unit|doc)?test|(?-i:(?<=[a-z])Test))"  # not "latest"
 MENTION = re.compile(rf"(?i){TEST}")
@@ -37,8 +39,22 @@ A_TEST = (
 )
 SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}")
 JUST_A_TEST = re.compile(
-    rf"(?i){questions.OPENER}(?:(?:(?:I|we)(?:'d)? )?(?:add|write|create|need|want|like) {SOME}{A_TEST}|cover )"
+    rf"(?i){questions.OPENER}(?:(?:(?:I|we)(?:'d)? )?(?:add|write|create|need|want|like) {SOME}{A_TEST}"
+    r"|cover |test (?:that|what|how) )"
 )
+SPELLING_OUT = re.compile(r"(?i)(?:it|they|the tests?) ")
+PLACING = re.compile(r"(?i)(?:put|name|call) (?:it|them) (?:\w+ ){0,2}\S+$")
+OF_CODE = re.compile(r"^(?:xxx|[\[{]|\w+[._(=]\S|[a-z]+[A-Z])\S*")  # a name as the subject of a sentence
+# Then the code is right as it is, and a "should" describes it.
+LACKING = re.compile(
+    rf"(?i)\b(?:(?:no|not|never|only|\w+n't|lacks?|missing) {SOME}(?:{A_TEST}|tested|cover)"
+    r"|nothing (?:checks|tests|covers)|untested)"
+)
+ADDING_ONE = re.compile(rf"(?i){questions.OPENER}(?:add|write) (?:one|some|a case)\b")
+SEVERAL = re.compile(
+    rf"(?i)\b(?:add|write|create|need|want|like) {SOME}(?:tests|cases|specs)\b(?!/)|\band (?:an?|one|another) {TEST}"
+)
+NEW_FILE = re.compile(r"(?i)\b(?:new|own|separate) (?:tests? )?(?:file|module|class)\b")
 ALONG_WITH = re.compile(r"(?i)\b(?:(?:fix|implement|refactor)(?:ing)?|(?:and|then|so) (?:make|write))\b")
 
 
@@ -65,10 +81,34 @@ def are_to_be_written(task: str) -> bool:
     return bool(SURELY_WRITING.search(SPARING.sub("", plain(task[:MOST_CHARS])))) or are_all_that_is_asked_for(task)
 
 
+def need_a_new_place(task: str, files: list[str]) -> bool:
+    named = filter(TEST_FILE.search, re.findall(r"[\w./-]+\.\w+", task[:MOST_CHARS]))
+    known = {PurePosixPath(name).name for name in files}
+    return bool(NEW_FILE.search(task[:MOST_CHARS])) or any(PurePosixPath(name).name not in known for name in named)
+
+
+def are_several(task: str) -> bool:
+    return bool(SEVERAL.search(task[:MOST_CHARS])) or len(SURELY_WRITING.findall(task[:MOST_CHARS])) > 1
+
+
 def are_all_that_is_asked_for(task: str) -> bool:
     if len(task) > MOST_CHARS or not MENTION.search(task) or ALONG_WITH.search(task) or are_failing(task):
         return False
-    clauses = wishes.clauses(plain(task))
-    others = [clause for clause in clauses if not JUST_A_TEST.match(clause)]
-    harmless = (questions.is_remark, questions.RUNNING.match, questions.HANDS_OFF.match)
-    return others != clauses and all(any(is_so(clause) for is_so in harmless) for clause in others)
+    task = plain(task)
+    lacks_one = bool(LACKING.search(SPARING.sub("", task)))
+    is_asked, earlier = False, ""
+    for clause in wishes.clauses(task.replace(", so ", "; so ")):
+        spells_it_out = is_asked and (earlier.endswith(":") or SPELLING_OUT.match(clause))
+        if JUST_A_TEST.match(clause) or (lacks_one and ADDING_ONE.match(clause)):
+            is_asked = True
+        elif not _is_harmless(re.sub(wishes.SHOULD, "does", clause) if lacks_one or spells_it_out else clause):
+            return False
+        earlier = clause
+    return is_asked
+
+
+def _is_harmless(clause: str) -> bool:
+    """Whether it asks for no change to the code."""
+    if questions.RUNNING.match(clause) or questions.HANDS_OFF.match(clause) or PLACING.match(clause):
+        return True
+    return questions.is_remark(OF_CODE.sub("it", clause))

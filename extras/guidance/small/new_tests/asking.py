@@ -1,0 +1,115 @@
+"""Ask a small model for a new test alone, and for another in its place if it fails."""
+
+import re
+
+import llm
+from extras.guidance.small import briefing, rewriting, testing
+from extras.guidance.small.editing import indentation, soundness, wording
+from extras.guidance.small.editing.soundness import Unusable
+from extras.guidance.small.editing.splitting import Part
+from extras.guidance.small.new_tests import cases, importing
+from extras.guidance.small.progress import Progress, gist
+from support.text import clip, names
+from support.workspace import syntax
+
+# Each gets tests right that the other gets wrong, so they take turns.
+WORDINGS = (
+    "Write {what} that checks just what the task says.{hint} Reply with only the new code, in one code block.",
+    "First say in one sentence which input would show this, and the result. Then write {what} in a code block.{hint}",
+)
+ERROR = re.compile(r"(?i:\b(?:rais|throw|exception))|[a-z]Error\b")
+VALUE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?\b|\b(?:True|False|None|null|\w+Error)\b")
+MOST_TOKENS = 300  # for one test. A longer reply is usually a list that never ends.
+HEAD_CHARS = 700
+FAILURE_CHARS = 500
+
+
+def applies(now: Progress, path: str, text: str) -> bool:
+    """Not to a change that mends a test, nor where the task names one, which may be meant to grow."""
+    tests = cases.found(path, text) if now.only_adds_tests else []
+    spoken = re.findall(r"(?<![/\w])test\w+\b(?!\.\w)", now.request)
+    is_named = any(cases.title(test) in spoken for test in tests)
+    return bool(tests) and not is_named and not (now.tests_fail and path in now.changed)
+
+
+def added(now: Progress, path: str, text: str, change: str) -> str:
+    """The file with the new test."""
+    task = now.wishes_left[0] if now.wishes_left else now.request
+    return _written(now, path, text, task, expects_error=bool(ERROR.search(f"{task} {change}")))
+
+
+def replaced(now: Progress, path: str) -> str:
+    """The file with other tests in the place of the new ones."""
+    tried = now.added_tests[path]
+    before, code = cases.without(tried, now.original(path) or ""), cases.code_of(tried)
+    return _written(now, path, before, now.request, bool(ERROR.search(f"{now.request} {code}")), code)
+
+
+def _written(now: Progress, path: str, before: str, task: str, expects_error: bool, failed: str = "") -> str:
+    agent, tests = now.agent, cases.found(path, before)
+    neighbour, sources = cases.closest(tests, task), briefing.closest_code(agent, task)
+    several = testing.are_several(task)
+    what = "a short test for each case" if several else "one new, short test"
+    hint = f" To expect an error, use {_expecting(path, before, neighbour)}." if expects_error else ""
+    context = [_surroundings(path, tests, neighbour), _lesson(now, failed), f"Task: {task}"]
+    limits = {"max_tokens": MOST_TOKENS * (4 if several else 1), "stop": ("\n```\n\n",)}
+    complaint = ""
+    for turn, temperature in enumerate((None, *rewriting.TEMPERATURES), now.repairs):
+        asked = "\n\n".join(filter(None, [*context, WORDINGS[turn % 2].format(what=what, hint=hint)]))
+        words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
+        sampling = {} if temperature is None else {"temperature": temperature}
+        messages = briefing.opening(agent, agent.work.mask.hide(words))
+        reply = llm.request(agent, agent.job, messages, None, **limits, **sampling)
+        code = indentation.restored(path, before, rewriting.code_in(reply, "", has_fences=False), "")
+        new = cases.in_reply(path, code, tests)
+        after = importing.completed(path, before, cases.inserted(path, neighbour, new), code, sources)
+        complaint = "it was too long." if reply.cut else _complaint(task, cases.code_of(new), failed, sources)
+        complaint = complaint or soundness.complaint(path, before, after, "")
+        if not complaint:
+            return after
+    raise Unusable(f"{path} was not changed, as the new test could not be used: {complaint}")
+
+
+def _complaint(task: str, code: str, failed: str, sources: dict[str, str]) -> str:
+    if not code:
+        return "it held no new test."
+    if code.split() == failed.split():
+        return "it is the test that failed."
+    defined = {each.name.rpartition(".")[2] for source in sources.items() for each in syntax.definitions(*source)}
+    subjects = [name for term in briefing.terms_of(task) for name in re.findall(r"\w+", term)[-1:] if name in defined]
+    if subjects and not any(re.search(rf"\b{name}\b", code) for name in subjects):
+        return f"it does not use {subjects[0]}."
+    # The test that failed may have found a bug, and one that expects the bug would pass.
+    dropped = sorted((_values(task) & _values(failed)) - _values(code))
+    return f"it must have the task's {names(dropped)}." if dropped else ""
+
+
+def _values(text: str) -> set[str]:
+    return {*VALUE.findall(text), *wording.quotations(text)}
+
+
+def _lesson(now: Progress, failed: str) -> str:
+    """The failure without the test's code, which the model would copy."""
+    if not failed:
+        return ""
+    code = set(map(str.strip, failed.splitlines()))
+    report = "\n".join(line for line in now.test_output().splitlines() if line.strip() not in code)
+    return f"An earlier test was wrong. Do not repeat its mistake:\n{clip(gist(report), FAILURE_CHARS)}"
+
+
+def _surroundings(path: str, tests: list[Part], neighbour: Part) -> str:
+    """The file's imports and constants, and the test that the new one will follow."""
+    lines = neighbour.lines
+    definitions = syntax.definitions(path, "".join(lines))
+    first = min([tests[0].start, *(each.first - 1 for each in definitions)])
+    head = clip("".join(lines[:first]).strip(), HEAD_CHARS)
+    owner = "".join(lines[each.line - 1] for each in definitions if each.name == neighbour.owner)
+    example = neighbour.text if len(neighbour.text) <= cases.EXAMPLE_CHARS else ""
+    return briefing.block(path, f"{head}\n\n{owner}{example}", "Some of the file")
+
+
+def _expecting(path: str, text: str, neighbour: Part) -> str:
+    """Left to itself, a model writes a `try` that also passes if nothing is raised."""
+    if not path.endswith(syntax.PYTHON):
+        return "`toThrow`" if "expect(" in text else "`assert.throws`"
+    return "`with self.assertRaises(...)`" if neighbour.owner and "unittest" in text else "`with pytest.raises(...)`"

@@ -1,0 +1,66 @@
+"""Import what a new test uses. A function that had no test is seldom imported, and a small model guesses its module."""
+
+import posixpath
+import re
+from pathlib import PurePosixPath
+
+from extras.guidance.small.editing import imports, unbound
+from support.workspace import syntax
+
+IMPORTING = re.compile(r"(?m)^\s*(from \S+ )?import ([\w., ]+)")
+EXPORTING = re.compile(r"(?m)^export (?:async )?(?:function\*?|class|const|let) ([\w$]+)")
+LAST_IMPORT = re.compile(r"""(?ms).*^(?:import .*?|\} )from ["'][^\n]*\n""")
+WITHOUT_SUFFIX = re.compile(r"""from ["']\.\.?/[^"'\n]*(?<!js)(?<!\.ts)["']""")
+
+
+def completed(path: str, before: str, after: str, reply: str, sources: dict[str, str]) -> str:
+    """Of two source files that have a name, the earlier counts."""
+    if not path.endswith(syntax.PYTHON):
+        return _with_exports(path, before, after, sources)
+    known = {"pytest": "import pytest\n"} | _given_in(reply) | _defined_in(sources)
+    needed = [known[name] for name in unbound.new_names(path, before, after) if name in known]
+    return imports.completed(path, before, imports.added(after, needed))
+
+
+def _given_in(reply: str) -> dict[str, str]:
+    return {
+        each.split()[-1].partition(".")[0]: f"{module}import {each}\n"
+        for module, listed in IMPORTING.findall(reply)
+        for each in filter(None, map(str.strip, listed.split(",")))
+    }
+
+
+def _defined_in(sources: dict[str, str]) -> dict[str, str]:
+    lines = {}
+    for name, text in reversed(sources.items()):
+        module = name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        if name.endswith(".py") and all(map(str.isidentifier, module.split("."))):
+            defined = [each.name for each in syntax.definitions(name, text)] + re.findall(r"(?m)^([A-Z_]+) = ", text)
+            lines |= {each: f"from {module} import {each}\n" for each in defined}
+    return lines
+
+
+def _with_exports(path: str, before: str, after: str, sources: dict[str, str]) -> str:
+    """Only in an ES module."""
+    head = LAST_IMPORT.match(after)
+    if not head:
+        return after
+    lines = {}
+    for name, text in reversed(sources.items()):
+        place = posixpath.relpath(f"/{name}", f"/{PurePosixPath(path).parent}")
+        place = place if place.startswith("../") else f"./{place}"
+        place = posixpath.splitext(place)[0] if WITHOUT_SUFFIX.search(before) else place
+        for each in EXPORTING.findall(text):
+            is_bound = re.search(rf"(?<![\w$]){re.escape(each)}\b", head[0]) or each in _declared(after)
+            if _uses(each, after) > _uses(each, before) and not is_bound:
+                lines[each] = f'import {{ {each} }} from "{place}";\n'
+    return "".join([head[0], *sorted(lines.values()), after[head.end() :]])
+
+
+def _declared(source: str) -> list[str]:
+    return re.findall(r"\b(?:function|class|const|let|var) ([\w$]+)", source)
+
+
+def _uses(name: str, source: str) -> int:
+    code = re.sub(r"""//.*|"[^"\n]*"|'[^'\n]*'""", "", source)
+    return len(re.findall(rf"(?<![\w$.]){re.escape(name)}(?![\w$:])", code))
