@@ -146,6 +146,24 @@ def test_an_import_that_fails_goes_with_its_test(agent):
     assert agent.get("test_cart.py").decode() == f"{TEST}\n\n{RIGHT}"
 
 
+def test_an_import_that_a_formatter_merged_with_an_old_one_stays():
+    merged = TEST.replace("import total", "import count, total")
+    assert importing.without_unused(f"import os\n{merged}", TEST) == merged
+
+
+def test_a_test_without_braces_ends_before_the_next():
+    text = 'test("a", () =>\n  check(1));\n\ntest("b", () => {\n  check(2);\n\n  check(3);\n});\n'
+    assert [(test.start, test.end) for test in cases.found("a.js", text)] == [(0, 2), (3, 8)]
+
+
+def test_the_model_may_go_on_after_the_coach_has_asked_for_more(agent):
+    longer = f"{TEST}\n\n{RIGHT}    assert total([0]) == 0\n"
+    more, enough = (act("verdict", approved=approved, feedback="Try 0 too.") for approved in (False, True))
+    script = [ADD, code(RIGHT), RUN_TESTS, DONE, more, ADD, code(longer), RUN_TESTS, DONE, enough]
+    run = run_in_shop(agent, *script, args=["--autonomous"])
+    assert "edit" in offered(run.requests[5]) and agent.get("test_cart.py").decode() == longer
+
+
 def test_a_test_that_finds_a_bug_is_not_bent_to_fit_it(agent):
     honest, bent = (f"def test_empty():\n    assert total([]) == {value}\n" for value in (0, -1))
     tests = TEST.replace("3", "2")

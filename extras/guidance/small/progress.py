@@ -146,7 +146,8 @@ class Progress:
     @cached_property
     def only_adds_tests(self) -> bool:
         """Whether they are to go into a file that exists, in a language whose tests Tether can find."""
-        if not self.only_tests_may_change or testing.need_a_new_place(self.request, self.files):
+        has_heard_more = sum(turn.kind == "instruction" for turn in self.turns) > self.task.attempt
+        if has_heard_more or not self.only_tests_may_change or testing.need_a_new_place(self.request, self.files):
             return False
         return any(survey.TEST_FILE.search(name) and name.endswith(cases.SUFFIXES) for name in self.files)
 

@@ -19,6 +19,7 @@ WORDINGS = (
 )
 ERROR = re.compile(r"(?i:\b(?:rais|throw|exception))|[a-z]Error\b")
 VALUE = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?\b|\b(?:True|False|None|null|\w+Error)\b")
+COMMENT = re.compile(r"(?m)^(?:#|//).*\n")
 MOST_TOKENS = 300  # for one test. A longer reply is usually a list that never ends.
 HEAD_CHARS = 700
 FAILURE_CHARS = 500
@@ -41,7 +42,7 @@ def added(now: Progress, path: str, text: str, change: str) -> str:
 def replaced(now: Progress, path: str) -> str:
     """The file with other tests in the place of the new ones."""
     tried = now.added_tests[path]
-    before, code = cases.without(tried, now.original(path) or ""), cases.code_of(tried)
+    before, code = importing.without_unused(cases.without(tried), now.original(path) or ""), cases.code_of(tried)
     return _written(now, path, before, now.request, bool(ERROR.search(f"{now.request} {code}")), code)
 
 
@@ -51,7 +52,7 @@ def _written(now: Progress, path: str, before: str, task: str, expects_error: bo
     several = testing.are_several(task)
     what = "a short test for each case" if several else "one new, short test"
     hint = f" To expect an error, use {_expecting(path, before, neighbour)}." if expects_error else ""
-    context = [_surroundings(path, tests, neighbour), _lesson(now, failed), f"Task: {task}"]
+    context = [_surroundings(path, tests, neighbour, task), _lesson(now, failed), f"Task: {task}"]
     limits = {"max_tokens": MOST_TOKENS * (4 if several else 1), "stop": ("\n```\n\n",)}
     complaint = ""
     for turn, temperature in enumerate((None, *rewriting.TEMPERATURES), now.repairs):
@@ -97,15 +98,14 @@ def _lesson(now: Progress, failed: str) -> str:
     return f"An earlier test was wrong. Do not repeat its mistake:\n{clip(gist(report), FAILURE_CHARS)}"
 
 
-def _surroundings(path: str, tests: list[Part], neighbour: Part) -> str:
-    """The file's imports and constants, and the test that the new one will follow."""
+def _surroundings(path: str, tests: list[Part], neighbour: Part, task: str) -> str:
+    """The file's imports and constants, and one of its tests."""
     lines = neighbour.lines
     definitions = syntax.definitions(path, "".join(lines))
     first = min([tests[0].start, *(each.first - 1 for each in definitions)])
-    head = clip("".join(lines[:first]).strip(), HEAD_CHARS)
+    head = clip(COMMENT.sub("", "".join(lines[:first])).strip(), HEAD_CHARS)
     owner = "".join(lines[each.line - 1] for each in definitions if each.name == neighbour.owner)
-    example = neighbour.text if len(neighbour.text) <= cases.EXAMPLE_CHARS else ""
-    return briefing.block(path, f"{head}\n\n{owner}{example}", "Some of the file")
+    return briefing.block(path, f"{head}\n\n{owner}{cases.example(tests, neighbour, task)}", "Some of the file")
 
 
 def _expecting(path: str, text: str, neighbour: Part) -> str:

@@ -32,13 +32,21 @@ def _titled(lines: list[str]) -> list[Part]:
     tests = []
     for start, line in enumerate(lines):
         head = TITLED.match(line)
-        if not head:
-            continue
-        level = (index for index in range(start, len(lines)) if margin(lines[index]) == margin(line))
-        end = next((index + 1 for index in level if CLOSING.search(lines[index])), None)
-        if end:
+        end = _end_of_call(lines, start) if head else start
+        if head and CLOSING.search(lines[end - 1]):
             tests.append(Part(lines, start, end, head[2]))
     return tests
+
+
+def _end_of_call(lines: list[str], start: int) -> int:
+    """By the indentation."""
+    own, end = margin(lines[start]), start + 1
+    for index in range(start + 1, len(lines)):
+        if len(margin(lines[index])) > len(own) or lines[index].startswith((f"{own}}}", f"{own})")):
+            end = index + 1
+        elif lines[index].strip():
+            break
+    return end
 
 
 def title(test: Part) -> str:
@@ -63,7 +71,7 @@ def failing(path: str, tests: list[Part], output: str) -> list[Part]:
 
 
 def closest(tests: list[Part], said: str) -> Part:
-    """The test to put the new one after, and to show as an example: a short one that calls what the task names."""
+    """One that calls what the task names, and of those a short one."""
     spoken = set(re.findall(r"\w{3,}", said))
     calls = [spoken.intersection(re.findall(r"(\w+)\(", test.text)) for test in tests]
     frequency = Counter(name for called in calls for name in called)
@@ -74,6 +82,14 @@ def closest(tests: list[Part], said: str) -> Part:
         return rarest, len(tests[index].text) <= EXAMPLE_CHARS, heads[index], index
 
     return tests[max(range(len(tests)), key=fitness)]
+
+
+def example(tests: list[Part], neighbour: Part, said: str) -> str:
+    """A test that has the neighbour's surroundings, such as its class's `setUp`."""
+    short = [test for test in tests if test.owner == neighbour.owner and len(test.text) <= EXAMPLE_CHARS]
+    if neighbour in short:
+        return neighbour.text
+    return closest(short, said).text if short else ""
 
 
 def in_reply(path: str, code: str, tests: list[Part]) -> list[Part]:
@@ -96,14 +112,12 @@ def _renamed(test: Part, taken: set[str]) -> Part:
     return Part(lines, 0, len(lines), name)
 
 
-def without(tests: list[Part], original: str) -> str:
-    """Their file without them, and without the imports that were added for them."""
+def without(tests: list[Part]) -> str:
+    """The whole file."""
     lines = list(tests[0].lines)
     for test in reversed(tests):
         lines[: test.end] = lines_of("".join(lines[: test.start]).rstrip("\n") + "\n")
-    return "".join(
-        line for line in lines if not imports.IMPORT.fullmatch(line) or line.rstrip() in original.split("\n")
-    )
+    return "".join(lines)
 
 
 def inserted(path: str, neighbour: Part, new: list[Part]) -> str:

@@ -6,8 +6,10 @@ from pathlib import PurePosixPath
 
 from extras.guidance.small.editing import imports, unbound
 from support.workspace import syntax
+from support.workspace.hunks import lines_of
 
 IMPORTING = re.compile(r"(?m)^\s*(from \S+ )?import ([\w., ]+)")
+BOUND = re.compile(r"\bimport (.*?)(?: from |$)")
 EXPORTING = re.compile(r"(?m)^export (?:async )?(?:function\*?|class|const|let) ([\w$]+)")
 LAST_IMPORT = re.compile(r"""(?ms).*^(?:import .*?|\} )from ["'][^\n]*\n""")
 WITHOUT_SUFFIX = re.compile(r"""from ["']\.\.?/[^"'\n]*(?<!js)(?<!\.ts)["']""")
@@ -22,6 +24,15 @@ def completed(path: str, before: str, after: str, reply: str, sources: dict[str,
     return imports.completed(path, before, imports.added(after, needed))
 
 
+def without_unused(source: str, original: str) -> str:
+    """Without the new imports that nothing uses. A formatter may have merged one with an old one."""
+    lines = lines_of(source)
+    used = set(re.findall(r"\w+", "".join(line for line in lines if not imports.IMPORT.fullmatch(line))))
+    new = set(filter(imports.IMPORT.fullmatch, lines)) - set(lines_of(original))
+    unused = {line for line in new if not used.intersection(re.findall(r"\w+", BOUND.findall(line)[0]))}
+    return "".join(line for line in lines if line not in unused)
+
+
 def _given_in(reply: str) -> dict[str, str]:
     return {
         each.split()[-1].partition(".")[0]: f"{module}import {each}\n"
@@ -31,7 +42,7 @@ def _given_in(reply: str) -> dict[str, str]:
 
 
 def _defined_in(sources: dict[str, str]) -> dict[str, str]:
-    lines = {}
+    lines: dict[str, str] = {}
     for name, text in reversed(sources.items()):
         module = name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         if name.endswith(".py") and all(map(str.isidentifier, module.split("."))):
