@@ -81,6 +81,17 @@ def test_the_file_stays_as_it_was_saved(agent, saved):
     assert agent.get("test_cart.py").decode() == saved(f"{TEST}\n\n{RIGHT}")
 
 
+@pytest.mark.parametrize(
+    ("where", "likely", "count"), [("", "test_cart.py", 3), (" Put it in test_e.py.", "test_e.py", 1)]
+)
+def test_only_the_likely_test_files_are_offered(agent, where, likely, count):
+    for letter in "abcde":
+        agent.put(f"test_{letter}.py", f"def test_{letter}():\n    assert 1\n")
+    run = run_in_shop(agent, ADD, code(RIGHT), RUN_TESTS, DONE, task=TASK + where)
+    paths = offered(run.requests[0])["edit"]["changes"]["items"]["properties"]["path"]["enum"]
+    assert likely in paths and len(paths) == count
+
+
 def test_a_test_with_the_examples_name_does_not_replace_it(agent):
     run_in_shop(agent, ADD, code(RIGHT.replace("test_one", "test_total")), RUN_TESTS, DONE)
     assert agent.get("test_cart.py").decode() == f"{TEST}\n\n{RIGHT.replace('test_one', 'test_total_2')}"
@@ -94,7 +105,7 @@ def test_a_function_becomes_a_method_beside_the_test_of_the_same_code(agent):
 
 
 def test_what_the_test_uses_is_imported(agent):
-    test = "def test_none():\n    with pytest.raises(TypeError):\n        count(Decimal(1))\n"
+    test = "def test_none():\n    with pytest.raises(TypeError):\n        count(Decimal(cart.total([1])))\n"
     reply = code(f"from decimal import Decimal, Context\nfrom basket import count\n\n{test}")
     run = run_in_shop(agent, ADD, reply, RUN_TESTS, DONE, task="Test that count raises for a number.")
     assert "pytest.raises" in text_of(run.requests[1]) and "2 passed" in run.told

@@ -103,7 +103,7 @@ def _rewrite(agent: Agent, path: str, change: str, with_evidence: bool = True) -
     def new_text(text: str) -> str:
         now = Progress(agent)
         if asking.applies(now, path, text):
-            return asking.added(now, path, text, change)
+            return asking.added(now, path, text)
         return rewriting.new_text(agent, path, text, change, with_evidence)
 
     return _write(agent, path, new_text)

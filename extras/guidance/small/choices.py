@@ -9,12 +9,15 @@ from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import UNTESTED
 from llm import REPAIRS, Agent
+from support.conversation.context import survey
 from support.conversation.state import Turn
 from support.model.schema import Schema, choice, record
+from support.workspace import syntax
 from tools import TOOLS
 
 MOST_PATHS = 400  # past this a grammar gets slow, and the field is left free
 MOST_CHANGES = 5
+MOST_TEST_FILES = 3
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
 NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
@@ -130,6 +133,8 @@ def _names_to_retry_with(now: Progress) -> list[str]:
 
 def editable(agent: Agent, now: Progress) -> list[str]:
     """Where long files are shown in parts, only files that the model has seen or heard of: it guesses badly by name."""
+    if now.only_adds_tests and not now.actions:
+        return _closest_tests(agent, now)
     if now.only_tests_may_change:
         return list(filter(now.may_change, now.files))
     if not briefing.has_parts(agent) or now.may_change_tests:
@@ -139,6 +144,12 @@ def editable(agent: Agent, now: Progress) -> list[str]:
     return [
         name for name in now.files if f" {name}:\n```" in shown or name in heard or excerpts.is_named(name, now.request)
     ] or now.files
+
+
+def _closest_tests(agent: Agent, now: Progress) -> list[str]:
+    tests = [name for name in now.files if now.may_change(name) and syntax.is_source(name)]
+    named = [name for name in tests if excerpts.is_surely_named(name, now.request)]
+    return named or sorted(survey.ranked(agent.work, tests, now.request)[:MOST_TEST_FILES]) or tests
 
 
 def unread(agent: Agent, now: Progress) -> list[str]:

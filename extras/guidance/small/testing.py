@@ -34,26 +34,28 @@ STAYING_GREEN = re.compile(
 RUNNING = re.compile(rf"(?i)\b(?:re-?)?run(?:ning)? {SOME}{TEST}\w*")
 # The thing itself, unlike in "add a test mode".
 A_TEST = (
-    r"(?:tests?|specs?)(?: cases?)?"
-    r"(?:\s*$|[:.,;!?]| (?:for|that|to|of|on|in|which|where|too|and|showing|proving|checking|covering|called|named)\b)"
+    r"(?:tests?|specs?)(?: cases?| coverage)?(?:\s*$|[:.,;!?]| (?:for|that|to|of|on|in|which|where|when|too|and|so"
+    r"|about|around|called|named|(?:show|prov|check|cover|assert|verify|ensur|mak|confirm)ing)\b)"
 )
 SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}")
+ASKING_FOR = r"(?:(?:I|we)(?:'d)? |let'?s )?(?:add|write|create|need|want|like)"
 JUST_A_TEST = re.compile(
-    rf"(?i){questions.OPENER}(?:(?:(?:I|we)(?:'d)? )?(?:add|write|create|need|want|like) {SOME}{A_TEST}"
+    rf"(?i){questions.OPENER}(?:{ASKING_FOR} {SOME}{A_TEST}"
     r"|cover |test (?:that|what|how) )"
 )
-SPELLING_OUT = re.compile(r"(?i)(?:it|they|the tests?) ")
-PLACING = re.compile(r"(?i)(?:put|name|call) (?:it|them) (?:\w+ ){0,2}\S+$")
-OF_CODE = re.compile(r"^(?:xxx|[\[{]|\w+[._(=]\S|[a-z]+[A-Z])\S*")  # a name as the subject of a sentence
+# After a request for a test, these say how it is to be written.
+SPELLING_OUT = re.compile(
+    r"(?i)(?:(?:it|they|the tests?) (?:should|must)|check|assert|expect|verify|use|follow|e\.g\.|for example"
+    r"|(?:put|name|call) (?:it|them))\W"
+)
+OF_CODE = re.compile(r"^(?:xxx|\w+[._(=]\S|[a-z]+[A-Z])\S*")  # a name as the subject of a sentence
 # Then the code is right as it is, and a "should" describes it.
 LACKING = re.compile(
     rf"(?i)\b(?:(?:no|not|never|only|\w+n't|lacks?|missing) {SOME}(?:{A_TEST}|tested|cover)"
     r"|nothing (?:checks|tests|covers)|untested)"
 )
 ADDING_ONE = re.compile(rf"(?i){questions.OPENER}(?:add|write) (?:one|some|a case)\b")
-SEVERAL = re.compile(
-    rf"(?i)\b(?:add|write|create|need|want|like) {SOME}(?:tests|cases|specs)\b(?!/)|\band (?:an?|one|another) {TEST}"
-)
+SEVERAL = re.compile(rf"(?i)\b{ASKING_FOR} {SOME}(?:tests|cases|specs)\b(?!/)|\band (?:an?|one|another) {TEST}")
 NEW_FILE = re.compile(r"(?i)\b(?:new|own|separate) (?:tests? )?(?:file|module|class)\b")
 ALONG_WITH = re.compile(r"(?i)\b(?:(?:fix|implement|refactor)(?:ing)?|(?:and|then|so) (?:make|write))\b")
 
@@ -96,19 +98,21 @@ def are_all_that_is_asked_for(task: str) -> bool:
         return False
     task = plain(task)
     lacks_one = bool(LACKING.search(SPARING.sub("", task)))
-    is_asked, earlier = False, ""
+    is_asked = follows_colon = False
     for clause in wishes.clauses(task.replace(", so ", "; so ")):
-        spells_it_out = is_asked and (earlier.endswith(":") or SPELLING_OUT.match(clause))
         if JUST_A_TEST.match(clause) or (lacks_one and ADDING_ONE.match(clause)):
-            is_asked = True
-        elif not _is_harmless(re.sub(wishes.SHOULD, "does", clause) if lacks_one or spells_it_out else clause):
+            is_asked, follows_colon = True, clause.endswith(":")
+        elif follows_colon:
+            follows_colon = not clause.endswith((".", "!", "?"))
+        elif is_asked and SPELLING_OUT.match(clause) and not questions.GOING_ON.search(clause):
+            continue
+        elif not _is_harmless(re.sub(wishes.SHOULD, "does", clause) if lacks_one else clause):
             return False
-        earlier = clause
     return is_asked
 
 
 def _is_harmless(clause: str) -> bool:
     """Whether it asks for no change to the code."""
-    if questions.RUNNING.match(clause) or questions.HANDS_OFF.match(clause) or PLACING.match(clause):
+    if questions.RUNNING.match(clause) or questions.HANDS_OFF.match(clause):
         return True
     return questions.is_remark(OF_CODE.sub("it", clause))

@@ -33,27 +33,28 @@ def applies(now: Progress, path: str, text: str) -> bool:
     return bool(tests) and not is_named and not (now.tests_fail and path in now.changed)
 
 
-def added(now: Progress, path: str, text: str, change: str) -> str:
+def added(now: Progress, path: str, text: str) -> str:
     """The file with the new test."""
     task = now.wishes_left[0] if now.wishes_left else now.request
-    return _written(now, path, text, task, expects_error=bool(ERROR.search(f"{task} {change}")))
+    return _written(now, path, text, task)
 
 
 def replaced(now: Progress, path: str) -> str:
     """The file with other tests in the place of the new ones."""
     tried = now.added_tests[path]
     before, code = importing.without_unused(cases.without(tried), now.original(path) or ""), cases.code_of(tried)
-    return _written(now, path, before, now.request, bool(ERROR.search(f"{now.request} {code}")), code)
+    return _written(now, path, before, now.request, code)
 
 
-def _written(now: Progress, path: str, before: str, task: str, expects_error: bool, failed: str = "") -> str:
+def _written(now: Progress, path: str, before: str, task: str, failed: str = "") -> str:
     agent, tests = now.agent, cases.found(path, before)
     neighbour, sources = cases.closest(tests, task), briefing.closest_code(agent, task)
     several = testing.are_several(task)
     what = "a short test for each case" if several else "one new, short test"
+    expects_error = ERROR.search(f"{task} {[turn.arguments for turn in now.actions]}")
     hint = f" To expect an error, use {_expecting(path, before, neighbour)}." if expects_error else ""
     context = [_surroundings(path, tests, neighbour, task), _lesson(now, failed), f"Task: {task}"]
-    limits = {"max_tokens": MOST_TOKENS * (4 if several else 1), "stop": ("\n```\n\n",)}
+    limits = {"max_tokens": MOST_TOKENS * (4 if several else 1), "stop": ("\n```\n",)}
     complaint = ""
     for turn, temperature in enumerate((None, *rewriting.TEMPERATURES), now.repairs):
         asked = "\n\n".join(filter(None, [*context, WORDINGS[turn % 2].format(what=what, hint=hint)]))

@@ -46,6 +46,8 @@ def _defined_in(sources: dict[str, str]) -> dict[str, str]:
     for name, text in reversed(sources.items()):
         module = name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         if name.endswith(".py") and all(map(str.isidentifier, module.split("."))):
+            package = module.partition(".")[0]
+            lines.setdefault(package, f"import {package}\n")
             defined = [each.name for each in syntax.definitions(name, text)] + re.findall(r"(?m)^([A-Z_]+) = ", text)
             lines |= {each: f"from {module} import {each}\n" for each in defined}
     return lines
