@@ -77,7 +77,7 @@ def test_only_the_new_test_is_taken_from_a_reply(agent, reply):
     "saved", [lambda text: text.replace("\n", "\r\n"), lambda text: text.replace("    ", "\t"), "\ufeff{}".format]
 )
 def test_the_file_stays_as_it_was_saved(agent, saved):
-    run_in_shop(agent, ADD, code(RIGHT), RUN_TESTS, DONE, tests=saved(TEST))
+    run_in_shop(agent, ADD, code(WRONG), RUN_TESTS, FIX, code(RIGHT), RUN_TESTS, DONE, tests=saved(TEST))
     assert agent.get("test_cart.py").decode() == saved(f"{TEST}\n\n{RIGHT}")
 
 
