@@ -130,6 +130,7 @@ def test_in_javascript_the_test_goes_into_its_suite_and_a_failing_one_is_replace
     ("test", "imported"),
     [
         ("count([1]);", 'import { count } from "../src/cart";\n'),
+        ('const text = `\nimport a from "b";\n`;\ncount(text);', 'import { count } from "../src/cart";\n'),
         ("const count = 1;", ""),
         ('cart.count("count"); // count', ""),
         ("total([1]);", ""),
@@ -202,6 +203,12 @@ def test_a_test_of_other_code_is_asked_for_again(agent):
     run = run_in_shop(agent, *script, task="Add a test for `total`.")
     assert "does not use total" in text_of(run.requests[2])
     assert agent.get("test_cart.py").decode() == f"{TEST}\n\n{RIGHT}"
+
+
+def test_a_special_method_need_not_be_called_by_name(agent):
+    source = f"{MENDED}\n\nclass Cart:\n    def __len__(self):\n        return 0\n"
+    script = [ADD, code("def test_empty():\n    assert len(Cart()) == 0\n"), RUN_TESTS, DONE]
+    assert "2 passed" in run_in_shop(agent, *script, task="Add a test for Cart.__len__.", source=source).told
 
 
 def test_a_test_that_the_task_names_may_grow(agent):

@@ -11,7 +11,8 @@ from support.workspace.hunks import lines_of
 IMPORTING = re.compile(r"(?m)^\s*(from \S+ )?import ([\w., ]+)")
 BOUND = re.compile(r"\bimport (.*?)(?: from |$)")
 EXPORTING = re.compile(r"(?m)^export (?:async )?(?:function\*?|class|const|let) ([\w$]+)")
-LAST_IMPORT = re.compile(r"""(?ms).*^(?:import .*?|\} )from ["'][^\n]*\n""")
+IMPORTS = re.compile(r"""(?ms).*^(?:import [^\n]*|\} )from ["'][^\n]*\n""")
+FIRST_CODE = re.compile(r"(?m)^(?:const|let|var|function|class|describe|test|it)\b")  # a string below may hold imports
 WITHOUT_SUFFIX = re.compile(r"""from ["']\.\.?/[^"'\n]*(?<!js)(?<!\.ts)["']""")
 
 
@@ -55,7 +56,7 @@ def _defined_in(sources: dict[str, str]) -> dict[str, str]:
 
 def _with_exports(path: str, before: str, after: str, sources: dict[str, str]) -> str:
     """Only in an ES module."""
-    head = LAST_IMPORT.match(after)
+    head = IMPORTS.match(FIRST_CODE.split(after)[0])
     if not head:
         return after
     lines = {}
