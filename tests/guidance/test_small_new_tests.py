@@ -55,7 +55,7 @@ def test_the_model_sees_one_test_and_writes_one(agent):
     assert "sum(prices)" in text_of(first) and "def test_total" not in text_of(first)
     assert "def test_total" in text_of(plain) and "def test_other" not in text_of(plain)
     assert (list(offered(first)), list(offered(last))) == (["edit"], ["final"])
-    assert "first version" not in run.out and "new test" not in run.out
+    assert "Read the new test" in run.out and "first version" not in run.out
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,12 @@ def test_only_the_likely_test_files_are_offered(agent, where, likely, count):
     run = run_in_shop(agent, ADD, code(RIGHT), RUN_TESTS, DONE, task=TASK + where)
     paths = offered(run.requests[0])["edit"]["changes"]["items"]["properties"]["path"]["enum"]
     assert likely in paths and len(paths) == count
+
+
+def test_a_file_that_calls_the_named_function_is_the_only_one_offered(agent):
+    agent.put("test_price.py", "def test_total_with_one_price():\n    assert 1\n")
+    run = run_in_shop(agent, ADD, code(RIGHT), RUN_TESTS, DONE, task="Add a test for cart.total with one price.")
+    assert offered(run.requests[0])["edit"]["changes"]["items"]["properties"]["path"]["enum"] == ["test_cart.py"]
 
 
 def test_a_test_with_the_examples_name_does_not_replace_it(agent):
@@ -149,7 +155,7 @@ def test_a_failing_test_is_replaced_and_the_user_hears_of_it(agent, args):
     assert list(offered(run.requests[3])) == ["fix"]
     assert "assert 5 == 6" in text_of(run.requests[4]) and "prices = [5]" not in text_of(run.requests[4])
     assert agent.get("test_cart.py").decode() == f"{TEST}\n\n{RIGHT}"
-    assert "first version of the test failed" in run.out and "assert 5 == 6" in run.out
+    assert "first version failed" in run.out and "assert 5 == 6" in run.out
 
 
 def test_an_import_that_fails_goes_with_its_test(agent):

@@ -107,10 +107,13 @@ def _on_new_tests(now: Progress) -> str:
     if now.failing_tests:
         return "The new test fails. It was kept, since the fault may be in the code."
     failures = [check["output"] for check in now.task.checks if check["edited"] and not check["passed"]]
+    sentences = ["Read the new test: a small model's test can pass without checking what you asked for."]
+    if now.tests_fail:
+        sentences.append("The failure does not name the new test, so it may have another cause.")
     if now.repairs and failures:
         report = clip(progress.gist(failures[0]), 600)
-        return f"The first version of the test failed and was replaced. If it was right, the code has a bug:\n{report}"
-    return "The failure does not name the new test, so it may have another cause." if now.tests_fail else ""
+        sentences.append(f"Its first version failed and was replaced. If that was right, the code has a bug:\n{report}")
+    return "\n".join(sentences)
 
 
 def _shortened(agent: Agent, result: str) -> str:

@@ -142,6 +142,11 @@ def terms_of(task: str) -> list[str]:
     return [term for term in terms if len(term) > 1]
 
 
+def names_in(task: str) -> list[str]:
+    """The last word of each term: `total` for `Cart.total`."""
+    return [name for term in terms_of(task) for name in re.findall(r"\w+", term)[-1:]]
+
+
 def whereabouts(agent: Agent, task: str) -> str:
     """Where the names and quoted texts of a task stand in the code: the search that the model would not make."""
     work, task = agent.work, task[:2000]

@@ -40,7 +40,7 @@ A_TEST = (
 SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}")
 ASKING_FOR = r"(?:(?:I|we)(?:'d)? |let'?s )?(?:add|write|create|need|want|like)"
 JUST_A_TEST = re.compile(
-    rf"(?i){questions.OPENER}(?:{ASKING_FOR} {SOME}{A_TEST}"
+    rf"(?i){questions.OPENER}(?:(?:{ASKING_FOR}|\S+ needs|one more|another) {SOME}{A_TEST}"
     r"|cover |test (?:that|what|how) )"
 )
 # After a request for a test, these say how it is to be written.
@@ -54,7 +54,7 @@ LACKING = re.compile(
     rf"(?i)\b(?:(?:no|not|never|only|\w+n't|lacks?|missing) {SOME}(?:{A_TEST}|tested|cover)"
     r"|nothing (?:checks|tests|covers)|untested)"
 )
-ADDING_ONE = re.compile(rf"(?i){questions.OPENER}(?:add|write) (?:one|some|a case)\b")
+ADDING_ONE = re.compile(rf"(?i){questions.OPENER}(?:(?:add|write) (?:one|some|a case)|check that)\b")
 SEVERAL = re.compile(rf"(?i)\b{ASKING_FOR} {SOME}(?:tests|cases|specs)\b(?!/)|\band (?:an?|one|another) {TEST}")
 NEW_FILE = re.compile(r"(?i)\b(?:new|own|separate) (?:tests? )?(?:file|module|class)\b")
 ALONG_WITH = re.compile(r"(?i)\b(?:(?:fix|implement|refactor)(?:ing)?|(?:and|then|so) (?:make|write))\b")

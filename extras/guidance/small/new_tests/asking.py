@@ -78,7 +78,7 @@ def _complaint(task: str, code: str, failed: str, sources: dict[str, str]) -> st
     if code.split() == failed.split():
         return "it is the test that failed."
     defined = {each.name.rpartition(".")[2] for source in sources.items() for each in syntax.definitions(*source)}
-    spoken = [name for term in briefing.terms_of(task) for name in re.findall(r"\w+", term)[-1:]]
+    spoken = briefing.names_in(task)
     subjects = [name for name in spoken if name in defined and not name.startswith("_")]  # such as __len__
     if subjects and not any(re.search(rf"\b{name}\b", code) for name in subjects):
         return f"it does not use {subjects[0]}."
