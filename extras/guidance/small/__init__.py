@@ -5,6 +5,7 @@ string, and ends too soon. So it is shown the files, its action only names the f
 from a second, plain request. Both requests begin alike, so the second reads little that is new.
 """
 
+import re
 from dataclasses import replace
 
 from extras.guidance.small import actions, briefing, choices, progress
@@ -19,6 +20,7 @@ from support.model.wire import Message, Request
 from support.text import clip
 from tools import Tool
 
+PYTEST_ERROR = re.compile(r"(?m)^E .*")
 RETRY_TEMPERATURE = 0.7
 FIRST_CHECK_SECONDS = 60  # the bug to be mended may be an endless loop
 
@@ -111,7 +113,7 @@ def _on_new_tests(now: Progress) -> str:
     if now.tests_fail:
         sentences.append("The failure does not name the new test, so it may have another cause.")
     if now.repairs and failures:
-        report = clip(progress.gist(failures[0]), 600)
+        report = clip("\n".join(PYTEST_ERROR.findall(failures[0])) or progress.gist(failures[0]), 600)
         sentences.append(f"Its first version failed and was replaced. If that was right, the code has a bug:\n{report}")
     return "\n".join(sentences)
 

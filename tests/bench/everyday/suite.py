@@ -13,8 +13,16 @@ from pathlib import Path
 from bench.everyday import packages
 
 HERE = Path(__file__).resolve().parent
-SETS = ("tuning", "held_out", "algorithms")
-SETS += tuple(f"{name}{half}" for name in ("packages", "phrasings", "new_tests") for half in ("", "_held_out"))
+SETS = (
+    "tuning",
+    "held_out",
+    "algorithms",
+    "packages",
+    "packages_held_out",
+    "phrasings",
+    "phrasings_held_out",
+    "new_tests",
+)
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
 CHECK_SECONDS = 60
 
