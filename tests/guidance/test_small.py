@@ -196,7 +196,7 @@ def test_a_repair_is_found_among_other_code_blocks_and_is_never_a_test(agent):
     [
         ("Mend total.", "test_cart.py", False),
         ("Mend total.", "test_new.py", True),
-        ("Add a test.", "test_cart.py", True),
+        ("Update the test.", "test_cart.py", True),
     ],
 )
 def test_create_rewrites_a_test_only_when_asked(agent, task, path, is_written):
