@@ -137,14 +137,17 @@ def test_in_javascript_the_test_goes_into_its_suite_and_a_failing_one_is_replace
     [
         ("count([1]);", 'import { count } from "../src/cart";\n'),
         ('const text = `\nimport a from "b";\n`;\ncount(text);', 'import { count } from "../src/cart";\n'),
+        ("cart(1);", 'import { cart } from "../src/cart";\n'),
         ("const count = 1;", ""),
-        ('cart.count("count"); // count', ""),
+        ('all.count("count"); // count', ""),
         ("total([1]);", ""),
     ],
 )
 def test_an_export_is_imported_only_if_it_is_used_and_missing(test, imported):
     head = 'import {\n  total,\n} from "../src/cart";\n'
-    after = importing.completed("test/cart.ts", head, head + test, test, {"src/cart.ts": MODULE})
+    after = importing.completed(
+        "test/cart.ts", head, head + test, test, {"src/cart.ts": f"{MODULE}export function cart() {{}}"}
+    )
     assert after == head + imported + test
 
 

@@ -92,7 +92,7 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
         if pieces:
             wanted = excerpts.worth_showing(closest, pieces, task)
         elif tests_fail:
-            closest = closest_code(agent, task)
+            closest = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
             wanted = list(closest)
     quoted = [_quoted(name, part) for name, part in pieces]
     room -= sum(map(len, quoted))

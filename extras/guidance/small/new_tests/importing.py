@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from pathlib import PurePosixPath
 
 from extras.guidance.small.editing import imports, unbound
@@ -11,9 +12,11 @@ from support.workspace.hunks import lines_of
 IMPORTING = re.compile(r"(?m)^\s*(from \S+ )?import ([\w., ]+)")
 BOUND = re.compile(r"\bimport (.*?)(?: from |$)")
 EXPORTING = re.compile(r"(?m)^export (?:async )?(?:function\*?|class|const|let) ([\w$]+)")
+DECLARING = re.compile(r"\b(?:function|class|const|let|var) ([\w$]+)")
+NAME = re.compile(r"(?<![\w$./])[\w$]+(?![\w$:])")  # not a property, a key or a part of a path
 IMPORTS = re.compile(r"""(?ms).*^(?:import [^\n]*|\} )from ["'][^\n]*\n""")
 FIRST_CODE = re.compile(r"(?m)^(?:const|let|var|function|class|describe|test|it)\b")  # a string below may hold imports
-WITHOUT_SUFFIX = re.compile(r"""from ["']\.\.?/[^"'\n]*(?<!js)(?<!\.ts)["']""")
+WITHOUT_SUFFIX = re.compile(r"""from ["']\.\.?/[^"'\n]*(?<!\.[jt]s)(?<!\.[jt]sx)(?<!\.[mc][jt]s)["']""")
 
 
 def completed(path: str, before: str, after: str, reply: str, sources: dict[str, str]) -> str:
@@ -59,22 +62,18 @@ def _with_exports(path: str, before: str, after: str, sources: dict[str, str]) -
     head = IMPORTS.match(FIRST_CODE.split(after)[0])
     if not head:
         return after
+    bound = {*NAME.findall(head[0]), *DECLARING.findall(after)}
+    missing = set(_uses(after) - _uses(before)) - bound
+    drops_suffix = WITHOUT_SUFFIX.search(head[0])
     lines = {}
     for name, text in reversed(sources.items()):
         place = posixpath.relpath(f"/{name}", f"/{PurePosixPath(path).parent}")
         place = place if place.startswith("../") else f"./{place}"
-        place = posixpath.splitext(place)[0] if WITHOUT_SUFFIX.search(before) else place
-        for each in EXPORTING.findall(text):
-            is_bound = re.search(rf"(?<![\w$]){re.escape(each)}\b", head[0]) or each in _declared(after)
-            if _uses(each, after) > _uses(each, before) and not is_bound:
-                lines[each] = f'import {{ {each} }} from "{place}";\n'
+        place = posixpath.splitext(place)[0] if drops_suffix else place
+        for each in missing.intersection(EXPORTING.findall(text)):
+            lines[each] = f'import {{ {each} }} from "{place}";\n'
     return "".join([head[0], *sorted(lines.values()), after[head.end() :]])
 
 
-def _declared(source: str) -> list[str]:
-    return re.findall(r"\b(?:function|class|const|let|var) ([\w$]+)", source)
-
-
-def _uses(name: str, source: str) -> int:
-    code = re.sub(r"""//.*|"[^"\n]*"|'[^'\n]*'""", "", source)
-    return len(re.findall(rf"(?<![\w$.]){re.escape(name)}(?![\w$:])", code))
+def _uses(source: str) -> Counter[str]:
+    return Counter(NAME.findall(re.sub(r"""//.*|"[^"\n]*"|'[^'\n]*'""", "", source)))
