@@ -150,10 +150,12 @@ def _closest_tests(agent: Agent, now: Progress) -> list[str]:
     """The model has not seen them, and picks badly by name."""
     tests = [name for name in now.files if now.may_change(name) and syntax.is_source(name)]
     named = [name for name in tests if excerpts.is_surely_named(name, now.request)]
+    if named:
+        return named
     ranked = survey.ranked(agent.work, tests, now.request)[:20]
     calls = [f"{name}(" for name in briefing.names_in(now.request)]
     calling = [name for name, text in briefing.texts(agent, ranked).items() if any(call in text for call in calls)]
-    return named or (calling or ranked)[:MOST_TEST_FILES] or tests
+    return (calling or ranked)[:MOST_TEST_FILES] or tests
 
 
 def unread(agent: Agent, now: Progress) -> list[str]:

@@ -39,9 +39,13 @@ def worth_showing(texts: dict[str, str], shown: list[tuple[str, Part]], task: st
     return wanted
 
 
+def defined_names(name: str, text: str) -> set[str]:
+    """Without their classes."""
+    return {each.name.rpartition(".")[2] for each in syntax.definitions(name, text)}
+
+
 def defines_a_word(name: str, text: str, task: str) -> bool:
-    spoken = set(re.findall(r"\w{4,}", task))
-    return any(each.name.rpartition(".")[2] in spoken for each in syntax.definitions(name, text))
+    return not defined_names(name, text).isdisjoint(re.findall(r"\w{4,}", task))
 
 
 def is_code(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 import llm
 from extras.guidance.small import aiming, briefing
@@ -30,7 +31,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
-TEMPERATURES = (0.5, 0.8)  # of the requests after the first
+TEMPERATURES = (None, 0.5, 0.8)  # of each try. The first has the usual one.
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
 TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|delet|drop)")
@@ -66,11 +67,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
     request, complaint = f"{now.request}\n{change}", ""
-    for temperature in (None, *TEMPERATURES):
-        words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
-        sampling = {} if temperature is None else {"temperature": temperature}
-        messages = briefing.opening(agent, agent.work.mask.hide(words))
-        code = code_in(llm.request(agent, agent.job, messages, None, **limits, **sampling), shown, has_fences)
+    for temperature in TEMPERATURES:
+        code = code_in(ask(agent, asked, complaint, temperature, **limits), shown, has_fences)
         code = indentation.restored(path, part.text, code, request)
         spliced = splicing.spliced(path, part, code, change)
         whole = docstring.put_back(path, spliced) if docstring and code else spliced
@@ -89,6 +87,14 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unchanged(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def ask(agent: Agent, asked: str, complaint: str, temperature: float | None, **limits: Any) -> Reply:
+    """One try at a piece of code. `complaint` says what was wrong with the last."""
+    words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
+    sampling = {} if temperature is None else {"temperature": temperature}
+    messages = briefing.opening(agent, agent.work.mask.hide(words))
+    return llm.request(agent, agent.job, messages, None, **limits, **sampling)
 
 
 def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:

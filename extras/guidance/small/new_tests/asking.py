@@ -2,8 +2,7 @@
 
 import re
 
-import llm
-from extras.guidance.small import briefing, rewriting, testing
+from extras.guidance.small import briefing, excerpts, rewriting, testing
 from extras.guidance.small.editing import indentation, soundness, wording
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.editing.splitting import Part
@@ -49,37 +48,37 @@ def replaced(now: Progress, path: str) -> str:
 def _written(now: Progress, path: str, before: str, task: str, failed: str = "") -> str:
     agent, tests = now.agent, cases.found(path, before)
     neighbour, sources = cases.closest(tests, task), briefing.closest_code(agent, task)
-    several = testing.are_several(task)
+    subjects, several = _subjects(task, sources), testing.are_several(task)
     what = "a short test for each case" if several else "one new, short test"
     expects_error = ERROR.search(f"{task} {[turn.arguments for turn in now.actions]}")
     hint = f" To expect an error, use {_expecting(path, before, neighbour)}." if expects_error else ""
     context = [_surroundings(path, tests, neighbour, task), _lesson(now, failed), f"Task: {task}"]
     limits = {"max_tokens": MOST_TOKENS * (4 if several else 1), "stop": ("\n```\n",)}
     complaint = ""
-    for turn, temperature in enumerate((None, *rewriting.TEMPERATURES), now.repairs):
+    for turn, temperature in enumerate(rewriting.TEMPERATURES, now.repairs):
         asked = "\n\n".join(filter(None, [*context, WORDINGS[turn % 2].format(what=what, hint=hint)]))
-        words = f"{asked}\nYour last try could not be used: {complaint}" if complaint else asked
-        sampling = {} if temperature is None else {"temperature": temperature}
-        messages = briefing.opening(agent, agent.work.mask.hide(words))
-        reply = llm.request(agent, agent.job, messages, None, **limits, **sampling)
+        reply = rewriting.ask(agent, asked, complaint, temperature, **limits)
         code = indentation.restored(path, before, rewriting.code_in(reply, "", has_fences=False), "")
         new = cases.in_reply(path, code, tests)
         after = importing.completed(path, before, cases.inserted(path, neighbour, new), code, sources)
-        complaint = "it was too long." if reply.cut else _complaint(task, cases.code_of(new), failed, sources)
+        complaint = "it was too long." if reply.cut else _complaint(task, cases.code_of(new), failed, subjects)
         complaint = complaint or soundness.complaint(path, before, after, "")
         if not complaint:
             return after
     raise Unusable(f"{path} was not changed, as the new test could not be used: {complaint}")
 
 
-def _complaint(task: str, code: str, failed: str, sources: dict[str, str]) -> str:
+def _subjects(task: str, sources: dict[str, str]) -> list[str]:
+    """What the task names of the code, apart from names such as `__len__`, which a test need not spell out."""
+    defined = {name for path, text in sources.items() for name in excerpts.defined_names(path, text)}
+    return [name for name in briefing.names_in(task) if name in defined and not name.startswith("_")]
+
+
+def _complaint(task: str, code: str, failed: str, subjects: list[str]) -> str:
     if not code:
         return "it held no new test."
     if code.split() == failed.split():
         return "it is the test that failed."
-    defined = {each.name.rpartition(".")[2] for source in sources.items() for each in syntax.definitions(*source)}
-    spoken = briefing.names_in(task)
-    subjects = [name for name in spoken if name in defined and not name.startswith("_")]  # such as __len__
     if subjects and not any(re.search(rf"\b{name}\b", code) for name in subjects):
         return f"it does not use {subjects[0]}."
     # The test that failed may have found a bug, and one that expects the bug would pass.

@@ -23,8 +23,11 @@ def completed(path: str, before: str, after: str, reply: str, sources: dict[str,
     """Of two source files that have a name, the earlier counts."""
     if not path.endswith(syntax.PYTHON):
         return _with_exports(path, before, after, sources)
+    missing = unbound.new_names(path, before, after)
+    if not missing:
+        return after
     known = {"pytest": "import pytest\n"} | _given_in(reply) | _defined_in(sources)
-    needed = [known[name] for name in unbound.new_names(path, before, after) if name in known]
+    needed = [known[name] for name in missing if name in known]
     return imports.completed(path, before, imports.added(after, needed))
 
 
