@@ -13,7 +13,8 @@ LONGEST_SECONDS = 3600
 TEST_COMMAND = re.compile(
     r"(?:^|[;&(]\s*)(?:\w+=\S* )*(?:(?:uv|poetry|pipenv) run |npx |\S*python[\d.]* -m )?(?:\S*/)?"
     r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit|node --test"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|(?:cargo|go|make|just|mvnw?|gradlew?|dotnet|mix|swift) (?:test|check))\b"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|mvnw?(?: -\S+)* (?:test|check)"
+    r"|(?:cargo|go|make|just|gradlew?|dotnet|mix|swift) (?:test|check))\b"
 )
 
 
