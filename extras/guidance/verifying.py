@@ -14,6 +14,7 @@ NO_RUNNER = re.compile(
     r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
     r"|make: \S+: No such file or directory)$"
 )
+MISSING_MODULE = re.compile(r"No module named|Cannot find module")
 
 
 class Verifying(Guidance):
@@ -35,7 +36,7 @@ class Verifying(Guidance):
     def miss(self, agent: Agent) -> str:
         check = agent.conversation.task.last_check()
         if check and check["current"] and not check["passed"] and agent.work.snapshots.changes():
-            if lacks_runner(agent.conversation.task.checks[-1]["output"]):
+            if cannot_run_tests(agent):
                 return "The changes are untested: the program that runs the tests is not installed."
             return "The tests fail after the changes."
         return ""
@@ -44,7 +45,9 @@ class Verifying(Guidance):
         changed = [change.path for change in agent.work.snapshots.changes()]
         if not changed:
             return [UNCHANGED]
-        if agent.settings.check or all(path.endswith(PROSE) for path in changed) or ran_since_last_edit(agent):
+        if agent.settings.check or all(path.endswith(PROSE) for path in changed):
+            return []
+        if ran_since_last_edit(agent) and not has_a_command_left(agent):
             return []
         command = test_command(agent)
         return [UNTESTED.format(command)] if command else []
@@ -54,8 +57,30 @@ def lacks_runner(output: str) -> bool:
     return bool(NO_RUNNER.search(output)) and not FAILED_TEST.search(output)
 
 
+def cannot_run_tests(agent: Agent) -> bool:
+    """A command that stands in for another may also lack the packages that the other would have installed."""
+    outputs = [check["output"] for check in agent.conversation.task.checks]
+    if agent.settings.check or not any(map(lacks_runner, outputs)):
+        return False
+    return lacks_runner(outputs[-1]) or bool(MISSING_MODULE.search(outputs[-1]))
+
+
 def test_command(agent: Agent) -> str | None:
-    return agent.settings.check or survey.test_command(agent.work.root, agent.work.tree.walk(survey.MOST_FILES))
+    """The likeliest one that has not been found to lack its program, or else the last."""
+    if agent.settings.check:
+        return agent.settings.check
+    lacking = [check["command"] for check in agent.conversation.task.checks if lacks_runner(check["output"])]
+    command = None
+    for command in survey.test_commands(agent.work.root, agent.work.tree.walk(survey.MOST_FILES)):
+        if command not in lacking:
+            break
+    return command
+
+
+def has_a_command_left(agent: Agent) -> bool:
+    """Whether the tests could not be run, and another way to run them is untried."""
+    tried = [check["command"] for check in agent.conversation.task.checks]
+    return cannot_run_tests(agent) and test_command(agent) not in (None, *tried)
 
 
 def ran_since_last_edit(agent: Agent) -> bool:

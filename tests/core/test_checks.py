@@ -6,6 +6,7 @@ import pytest
 from harness import DONE, act, text_of
 
 from support.conversation import checks
+from support.conversation.context import survey
 from support.setup.settings import Settings
 
 GOOD, BAD = (act("write", path="a.txt", content=f"{word}\n") for word in ("good", "bad"))
@@ -149,6 +150,34 @@ def test_with_verify_a_missing_runner_is_not_called_a_failure_of_the_tests(agent
     agent.put("Makefile", "test:\n\tpython3 -m nose99\n")
     run = agent.run(GOOD, act("shell", command="make test"), DONE, trust=3, args=["--verify"], code=3)
     assert "untested" in run.err and "tests fail" not in run.err
+
+
+def test_with_verify_pytest_stands_in_for_a_makefile_that_lacks_its_program(agent):
+    agent.put("Makefile", "test:\n\tnose99\n")
+    agent.put("test_a.py", "def test_a():\n    assert 'good' in open('a.txt').read()\n")
+    code = act("write", path="a.py", content="x = 1\n")
+    script = [GOOD, code, act("shell", command="make test"), DONE, act("shell", command="python3 -m pytest -q"), DONE]
+    run = agent.run(*script, trust=3, args=["--verify"])
+    assert "Run `python3 -m pytest -q`" in run.observation(3)
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        (["Makefile", "test_a.py"], ["make test", "python3 -m pytest -q"]),
+        (["yarn.lock", "package.json"], ["yarn test", "npm test"]),
+        (["Makefile", "Cargo.toml", "test_a.py"], ["make test", "cargo test"]),
+        (["pom.xml"], ["mvn -q test"]),
+        (["justfile", "go.mod"], ["just test", "go test ./..."]),
+        (["pnpm-lock.yaml", "gradlew"], ["pnpm test", "./gradlew test"]),
+        (["a.py"], []),
+    ],
+)
+def test_only_a_wrapper_has_a_stand_in_and_each_counts_as_a_check(tmp_path, files, commands):
+    for name in files:
+        (tmp_path / name).write_text('test:\n"test": "node --test"\n')
+    assert list(survey.test_commands(tmp_path, files)) == commands
+    assert all(checks.runs_tests({"command": command}, Settings()) for command in commands)
 
 
 def test_a_mention_attaches_its_file_through_the_gate(agent):

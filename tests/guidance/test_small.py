@@ -316,6 +316,32 @@ def test_a_missing_test_runner_is_no_reason_to_repair_the_code(agent, recipe, is
     assert ("untested" in run.out + run.err) == is_missing
 
 
+RUN_MAKE = act("shell", command="make test")
+
+
+@pytest.mark.parametrize(("test", "status"), [(TEST, 0), (f"import nose99\n{TEST}", 3)])
+def test_pytest_stands_in_for_a_missing_runner_and_its_missing_package_is_not_repaired(agent, test, status):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", test)
+    agent.put("Makefile", "test:\n\tnose99\n")
+    run = agent.run(EDIT, code(MENDED), RUN_MAKE, RUN_TESTS, DONE, task="Mend it.", trust=3, code=status, args=SMALL)
+    assert offered(run.requests[3])["shell"]["command"]["enum"] == ["python3 -m pytest -q"]
+    assert "cannot be run" not in text_of(run.requests[3]) and "final" in offered(run.requests[4])
+    assert ("untested" in run.err) == bool(status)
+
+
+def test_a_repair_goes_by_the_failure_of_the_stand_in(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    agent.put("Makefile", "test:\n\tnose99\n")
+    miss = [EDIT, code(CART.replace("- 1", "- 2")), RUN_TESTS]
+    script = [RUN_MAKE, RUN_TESTS, *miss, act("fix"), "total in cart.py takes one off.", code(MENDED), RUN_TESTS, DONE]
+    run = agent.run(*script, task="Fix the failing test.", trust=3, args=SMALL)
+    assert offered(run.requests[1])["shell"]["command"]["enum"] == ["python3 -m pytest -q"]
+    diagnosis = text_of(run.requests[6])
+    assert "assert 2 == 3" in diagnosis and "- 2" not in diagnosis and agent.get("cart.py") == MENDED.encode()
+
+
 def test_the_model_is_told_when_its_repair_has_passed_the_check(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)

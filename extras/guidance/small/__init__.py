@@ -108,7 +108,7 @@ def _on_new_tests(now: Progress) -> str:
         return ""
     if now.failing_tests:
         return "The new test fails. It was kept, since the fault may be in the code."
-    failures = [check["output"] for check in now.task.checks if check["edited"] and not check["passed"]]
+    failures = [check["output"] for check in now.checks if check["edited"] and not check["passed"]]
     sentences = ["Read the new test: a small model's test can pass without checking what you asked for."]
     if now.tests_fail:
         sentences.append("The failure does not name the new test, so it may have another cause.")

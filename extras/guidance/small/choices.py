@@ -7,7 +7,7 @@ from extras.guidance.small import briefing, excerpts, questions
 from extras.guidance.small.editing import wording
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
-from extras.guidance.verifying import UNTESTED
+from extras.guidance.verifying import MISSING_MODULE, UNTESTED, has_a_command_left
 from llm import REPAIRS, Agent
 from support.conversation.context import survey
 from support.conversation.state import Turn
@@ -21,7 +21,6 @@ MOST_TEST_FILES = 3
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
 NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
-MISSING_MODULE = re.compile(r"No module named|Cannot find module")  # a file may have to be made, not mended
 
 
 def next_actions(agent: Agent, now: Progress) -> list[Schema]:
@@ -66,7 +65,8 @@ def is_repairing(now: Progress) -> bool:
         return not any(turn.action == "fix" and not now.ended(turn, "ok") for turn in now.actions)
     if not (now.failed_from_the_start and now.tests_fail):
         return False
-    return not (now.may_try_an_edit or MISSING_MODULE.search(now.failure()) or _last_was_refused(now))
+    may_need_a_new_file = MISSING_MODULE.search(now.failure())
+    return not (now.may_try_an_edit or may_need_a_new_file or _last_was_refused(now))
 
 
 def tests_are_due(now: Progress) -> bool:
@@ -75,6 +75,8 @@ def tests_are_due(now: Progress) -> bool:
         return now.speaks_of_failing_tests and not now.is_question and not now.task.checks
     if _shell_refused(now):
         return False
+    if now.runner_is_missing and has_a_command_left(now.agent):
+        return True
     last, untested = now.actions[-1], UNTESTED.format(now.test_command)
     if last.action in CHANGING and now.ended(last, "ok"):  # this saves the request for an end that would be refused
         return now.agent.guidance.objections(now.agent) == [untested]

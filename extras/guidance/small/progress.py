@@ -4,14 +4,16 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from extras.guidance import verifying
 from extras.guidance.small import questions, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
-from extras.guidance.verifying import FAILED_TEST, PROSE, lacks_runner
+from extras.guidance.verifying import FAILED_TEST, PROSE
 from llm import Agent
 from support.conversation.context import survey
+from support.conversation.events import Event
 from support.conversation.state import Turn
 from support.text import clip, names
 from support.workspace import syntax
@@ -70,7 +72,15 @@ class Progress:
 
     @cached_property
     def test_command(self) -> str | None:
-        return self.agent.settings.check or survey.test_command(self.agent.work.root, self.files)
+        return verifying.test_command(self.agent)
+
+    @property
+    def checks(self) -> list[Event]:
+        """Without those that lacked their program and were followed by another."""
+        if self.agent.settings.check:
+            return self.task.checks
+        ran = [check for check in self.task.checks[:-1] if not verifying.lacks_runner(check["output"])]
+        return ran + self.task.checks[-1:]
 
     @property
     def named_and_unchanged(self) -> list[str]:
@@ -112,9 +122,7 @@ class Progress:
     @property
     def runner_is_missing(self) -> bool:
         """Then no test has run. Told that they fail, a model would repair code that is right."""
-        if self.agent.settings.check or not self._last_check_failed:
-            return False
-        return lacks_runner(self.task.checks[-1]["output"])
+        return self._last_check_failed and verifying.cannot_run_tests(self.agent)
 
     @property
     def _last_check_failed(self) -> bool:
@@ -122,11 +130,11 @@ class Progress:
 
     @property
     def failed_from_the_start(self) -> bool:
-        return bool(self.task.checks) and not self.task.checks[0]["passed"] and not self.task.checks[0]["edited"]
+        return bool(self.checks) and not self.checks[0]["passed"] and not self.checks[0]["edited"]
 
     @property
     def failures_after_edits(self) -> int:
-        return sum(check["edited"] and not check["passed"] for check in self.task.checks)
+        return sum(check["edited"] and not check["passed"] for check in self.checks)
 
     @cached_property
     def may_change_tests(self) -> bool:
@@ -207,14 +215,15 @@ class Progress:
     @property
     def repairs_were_useless(self) -> bool:
         """Whether the task has done nothing but repairs, and as many tests fail as at its start."""
-        work = [turn.action for turn in self.actions if turn.topic != self.test_command]
+        test_commands = [check["command"] for check in self.task.checks]
+        work = [turn.action for turn in self.actions if turn.topic not in test_commands]
         work = [action for action in work if action not in ("read", "grep")]
         if self.speaks_of_failing_tests and work[:1] == ["edit"]:
             del work[0]
         only_repairs = all(action == "fix" for action in work)
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
-        first, last = (len(FAILED_TEST.findall(self.task.checks[index]["output"])) for index in (0, -1))
+        first, last = (len(FAILED_TEST.findall(self.checks[index]["output"])) for index in (0, -1))
         return last >= first
 
     def failure(self) -> str:
@@ -230,7 +239,7 @@ class Progress:
         return f"This test fails:\n{gist(reports[earlier % len(reports)])}"
 
     def test_output(self) -> str:
-        return str(self.task.checks[-1 if self.changed else 0]["output"])
+        return str(self.checks[-1 if self.changed else 0]["output"])
 
     def result_of(self, action: Turn) -> Turn | None:
         return next((turn for turn in self.turns if turn.kind == "observation" and turn.step == action.step), None)
@@ -247,6 +256,8 @@ class Progress:
             return f"{words} The tests fail. If your new test expects what the task does not ask for, correct the test."
         if self.tests_fail:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
+        if verifying.has_a_command_left(self.agent):
+            return words
         if self.runner_is_missing:
             words += " The tests cannot be run here, as their program is not installed. That is no fault of the code."
         if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -32,6 +33,7 @@ TEST_RUNNERS = [
     ("pom.xml", "", "mvn -q test"),
     ("gradlew", "", "./gradlew test"),
 ]
+WRAPPERS = ("just test", "make test", "pnpm test", "yarn test")  # the next match may run the same tests
 
 
 def describe(work: Folder, task: str, budget: int, with_outline: bool = True) -> str:
@@ -92,13 +94,19 @@ def _tree(files: list[str], budget: int) -> str:
 
 
 def test_command(root: Path, files: list[str]) -> str | None:
+    return next(test_commands(root, files), None)
+
+
+def test_commands(root: Path, files: list[str]) -> Iterator[str]:
+    """The likeliest, then those that could stand in for it."""
     for name, pattern, command in TEST_RUNNERS:
         if name in files and (not pattern or re.search(pattern, _text(root / name))):
-            return command
-    if not any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
-        return None
-    pythons = [f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/python").exists()]
-    return f"{pythons[0] if pythons else 'python3'} -m pytest -q"
+            yield command
+            if command not in WRAPPERS:
+                return
+    if any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
+        pythons = [f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/python").exists()]
+        yield f"{pythons[0] if pythons else 'python3'} -m pytest -q"
 
 
 def words(text: str) -> set[str]:
