@@ -29,6 +29,7 @@ KINDS = {
     "model": Kind(TEXT | {"model": str, "window": int}),
     "notes": Kind(TEXT),
     "survey": Kind(TEXT),
+    "intent": Kind({"wants": str}),
     "instruction": Kind(TEXT, {"images": list}),
     "steer": Kind(TEXT),
     "note": Kind(TEXT, {"source": str}),

@@ -39,6 +39,7 @@ class Task:
     edited_since_check: bool = False
     actions: set[str] = field(default_factory=set)  # the names of those that the model has chosen
     objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
+    intent: str = ""  # "answer" or "edit", if a small model was asked what the task wants
 
     def last_check(self) -> dict[str, Any] | None:
         if not self.checks:
@@ -133,6 +134,8 @@ class Conversation:
                 self.task.edited_since_check = True
             case "objection":
                 self.task.objections.append(event["text"])
+            case "intent":
+                self.task.intent = event["wants"]
             case "withdrawn":
                 self._forget(len(self.tasks))
             case "changes":

@@ -8,7 +8,7 @@ from a second, plain request. Both requests begin alike, so the second reads lit
 import re
 from dataclasses import replace
 
-from extras.guidance.small import actions, briefing, choices, progress
+from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import Verifying
 from llm import Agent, Result
@@ -29,6 +29,12 @@ class Small(Verifying):
     name = "small"
 
     def begin(self, agent: Agent, task: str) -> None:
+        is_playing = agent.job == "player" and not agent.conversation.planning
+        meant = resuming.task_meant(agent.conversation)
+        if agent.mask.hide(task) == agent.conversation.task.text:  # not a coach's or a later attempt's words
+            task = meant.text
+            if is_playing and not meant.intent:
+                intent.settle(agent, task)
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
         now = Progress(agent)
         if now.only_adds_tests:
@@ -37,10 +43,10 @@ class Small(Verifying):
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
-        lines = briefing.whereabouts(agent, agent.conversation.task.text)
+        lines = briefing.whereabouts(agent, meant.text)
         if lines:
             agent.emit("note", text=lines)
-        if agent.job == "player" and not agent.conversation.planning and not agent.conversation.task.checks:
+        if is_playing and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:
                 agent.emit("note", text=_shortened(agent, progress.gist(failure)))
@@ -72,7 +78,8 @@ class Small(Verifying):
         if observation.status == "failed":
             observation = replace(observation, text=progress.gist(observation.text))
         super().report(agent, replace(observation, text=_shortened(agent, observation.text)))
-        agent.emit("note", text=f"Task: {clip(agent.conversation.instruction(), 600)}\n{Progress(agent).reminder()}")
+        task = clip(resuming.instruction(agent.conversation), 600)
+        agent.emit("note", text=f"Task: {task}\n{Progress(agent).reminder()}")
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)

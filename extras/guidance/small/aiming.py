@@ -3,7 +3,7 @@
 import re
 
 import llm
-from extras.guidance.small import briefing, wishes
+from extras.guidance.small import briefing, resuming, wishes
 from extras.guidance.small.editing import parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
@@ -54,7 +54,7 @@ def _chosen(agent: Agent, change: str, candidates: list[Part]) -> Part:
     if len(candidates) == 1:
         return candidates[0]
     listed = [f"- {part.label}" for part in candidates]
-    task = clip(agent.conversation.instruction(), 4000)
+    task = clip(resuming.instruction(agent.conversation), 4000)
     words = "\n".join([f"The whole task: {task}", f"The next change: {change}", "", *listed, "", WHICH])
     messages = briefing.opening(agent, agent.work.mask.hide(words))
     reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from extras.guidance import verifying
-from extras.guidance.small import questions, testing, traces, wishes
+from extras.guidance.small import questions, resuming, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
@@ -46,11 +46,17 @@ class Progress:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self.task = agent.conversation.task
-        self.request = self.task.text or agent.conversation.instruction()
+        meant = resuming.task_meant(agent.conversation)
+        self.request = meant.text or agent.conversation.instruction()
         self.turns = agent.conversation.since_task()
         self.actions = [turn for turn in self.turns if turn.action]
-        self.is_question = questions.is_question(self.request)
-        self.only_asks = questions.only_asks(self.request)
+        self.has_heard_more = sum(turn.kind == "instruction" for turn in self.turns) > self.task.attempt
+        intent = meant.intent or self.task.intent
+        if intent and not self.has_heard_more:
+            self.is_question = self.only_asks = intent == "answer"
+        else:
+            self.is_question = questions.is_question(self.request)
+            self.only_asks = questions.only_asks(self.request)
         self.speaks_of_failing_tests = testing.are_failing(self.request)
 
     @cached_property
@@ -154,8 +160,7 @@ class Progress:
     @cached_property
     def only_adds_tests(self) -> bool:
         """Whether they are to go into a file that exists, in a language whose tests Tether can find."""
-        has_heard_more = sum(turn.kind == "instruction" for turn in self.turns) > self.task.attempt
-        if has_heard_more or not self.only_tests_may_change or testing.need_a_new_place(self.request, self.files):
+        if self.has_heard_more or not self.only_tests_may_change or testing.need_a_new_place(self.request, self.files):
             return False
         return any(survey.TEST_FILE.search(name) and name.endswith(cases.SUFFIXES) for name in self.files)
 

@@ -1,4 +1,4 @@
-"""Tell a task that wants an answer from one that wants a change. In doubt, it wants a change."""
+"""Tell a task that wants an answer from one that wants a change. This goes by English words alone."""
 
 import re
 
@@ -56,6 +56,20 @@ SMALL_TALK = re.compile(
     r"(?i)(?:(?:ok|okay|great|nice|cool|perfect|good)\W+)?(?:hi|hey|hello|thanks?(?: you| a lot)?|thx|cheers|bye)"
     r"(?:\W+(?:there|that(?:'s| is) (?:all|it)|that (?:works|worked|helps|helped)))?\W*"
 )
+EDITING = (
+    rf"(?:{wishes.COMMON_VERB}|end|extract|handle|indent|insert|leave(?!.* (?:alone|as)\b)|mend|put|refactor|repair"
+    r"|round|simplify|sort|split|take|use|wrap)\b(?! me\b| an? (?:\w+ )?(?:look|guess))"
+)
+ORDERING = re.compile(
+    rf"(?i)(?:{wishes.ITEM})?{wishes.LEAD_IN}(?:{EDITING}"
+    r"|do (?:it|so|th(?:e|at|is))\b"
+    r"|(?:yes|ok|okay|sure|go on|go ahead|continue|proceed|try again)\W*(?:please\W*)?$)"
+)
+SHOULD_DO = re.compile(r"(?i)\w\S* (?:should|must) (?!(?:I|we)\b)")
+# Words that the other widely written languages lack.
+ENGLISH = re.compile(
+    r"(?i)\b(?:the|is|are|of|for|with|this|that|it|there|what|where|when|how|why|we|you|does|should|can|could)\b"
+)
 
 
 def is_question(task: str) -> bool:
@@ -65,12 +79,27 @@ def is_question(task: str) -> bool:
         return False
     if SMALL_TALK.fullmatch(task):
         return True
+    if _is_worded_as_one(task):
+        return True
+    return task.endswith("?") and not REQUESTING.search(task) and not ORDER.search(task)
+
+
+def _is_worded_as_one(task: str) -> bool:
     clauses = wishes.clauses(task)
     asking = list(filter(_asks, clauses))
     others = [clause for clause in clauses if clause not in asking]
-    if asking and all(map(is_remark, others)):
-        return True
-    return task.endswith("?") and not REQUESTING.search(task) and not ORDER.search(task)
+    return bool(asking) and all(map(is_remark, others))
+
+
+def is_unclear(task: str) -> bool:
+    """Whether `is_question` can only guess. In another language, a question mark may end a polite order."""
+    task = plain(task).strip()
+    if not task or SMALL_TALK.fullmatch(task) or _is_worded_as_one(task):
+        return False
+    clauses = wishes.clauses(task)
+    if is_question(task):
+        return not any(map(ENGLISH.search, clauses))
+    return not any(ORDERING.match(clause) or SHOULD_DO.search(clause) for clause in clauses)
 
 
 def only_asks(task: str) -> bool:

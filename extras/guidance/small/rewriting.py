@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 import llm
-from extras.guidance.small import aiming, briefing
+from extras.guidance.small import aiming, briefing, resuming
 from extras.guidance.small.editing import (
     changelogs,
     comments,
@@ -119,7 +119,8 @@ def _without_remarks(path: str, before: str, after: str, task: str) -> str:
 
 
 def _question(agent: Agent, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
-    snapshots, task = agent.work.snapshots, aiming.task_for(path, part, change, agent.conversation.instruction())
+    snapshots = agent.work.snapshots
+    task = aiming.task_for(path, part, change, resuming.instruction(agent.conversation))
     sections = [f"The whole task, which is done one file at a time: {clip(task, 4000)}"]
     elsewhere = [each for each in snapshots.changes() if each.path != path]
     if elsewhere:

@@ -22,6 +22,7 @@ SETS = (
     "phrasings",
     "phrasings_held_out",
     "new_tests",
+    "intents_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
 CHECK_SECONDS = 60
