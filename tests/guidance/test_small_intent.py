@@ -52,9 +52,21 @@ def test_a_task_that_wants_an_answer_gets_no_edit(agent, reply):
 
 def test_a_polite_order_with_a_question_mark_gets_its_edit(agent):
     agent.put("cart.py", CART)
-    run = agent.run("edit", EDIT, code(MENDED), DONE, task="Tu peux corriger total ?", args=SMALL)
-    assert "final" not in offered(run.requests[1]) and agent.get("cart.py") == MENDED.encode()
+    run = agent.run("edit", "answer", EDIT, code(MENDED), DONE, task="Tu peux corriger total ?", args=SMALL)
+    assert "final" not in offered(run.requests[2]) and agent.get("cart.py") == MENDED.encode()
     assert "Taken for" not in run.err
+
+
+def test_a_model_that_takes_a_plain_question_for_an_edit_does_not_overrule_a_question_mark(agent):
+    agent.put("cart.py", CART)
+    _, control, first = agent.run("edit", "edit", DONE, task="Que fait total ?", args=SMALL).requests
+    assert intent.CONTROL in text_of(control) and "edit" not in offered(first)
+
+
+def test_a_model_that_agrees_with_the_words_is_asked_once(agent):
+    agent.put("cart.py", CART)
+    agent.run("edit", EDIT, code(MENDED), DONE, task="total crashes on an empty cart", args=SMALL)
+    assert agent.get("cart.py") == MENDED.encode()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Ask the model whether a task wants an answer or an edit, where its words leave that open.
 
-Left to choose an action, a small model edits whenever it may. Asked only this, it mostly judges well, in any language.
+Left to choose an action, a small model edits whenever it may. Asked only this, a 3B model mostly judges well.
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import llm
 from extras.guidance.small import questions, testing
@@ -30,6 +32,7 @@ EXAMPLES = {
     "l'export doit aussi contenir la date": "edit",
     "nice, now the other one too": "edit",
 }
+CONTROL = "Wie viele Einträge passen in den Cache?"  # a plain question: how many entries fit in the cache?
 MOST_CHARS = 1000  # a CPU would take long to read more, and it reads the task again for the first step
 REPLY_TOKENS = 16
 TAKEN_FOR_A_QUESTION = 'Taken for a question, so no edit is offered. For a change, begin with a word such as "change".'
@@ -43,25 +46,36 @@ def is_unclear(task: str) -> bool:
 
 def settle(agent: Agent, task: str) -> None:
     """Record the model's view. Without one, the task's words decide."""
-    if not is_unclear(task):
-        return
     try:
-        reply = llm.request(
-            agent, agent.job, prompt(task), max_tokens=REPLY_TOKENS, temperature=0, think=0, cached_prefix=prompt("")
-        )
+        wanted = judge(task, partial(_reply, agent))
     except Overflow:  # the first step will say so
         return
     except Fault as fault:
         llm.fall_back(agent, fault)
         return
-    wanted = read(reply.text)
     if wanted:
         agent.emit("intent", wants=wanted)
     if wanted == "answer":
         agent.emit("notice", text=TAKEN_FOR_A_QUESTION)
 
 
-def prompt(task: str) -> list[Message]:
+def judge(task: str, ask: Callable[[list[Message]], str]) -> str:
+    """Some models say "edit" to nearly everything, so one overrules a question mark only if it knows a question."""
+    if not is_unclear(task):
+        return ""
+    wanted = _read(ask(_prompt(task)))
+    if wanted == "edit" and questions.is_question(task) and _read(ask(_prompt(CONTROL))) != "answer":
+        return ""
+    return wanted
+
+
+def _reply(agent: Agent, messages: list[Message]) -> str:
+    return llm.request(
+        agent, agent.job, messages, max_tokens=REPLY_TOKENS, temperature=0, think=0, cached_prefix=_prompt("")
+    ).text
+
+
+def _prompt(task: str) -> list[Message]:
     messages: list[Message] = [{"role": "system", "content": SYSTEM}]
     for example, wanted in EXAMPLES.items():
         messages += [_asking(example), {"role": "assistant", "content": wanted}]
@@ -72,6 +86,6 @@ def _asking(task: str) -> Message:
     return {"role": "user", "content": f'"""{task}"""\nanswer or edit?'}
 
 
-def read(reply: str) -> str:
+def _read(reply: str) -> str:
     found = re.match(r"\W*(answer|edit)\b", reply.rpartition("</think>")[2].lower())
     return found[1] if found else ""

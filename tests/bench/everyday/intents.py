@@ -20,11 +20,11 @@ COLUMNS = ("requests", "put to the model", "wrong by words", "wrong with the mod
 
 
 def rate(engine, text, is_question):
+    def ask(messages):
+        return generate(engine, Request(messages, intent.REPLY_TOKENS, temperature=0), ignore, threading.Event()).text
+
     by_words = questions.is_question(text)
-    wanted = ""
-    if intent.is_unclear(text):
-        request = Request(intent.prompt(text), intent.REPLY_TOKENS, temperature=0)
-        wanted = intent.read(generate(engine, request, ignore, threading.Event()).text)
+    wanted = intent.judge(text, ask)
     with_model = wanted == "answer" if wanted else by_words
     figures = (1, intent.is_unclear(text), by_words != is_question, with_model != is_question)
     return dict(zip(COLUMNS, map(int, figures), strict=True))
