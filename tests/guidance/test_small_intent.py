@@ -17,11 +17,19 @@ UNCLEAR = [
     "Tu peux arrondir le total ?",
     'Kannst du "the total is" in cart.py ändern?',
     "total 是做什么的",
+    "Do you mind renaming total to subtotal?",
+    "Any chance you could round total?",
+    "It ignores tax. Do you think you could add that?",
+    "Are you able to see the tests?",
 ]
 CLEAR = [
     "Explain total.",
     "total for three pens with a coupon?",
     "Should I worry about total?",
+    "Can you explain total?",
+    "Can I safely delete cart.py?",
+    "Do you think total is right?",
+    'Where do we print "Do you mind waiting?"',
     "Change total to round. Thanks!",
     "change: total soll runden",
     "total crashes on None. Handle that.",
@@ -50,9 +58,10 @@ def test_a_task_that_wants_an_answer_gets_no_edit(agent, reply):
     assert "answer or edit" not in text_of(first) and "Taken for a question" in run.err and run.out == "All done.\n"
 
 
-def test_a_polite_order_with_a_question_mark_gets_its_edit(agent):
+@pytest.mark.parametrize("task", ["Tu peux corriger total ?", "Do you mind mending total?"])
+def test_a_polite_order_with_a_question_mark_gets_its_edit(agent, task):
     agent.put("cart.py", CART)
-    run = agent.run("edit", "answer", EDIT, code(MENDED), DONE, task="Tu peux corriger total ?", args=SMALL)
+    run = agent.run("edit", "answer", EDIT, code(MENDED), DONE, task=task, args=SMALL)
     assert "final" not in offered(run.requests[2]) and agent.get("cart.py") == MENDED.encode()
     assert "Taken for" not in run.err
 

@@ -66,6 +66,7 @@ ORDERING = re.compile(
     r"|(?:yes|ok|okay|sure|go on|go ahead|continue|proceed|try again)\W*(?:please\W*)?$)"
 )
 SHOULD_DO = re.compile(r"(?i)\w\S* (?:should|must) (?!(?:I|we)\b)")
+FAVOUR = re.compile(r"(?i)\b(?:(?:chance|think) you (?:could|can)|are you able to|do you mind|why don't you)\b.*\?")
 # Words that the other widely written languages lack.
 ENGLISH = re.compile(
     r"(?i)\b(?:the|is|are|of|for|with|this|that|it|there|what|where|when|how|why|we|you|does|should|can|could)\b"
@@ -92,8 +93,13 @@ def _is_worded_as_one(task: str) -> bool:
 
 
 def is_unclear(task: str) -> bool:
-    """Whether `is_question` can only guess. In another language, a question mark may end a polite order."""
+    """Whether `is_question` can only guess. A question mark may end a polite order.
+
+    "Can we ...?" is left to the words: a small model takes half of the real questions of that form for wishes.
+    """
     task = plain(task).strip()
+    if is_question(task) and any(map(FAVOUR.search, wishes.clauses(task))):
+        return True
     if not task or SMALL_TALK.fullmatch(task) or _is_worded_as_one(task):
         return False
     clauses = wishes.clauses(task)
