@@ -33,7 +33,7 @@ class Task:
     """An edit is a table of `file`, `old` and `new`."""
 
     id: str
-    kind: str  # feature, bug, rename, two-part, question or test
+    kind: str  # feature, bug (which a test of the project shows), rename, two-part, question or test
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
