@@ -1,6 +1,5 @@
 """Run the user's --check and --after-edit commands, and record each check for a task's closing lines."""
 
-import re
 import shlex
 from typing import Any
 
@@ -8,14 +7,9 @@ from support import files
 from support.conversation.folder import Folder
 from support.conversation.observations import Observation
 from support.setup.settings import Settings
+from support.shell import runners
 
 LONGEST_SECONDS = 3600
-TEST_COMMAND = re.compile(
-    r"(?:^|[;&(]\s*)(?:\w+=\S* )*(?:(?:uv|poetry|pipenv) run |npx |\S*python[\d.]* -m )?(?:\S*/)?"
-    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit|node --test"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? test|mvnw?(?: -\S+)* (?:test|check)"
-    r"|(?:cargo|go|make|just|gradlew?|dotnet|mix|swift) (?:test|check))\b"
-)
 
 
 def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
@@ -35,10 +29,7 @@ def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observ
 def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
     """Whether a shell action is a check whose exit status tells how it went. A pipe or `||` would hide that."""
     command = arguments["command"].strip()
-    if command == settings.check:
-        return True
-    found = TEST_COMMAND.search(command)
-    return bool(found and not arguments.get("background") and not re.search(r"[|;\n]", command[found.end() :]))
+    return not arguments.get("background") and (command == settings.check or runners.runs_tests(command))
 
 
 def after_edit(work: Folder) -> str:

@@ -25,6 +25,7 @@ PLAIN = {
 }
 HARMLESS_REDIRECT = re.compile(r"\d?>&[\d-]|(?:\d?>>?|&>>?) */dev/null|< *(?!/dev/)[\w./-]+")
 QUOTED_HEREDOC = re.compile(r"""<<-? *(['"])(\w+)\1\n(?:(?!\t*\2).*\n)*\t*\2""")
+PIPEFAIL = re.compile(r"\s*set (?:-\w+ )*-\w*o pipefail\b")
 # The parser takes these for white space, where bash takes them for part of a word.
 MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f]|\S\\\n")
 
@@ -43,6 +44,34 @@ def read(line: str) -> CommandLine:
     return CommandLine(commands, is_plain)
 
 
+def decisive(line: str) -> list[tuple[str, ...]]:
+    """The commands that must have run and succeeded if the line ends with status 0. Variables stay as written."""
+    has_pipefail = bool(PIPEFAIL.match(line))
+    found, waiting = [], [parse("bash", line)]
+    while waiting:
+        node = waiting.pop()
+        if node.type == "command":
+            found.append(tuple(_value(word) or text_of(word).strip('"') for word in _parts(node)))
+        else:
+            waiting += _deciding(node, has_pipefail)
+    return found
+
+
+def _deciding(node: "Node", has_pipefail: bool) -> list["Node"]:
+    statements = [child for child in node.named_children if child.type != "comment"]
+    signs = [child.type for child in node.children if child.type not in ("comment", ")", "}")]
+    match node.type:
+        case "program" | "subshell" | "compound_statement" if signs[-1:] != ["&"]:
+            return statements[-1:]
+        case "list" if "&&" in signs:
+            return statements
+        case "pipeline":
+            return statements if has_pipefail else statements[-1:]
+        case "redirected_statement" if "heredoc_redirect" not in signs:  # which may hold the rest of a pipeline
+            return statements[:1]
+    return []
+
+
 def _descendants(root: "Node") -> Iterator["Node"]:
     waiting = [root]
     while waiting:
@@ -51,9 +80,12 @@ def _descendants(root: "Node") -> Iterator["Node"]:
         waiting += reversed(node.named_children)
 
 
+def _parts(command: "Node") -> list["Node"]:
+    return [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+
+
 def _words(command: "Node") -> Words:
-    parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return tuple(map(_value, parts))
+    return tuple(map(_value, _parts(command)))
 
 
 def _value(word: "Node") -> str | None:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from support import files, places
 from support.errors import Failure, UsageError
@@ -12,12 +13,14 @@ from support.setup.settings import Settings
 from support.shell import command_line
 from support.shell.command_line import Words
 
+Word = TypeVar("Word", str, str | None)
 VERSION = 1
 ALSO_COMMANDS = {"ls", "read", "grep", "diff", "mypy", "tldr"}  # as rules, these mean the programs and not the tools
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 # These run the command that follows them.
 WRAPPERS = {"sudo", "doas", "env", "xargs", "time", "timeout", "nohup", "nice", "command", "builtin", "exec", "setsid"}
 OPTIONS_WITH_A_VALUE = {"-C", "-c", "-u", "-n", "-I", "-s", "-k", "--git-dir", "--work-tree", "--prefix"}
+OPTIONS_WITH_A_VALUE |= {"--with", "--extra", "--group", "--python", "--project", "--filter", "--workspace"}
 # After these, a rule goes on to the next word: `git diff`, `npm run test`, `python -m pytest`.
 TAKE_A_SUBCOMMAND = {
     *("git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "pip", "pip3", "uv", "poetry", "pipenv", "bundle"),
@@ -80,7 +83,7 @@ def _readings(command: Words) -> Iterator[Words]:
     if not command or command[0] is None:
         return
     program, arguments = command[0].rpartition("/")[2], command[1:]
-    operands = _without_leading_options(arguments)
+    operands = without_leading_options(arguments)
     yield from (command, (program, *arguments), (program, *operands))
     if program in WRAPPERS:
         yield from _readings(operands)
@@ -98,7 +101,7 @@ def _readings(command: Words) -> Iterator[Words]:
             yield from _readings(inner)
 
 
-def _without_leading_options(words: Words) -> Words:
+def without_leading_options(words: tuple[Word, ...]) -> tuple[Word, ...]:
     """Without options, and without the assignments and durations that `env` and `timeout` take."""
     while words and re.match(r"-|\w+=|\d", words[0] or ""):
         words = words[2:] if words[0] in OPTIONS_WITH_A_VALUE else words[1:]

@@ -90,18 +90,16 @@ def test_a_test_run_before_the_last_edit_is_not_passed_off_as_current(agent):
     assert "`make test` passed, but files were changed after it" in run.err
 
 
-@pytest.mark.parametrize(
-    ("command", "counts"),
-    [
-        ("cd api && .venv/bin/python -m pytest -q 2>&1", True),
-        ("CI=1 npm run test", True),
-        ("pytest | tail", False),
-        ("pytest || true", False),
-        ("pip install pytest", False),
-    ],
-)
-def test_only_a_command_whose_status_is_the_tests_counts_as_a_check(command, counts):
-    assert checks.runs_tests({"command": command}, Settings()) == counts
+def test_a_command_that_runs_no_test_does_not_hide_a_failed_run(agent):
+    agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
+    script = [BAD, *(act("shell", command=each) for each in ("make test", "echo 'done; make test passes'")), DONE]
+    assert "`make test` FAILED" in agent.run(*script, trust=3, args=["--verify"], code=3).err
+
+
+def test_the_users_check_in_the_background_is_no_check():
+    settings = Settings(check="./check.sh")
+    assert checks.runs_tests({"command": "./check.sh"}, settings)
+    assert not checks.runs_tests({"command": "./check.sh", "background": True}, settings)
 
 
 def test_a_failed_attempt_is_undone_and_the_next_starts_afresh(agent):

@@ -1,0 +1,65 @@
+"""Tell whether a line of bash runs a project's tests, so that its exit status says how they went."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from support.shell import command_line
+from support.shell.rules import without_leading_options
+
+RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ctest", "rspec", "phpunit", "gotestsum"}
+TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py"}  # with a subcommand, after any `+toolchain`
+SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "composer"}  # with a script's name
+BUILDERS = {"make", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with any number of targets
+# These run the program that follows them, some after `run` or `exec`.
+LAUNCHERS = {"env", "time", "timeout", "nice", "xvfb-run", "npx", "bunx", "pnpm", "yarn", "bundle", "coverage"}
+LAUNCHERS |= {"uv", "uvx", "poetry", "pipenv", "pdm", "hatch"}
+PYTHON = re.compile(r"python[\d.]*")
+TARGET = re.compile(r"(?:(?:[\w:-]*:)?(?:test|check)s?|verify|nextest)\b")
+NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
+NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
+# Most lines have none of these, and are spared the parser.
+HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify"]))
+
+
+def runs_tests(line: str) -> bool:
+    commands = command_line.decisive(line) if HINT.search(line) else []
+    return any(NO_TEST_RUNS.isdisjoint(words) and any(map(_is_runner, _readings(words))) for words in commands)
+
+
+def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The command without its folder, and then the one that it launches."""
+    if not words:
+        return
+    program, arguments = words[0].rpartition("/")[2], words[1:]
+    yield (program, *arguments)
+    if PYTHON.fullmatch(program) and "-m" in arguments:
+        yield from _readings(arguments[arguments.index("-m") + 1 :])
+    elif program in LAUNCHERS or PYTHON.fullmatch(program):
+        yield from _readings(_operands(arguments))
+
+
+def _is_runner(words: tuple[str, ...]) -> bool:
+    program, arguments = words[0], words[1:]
+    if program == "node":
+        return "--test" in takewhile(lambda word: word.startswith("-"), arguments)
+    if program in BUILDERS:
+        return any(map(TARGET.match, _targets(arguments)))
+    if program in SCRIPT_RUNNERS:
+        return any(map(TARGET.match, _operands(arguments)[:1]))
+    if program in TOOLS:
+        subcommands = [word for word in without_leading_options(arguments) if not word.startswith("+")]
+        return any(map(TARGET.fullmatch, subcommands[:1]))
+    return program in RUNNERS
+
+
+def _operands(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """What follows the options, and `run` or `exec`."""
+    rest = without_leading_options(arguments)
+    return without_leading_options(rest[1:]) if rest[:1] in (("run",), ("exec",)) else rest
+
+
+def _targets(arguments: tuple[str, ...]) -> list[str]:
+    """Not the folder in `make -C tests`, the task that `gradle -x test` leaves out, or a file to be built."""
+    pairs = zip(("", *arguments), arguments, strict=False)
+    return [word for before, word in pairs if before not in ("-C", "-f", "-x") and not re.search(r"[/=]", word)]

@@ -1,0 +1,100 @@
+"""Which command lines count as a run of the tests."""
+
+import os
+import random
+import subprocess
+
+import pytest
+
+from support.shell.runners import runs_tests
+
+RUNS = [
+    "cd api && .venv/bin/python -m pytest -q 2>&1",
+    "cd api\npytest -q\n",
+    "CI=1 npm run test",
+    "npm run test:unit",
+    "npm --prefix web test",
+    "pnpm --filter web test",
+    "pnpm exec vitest run",
+    "npx --yes jest",
+    "node --test test/",
+    "timeout 60 pytest -x",
+    "uv run --with pytest python -m pytest",
+    "python -W error -m unittest discover",
+    "coverage run -m pytest",
+    "python manage.py test",
+    '"$VENV/bin/pytest" -q',
+    "pytest -k 'a|b' # only those",
+    "pytest \\\n  -q",
+    "pytest > log 2>&1;",
+    "(cd api && pytest) && echo ok",
+    "cat > test_a.py <<'END'\ndef test_a(): pass\nEND\npytest",
+    "set -euo pipefail; pytest | tail",
+    "go test -run 'TestA|TestB' ./...",
+    "cargo +nightly test",
+    "cargo nextest run",
+    "make -C lib -j 4 clean test",
+    "./mvnw -q clean verify",
+    "./gradlew :app:test",
+    "bundle exec rspec",
+    "bundle exec rake test",
+]
+DOES_NOT = [
+    "pytest | tail",
+    "pytest || true",
+    "true || pytest",
+    "pytest; echo $?",
+    "pytest &",
+    "! pytest",
+    "echo $(pytest)",
+    "pip install pytest",
+    "python -m pip install pytest",
+    "uv add pytest",
+    "npm install jest",
+    "pytest --version",
+    "python -m pytest --collect-only -q",
+    "cargo test --no-run",
+    "cargo run test",
+    "go run test.go",
+    "mvn verify -DskipTests",
+    "gradle build -x test",
+    "make -C tests",
+    "make tests/ring.o",
+    "git commit -m 'Mend it; pytest passes'",
+    "echo 'run (pytest)'",
+    "cat > notes <<'END'\nmake; make test\nEND",
+    "# cd api; pytest",
+    "pytest-watch",
+    "node app.js --test",
+    "python 'pytest",
+]
+
+
+@pytest.mark.parametrize("line", RUNS)
+def test_a_run_of_the_tests_counts(line):
+    assert runs_tests(line)
+
+
+@pytest.mark.parametrize("line", DOES_NOT)
+def test_a_line_whose_status_is_not_the_tests_does_not_count(line):
+    assert not runs_tests(line)
+
+
+def random_line(chance, depth):
+    if not depth:
+        return chance.choice(["pytest", "pytest", "true", "false", "pytest 2>&1", "echo '; pytest'"])
+    left, right = (random_line(chance, chance.randrange(depth)) for _ in range(2))
+    forms = ["{} && {}", "{} || {}", "{}; {}", "{}\n{}", "{} | {}", "{} & {}", "( {} ) && {}", "{} && {{ {}; }}"]
+    return chance.choice(forms).format(left, right)
+
+
+def test_bash_never_ends_a_line_that_counts_with_status_0_if_the_tests_fail(tmp_path):
+    (tmp_path / "pytest").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "pytest").chmod(0o755)
+    chance = random.Random(17)
+    lines = [chance.choice(["", "set -o pipefail; "]) + random_line(chance, 3) for _ in range(600)]
+    counting = list(filter(runs_tests, lines))
+    assert len(counting) > 100
+    for line in counting:
+        done = subprocess.run(["bash", "-c", line], env={"PATH": f"{tmp_path}:{os.defpath}"}, capture_output=True)
+        assert done.returncode, line
