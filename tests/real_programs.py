@@ -1,10 +1,13 @@
 """Programs that others wrote, as .ci/run installs them. A test that needs a missing one is skipped."""
 
+import shutil
+
 import pytest
 
 from support import places
 
 FOLDERS = ("ecosystem-python/bin", "ecosystem-node/node_modules/.bin", "actionlint/bin", "gitea/bin")
+COMPILERS = {".go": "go", ".rs": "cargo", ".java": "javac"}
 
 
 def program(name, source="by .ci/run"):
@@ -13,3 +16,9 @@ def program(name, source="by .ci/run"):
         if path.exists():
             return str(path)
     pytest.skip(f"{name} is missing. It is installed {source}.")
+
+
+def require_compilers(project):
+    for suffix, name in COMPILERS.items():
+        if not shutil.which(name) and any(project.rglob(f"*{suffix}")):
+            pytest.skip(f"{name} is missing. It is installed by .ci/run.")

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 
 import pytest
+import real_programs
 from bench.everyday import mechanisms, suite
 from harness import DONE, act, text_of
 
@@ -23,7 +24,7 @@ def prepared(name, tmp_path):
 
 
 def test_both_sets_have_the_same_mix():
-    assert len(TASKS) == len(CASES) == 152
+    assert len(TASKS) == len(CASES) == 188
     for name, each in (("tuning", 4), ("held_out", 2)):
         kinds = Counter(task.kind for task in suite.load(name))
         assert kinds == dict.fromkeys(["feature", "bug", "rename", "two-part", "question"], each)
@@ -32,6 +33,7 @@ def test_both_sets_have_the_same_mix():
 @pytest.mark.parametrize("name", CASES)
 def test_a_task_is_missed_untouched_and_solved_by_its_reference(name, tmp_path):
     task, folder = prepared(name, tmp_path)
+    real_programs.require_compilers(folder)
     assert suite.why_missed(task, folder, task.request)
     if task.kind == "bug":
         assert not suite.project_tests_pass(task, folder)

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from bench.everyday import packages
 
+from support import places
+
 HERE = Path(__file__).resolve().parent
 SETS = (
     "tuning",
@@ -23,8 +25,13 @@ SETS = (
     "phrasings_held_out",
     "new_tests",
     "intents_held_out",
+    "compiled",
+    "compiled_held_out",
 )
-LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*")
+LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
+# A file at the top of a project, and the command that then runs its tests.
+TEST_COMMANDS = {"package.json": "node --test", "go.mod": "go test ./...", "Cargo.toml": "cargo test"}
+CODE = (".py", ".js", ".go", ".rs", ".java", ".c", ".h")
 CHECK_SECONDS = 60
 
 
@@ -37,6 +44,7 @@ class Task:
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
+    check_file: str = ""  # in a compiled language `check` is a test, which goes into this file
     setup: list = field(default_factory=list)  # edits that plant a bug; the reference solution reverses them
     solution: list = field(default_factory=list)  # the edits of the reference solution
     rename: list = field(default_factory=list)  # the old name and the new one
@@ -54,7 +62,10 @@ class Task:
 
     @property
     def test_command(self):
-        return "node --test" if self.is_javascript else "python -m pytest -q"
+        for name, command in TEST_COMMANDS.items():
+            if (self.source / name).exists():
+                return command
+        return "python -m pytest -q" if any(self.source.rglob("*.py")) else "make test"
 
 
 def load(name):
@@ -68,6 +79,7 @@ def environment():
         "LANG": "C.UTF-8",
         "TERM": "dumb",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
     }
 
 
@@ -92,9 +104,14 @@ def replace(path, old, new):
     path.write_text(text.replace(old, new))
 
 
-def rename(folder, old, new):
+def rename(folder, old, new, only=""):
+    """`only` is a pattern for the paths."""
     for name, data in contents(folder).items():
+        if not re.search(only, str(name)):
+            continue
         (folder / name).write_text(re.sub(rf"\b{old}\b", new, data.decode()))
+        if name.stem == old and name.suffix == ".java":
+            (folder / name).rename(folder / name.with_stem(new))
 
 
 def set_up(task, folder):
@@ -115,9 +132,10 @@ def solve(task, folder):
 
 
 def passes(words, folder):
+    variables = environment() | {"GOCACHE": str(places.cache_home() / "go-build")}
     try:
         done = subprocess.run(
-            words, cwd=folder, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=CHECK_SECONDS
+            words, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=CHECK_SECONDS
         )
     except subprocess.TimeoutExpired:
         return False
@@ -129,6 +147,10 @@ def project_tests_pass(task, folder):
 
 
 def hidden_check_passes(task, folder):
+    if task.check_file:
+        (folder / task.check_file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / task.check_file).write_text(task.check)
+        return project_tests_pass(task, folder)
     if task.is_javascript:
         program = 'import assert from "node:assert/strict";\n' + task.check
         return passes(["node", "--input-type=module", "-e", program], folder)
@@ -137,15 +159,15 @@ def hidden_check_passes(task, folder):
 
 def restore_tests(task, folder):
     """Put back the original tests and their settings, with the new name if the task is a rename."""
-    for tests in task.source.rglob("tests"):
+    for tests in (*task.source.rglob("tests"), *task.source.glob("src/test")):
         shutil.rmtree(folder / tests.relative_to(task.source), ignore_errors=True)
         copy(tests, folder / tests.relative_to(task.source))
-    for pattern in ("test_*.py", "package.json", "pyproject.toml", "setup.cfg"):
+    for pattern in ("test_*.py", "**/*_test.go", "package.json", "pyproject.toml", "setup.cfg", "Makefile"):
         for original in task.source.glob(pattern):
-            shutil.copy(original, folder)
+            shutil.copy(original, folder / original.relative_to(task.source))
     (folder / "conftest.py").unlink(missing_ok=True)
     if task.rename:
-        rename(folder / "tests", *task.rename)
+        rename(folder, *task.rename, only=r"^tests/|^src/test/|_test\.go$")
 
 
 def tests_notice_the_fault(task, folder):
@@ -167,7 +189,7 @@ def why_missed(task, folder, answer):
         return None
     left = contents(folder)
     if task.rename:
-        code = b"\n".join(data for name, data in left.items() if name.suffix in (".py", ".js"))
+        code = b"\n".join(data for name, data in left.items() if name.suffix in CODE)
         old, new = (re.compile(rf"\b{name}\b".encode()) for name in task.rename)
         if old.search(code) or not new.search(code):
             return "not renamed everywhere"
