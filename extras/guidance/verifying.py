@@ -8,7 +8,7 @@ from support.conversation.context import survey
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
 PROSE = (".md", ".rst", ".txt", "README", "LICENSE", "AUTHORS", "NEWS", "CHANGES", "CHANGELOG", "ChangeLog")
-FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖)")
+FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖|test \S+ \.\.\. FAILED)")
 # What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.
 NO_RUNNER = re.compile(
     r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"

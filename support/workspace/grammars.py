@@ -20,11 +20,12 @@ SUFFIXES = {
     "cpp": ".cc .cpp .cxx .h .hh .hpp .hxx",  # a .h may hold either, and C++'s grammar reads C's headers too
 }
 LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
+ALIASES = ("type_alias_declaration", "type_alias", "type_item", "type_definition")
 FUNCTIONS = {
     *("function_declaration", "generator_function_declaration", "function_definition", "function_item"),
     *("method_definition", "method_declaration", "constructor_declaration", "method_elem"),
     *("method_signature", "abstract_method_signature", "function_signature", "function_signature_item"),
-    *("type_alias_declaration", "type_alias", "type_item", "type_definition", "macro_definition"),
+    *(*ALIASES, "macro_definition"),
 }
 # These hold further definitions.
 CONTAINERS = {
@@ -52,6 +53,7 @@ class Definition:
     depth: int  # 0 at the top of the file
     signature: str = ""  # its head, on one line
     line: int = 0  # where that head starts
+    is_type: bool = False  # or anything else that is no function
 
 
 @cache
@@ -107,7 +109,8 @@ def _definitions(parent: "Node", prefix: str, depth: int) -> Iterator[Definition
         while first.prev_named_sibling and first.prev_named_sibling.type in DECORATORS:
             first = first.prev_named_sibling
         signature, line = _head(node, whole)
-        yield Definition(prefix + name, first.start_point[0] + 1, whole.end_point[0] + 1, depth, signature, line)
+        lines = first.start_point[0] + 1, whole.end_point[0] + 1
+        yield Definition(prefix + name, *lines, depth, signature, line, node.type in CONTAINERS or node.type in ALIASES)
         if node.type in CONTAINERS:
             yield from _definitions(node, f"{prefix}{name}.", depth + 1)
 

@@ -150,8 +150,9 @@ def _python_definitions(body: list[ast.stmt], prefix: str, depth: int) -> Iterat
             continue
         first = min(each.lineno for each in (node, *node.decorator_list))
         last = node.end_lineno or node.lineno
-        yield Definition(prefix + node.name, first, last, depth, _python_signature(node), node.lineno)
-        if isinstance(node, ast.ClassDef):
+        is_class = isinstance(node, ast.ClassDef)
+        yield Definition(prefix + node.name, first, last, depth, _python_signature(node), node.lineno, is_class)
+        if is_class:
             yield from _python_definitions(node.body, f"{prefix}{node.name}.", depth + 1)
 
 

@@ -4,20 +4,20 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import tools
-from extras.guidance.small import diagnosis, looking, rewriting
+from extras.guidance.small import briefing, diagnosis, looking, rewriting
+from extras.guidance.small.compiled import headers
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.new_tests import asking
 from extras.guidance.small.progress import Progress, gist
-from extras.guidance.verifying import PROSE
+from extras.guidance.small.renaming import rename
 from llm import Agent, run_check
-from support import files, textfile
+from support import textfile
 from support.conversation.observations import Observation
 from support.errors import Failure
-from support.text import clip, names
+from support.text import clip
 from support.workspace import hunks, patching
 from support.workspace.undo import restore
 from tools import Tool, Workdir
@@ -25,7 +25,6 @@ from tools import Tool, Workdir
 LEFT_OUT = ("write", "diff", "replace", "ls", "tldr", "mypy", "job")
 # An action that would only distract is offered once the user's words, in any task so far, have called for it.
 CALLED_FOR = {"webgrep": r"https?://", "remember": r"(?i)remember", "rename": r"(?i)renam|\bcalled\b|\bname"}
-MOST_RENAMED = 200  # files
 
 
 @dataclass
@@ -69,14 +68,30 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
         raise Failure("The task asks only for tests, so the code stays as it is. Change a test file.")
     if not wanted:
         raise Failure("The tests stay as they are. Change the code.")
+    sources = briefing.texts(agent, [path for path, _ in wanted if path.endswith(".c")])
     results = []
     for (path, _), change in wanted.items():
         try:
             results.append(_rewrite(agent, path, change))
         except Unusable as failure:  # the other files may still get theirs
             results.append(Observation(str(failure), "failed"))
+    for path, before in sources.items():
+        results += _declare(now, path, before)
     failed = any(each.status == "failed" for each in results)
     return Observation("\n".join(each.text for each in results), "failed" if failed else "ok")
+
+
+def _declare(now: Progress, path: str, before: str) -> list[Observation]:
+    """Bring a C file's header into step with it."""
+    header = headers.of(path, now.files)
+    texts = briefing.texts(now.agent, [path, header]) if header and now.may_change(header) else {}
+    if not header or len(texts) < 2:
+        return []
+
+    def in_step(text: str) -> str:
+        return headers.in_step(text, before, texts[path], now.request)
+
+    return [] if in_step(texts[header]) == texts[header] else [_write(now.agent, header, in_step)]
 
 
 def _first_line(agent: Agent, wanted: Change) -> int:
@@ -93,6 +108,9 @@ def _fix(agent: Agent) -> Observation:
     if now.failing_tests:
         path = next(iter(now.failing_tests))
         return _write(agent, path, lambda _: asking.replaced(now, path)).adding(gist(run_check(agent)))
+    if errors := now.compile_errors:
+        mended = _write(agent, errors[0].path, lambda text: rewriting.compiling(now, errors, text))
+        return mended.adding(gist(run_check(agent)))
     if now.repairs_were_useless:
         restore.take_back(agent.work.snapshots)
     path, account = diagnosis.diagnose(agent, Progress(agent))
@@ -126,42 +144,3 @@ def _write(agent: Agent, path: str, new_text: Callable[[str], str]) -> Observati
 
 def _changed_lines(diff: str) -> str:
     return "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-")) and line[1:].strip())
-
-
-def rename(work: Workdir, old: str, new: str) -> str:
-    """Rename a function, class, variable or file, with every use of it in all files."""
-    if old == new:
-        raise Failure("`old` and `new` are the same. Give the name as it is, and the new name.")
-    moved = ""
-    if work.path(old).is_file():
-        moved = _move(work, old, new)
-        old, new = PurePosixPath(old).stem, PurePosixPath(new).stem
-    else:
-        old, new = (re.sub(r"^.*\.|\(.*", "", name.strip()) for name in (old, new))
-    if not (re.fullmatch(r"[\w-]+", old) and re.fullmatch(r"[\w-]+", new)):
-        raise Failure("`old` and `new` must each be one name, such as total_price. For other changes, use edit.")
-    found = work.tree.search(rf"\b{old}\b", work.root, skip=work.is_secret) if old != new else ()
-    paths = list(dict.fromkeys(name for name, _, _ in found))
-    if not paths and not moved:
-        is_there = any(work.tree.search(rf"\b{new}\b", work.root, skip=work.is_secret))
-        raise Failure(f"No file holds the name {old}." + (f" The name {new} is in use already." if is_there else ""))
-    if len(paths) > MOST_RENAMED:
-        raise Failure(f"{old} stands in over {MOST_RENAMED} files, too many to rename at once.")
-    for path in paths:
-        pattern = rf"\b{old}\b"
-        if path.endswith(PROSE) and old.isalpha() and old.islower():  # in prose, it may be just an English word
-            pattern = rf"(?<=[`./]){old}\b|\b{old}(?=[(`]|\.\w)"
-        work.saw(work.path(path), None)
-        work.edit(path, lambda text: re.sub(pattern, new, text))  # noqa: B023 (it is called at once)
-    return f"{moved}Renamed {old} to {new} everywhere: {names(paths, 20) or 'it is used nowhere'}."
-
-
-def _move(work: Workdir, old: str, new: str) -> str:
-    source = work.existing(old)
-    target = new if "/" in new else str(PurePosixPath(old).with_name(new))
-    if work.path(target).exists():
-        raise Failure(f"{target} exists already.")
-    data = files.read(source)
-    work.write(target, None, data, f"Copy {old} to {target}", source.stat().st_mode & 0o777)
-    work.write(old, data, None, f"Delete {old}")
-    return f"Moved {old} to {target}. "

@@ -53,10 +53,22 @@ def _chosen(agent: Agent, change: str, candidates: list[Part]) -> Part:
     """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
     if len(candidates) == 1:
         return candidates[0]
-    listed = [f"- {part.label}" for part in candidates]
+    labels = _labels(candidates)
+    listed = [f"- {label}" for label in labels]
     task = clip(resuming.instruction(agent.conversation), 4000)
     words = "\n".join([f"The whole task: {task}", f"The next change: {change}", "", *listed, "", WHICH])
     messages = briefing.opening(agent, agent.work.mask.hide(words))
     reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))
     answer = set(re.findall(r"\w+", reply.text.rpartition("</think>")[2])) - {"the", "place"}
-    return max(candidates, key=lambda part: len(answer.intersection(re.findall(r"\w+", part.label))))
+    shared = [len(answer.intersection(re.findall(r"\w+", label))) for label in labels]
+    return candidates[shared.index(max(shared))]
+
+
+def _labels(candidates: list[Part]) -> list[str]:
+    """Overloads are told apart by their parameters."""
+    plain = [part.label for part in candidates]
+    labels = []
+    for part in candidates:
+        parameters = re.search(rf"\b{re.escape(part.defines[0])}(\([^)]*\))", part.text) if part.name else None
+        labels.append(part.label + parameters[1] if parameters and plain.count(part.label) > 1 else part.label)
+    return labels

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from extras.guidance.small import excerpts
+from extras.guidance.small.compiled import declarations
 from extras.guidance.small.editing import wording
 from extras.guidance.small.editing.splitting import Part
 from llm import CHECKED, Agent, background
@@ -25,6 +26,7 @@ DESCRIPTIONS = {
     "final": "End, with your answer for the user.",
 }
 MOST_CHARS = 8000  # of files shown whole; a CPU takes about a minute to read that much
+MOST_OUTLINED, MOST_OF_TYPES = 1500, 2000  # characters
 # Something quoted, a name with a dot or an underscore inside, camelCase, or CAPITALS.
 TERM = re.compile(rf"({wording.QUOTED.pattern})|\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{{3,}}\b")
 PART_OF = "part of the file"
@@ -105,12 +107,20 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
                 room -= len(shown[name])
         elif name in wanted or excerpts.is_code(name):
             passed_over.append(name)
-    outline = first_lines(syntax.outlines(work.root, passed_over, 1500), 1500)
+    types = _types({name: closest[name] for name in passed_over if excerpts.is_code(name)}, task, pieces)
+    quoted[:0] = [block(name, text, "Types, without the bodies of functions, in") for name, text in types.items()]
+    room = min(MOST_OUTLINED, MOST_OF_TYPES + MOST_OUTLINED // 3 - sum(map(len, types.values())))
+    outline = first_lines(syntax.outlines(work.root, sorted(passed_over, key=types.__contains__), room), room)
     if outline:
         outline.insert(0, "Outline of other files:")
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
     parts = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
     return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
+
+
+def _types(unseen: dict[str, str], task: str, pieces: list[tuple[str, Part]]) -> dict[str, str]:
+    said = [task, *(part.owner for _, part in pieces), *(part.text for _, part in pieces)]
+    return declarations.for_words(unseen, "\n".join(said), MOST_OF_TYPES)
 
 
 def closest_code(agent: Agent, task: str) -> dict[str, str]:

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from extras.guidance import verifying
 from extras.guidance.small import questions, resuming, testing, traces, wishes
-from extras.guidance.small.briefing import heading, texts
+from extras.guidance.small.briefing import heading, names_in, texts
+from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
@@ -25,6 +26,8 @@ NOISE = re.compile(
     r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|---$|\.\.\.$|$)"
     r"|\s*(?:duration_ms|failureType|type|code|name|operator|stack):"
     r"|.*(?:node:\w+|node_modules/|site-packages/)"
+    r"|test \S+ \.\.\. ok$| +(?:Compiling|Finished|Running) |note: .*RUST_BACKTRACE| +\d+: (?:core|std|__rustc)::"
+    r"| +at /rustc/|(?:g?cc|clang) -"
 )
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
@@ -125,6 +128,22 @@ class Progress:
         """Whether the last check failed, and nothing was edited after it."""
         return self._last_check_failed and not self.runner_is_missing
 
+    @cached_property
+    def compile_errors(self) -> list[diagnostics.Error]:
+        """Those of the last check that are to be mended where they stand.
+
+        There are none while a name from the task is unknown: that is work still to do, and in another place.
+        """
+        errors = diagnostics.errors(self.task.checks[-1]["output"], self.files) if self.tests_fail else []
+        asked_for = {*names_in(self.request[:2000]), *re.findall(r"(\w+)\(", self.request[:2000])}
+        if any(each.unknown_name in asked_for for each in errors):
+            return []
+        return [each for each in errors if self.may_change_tests or not self._is_in_a_test(each)]
+
+    def _is_in_a_test(self, error: diagnostics.Error) -> bool:
+        code, tests = inline_tests.split(error.path, texts(self.agent, [error.path]).get(error.path, ""))
+        return bool(survey.TEST_FILE.search(error.path) or (tests and error.line > code.count("\n")))
+
     @property
     def runner_is_missing(self) -> bool:
         """Then no test has run. Told that they fail, a model would repair code that is right."""
@@ -185,9 +204,14 @@ class Progress:
     def test_is_due(self) -> bool:
         return testing.are_to_be_written(self.request) and not self._has_changed_tests
 
-    @property
+    @cached_property
     def _has_changed_tests(self) -> bool:
-        return any(map(survey.TEST_FILE.search, self.changed))
+        rust = texts(self.agent, [path for path in self.changed if path.endswith(".rs")])
+        return any(map(survey.TEST_FILE.search, self.changed)) or any(
+            text.count("#[test]") > (self.original(path) or "").count("#[test]")
+            or inline_tests.split(path, text)[1] != inline_tests.split(path, self.original(path) or "")[1]
+            for path, text in rust.items()
+        )
 
     @property
     def is_retrying(self) -> bool:
@@ -229,7 +253,7 @@ class Progress:
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
         first, last = (len(FAILED_TEST.findall(self.checks[index]["output"])) for index in (0, -1))
-        return last >= first
+        return last >= first or bool(diagnostics.errors(self.test_output(), self.files))
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""

@@ -6,6 +6,8 @@ from typing import Any
 
 import llm
 from extras.guidance.small import aiming, briefing, resuming
+from extras.guidance.small.compiled import diagnostics, inline_tests
+from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.editing import (
     changelogs,
     comments,
@@ -17,6 +19,7 @@ from extras.guidance.small.editing import (
     removing,
     soundness,
     splicing,
+    splitting,
 )
 from extras.guidance.small.editing.soundness import Unchanged, Unusable
 from extras.guidance.small.progress import Progress
@@ -31,6 +34,8 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
+COMPILING = "Correct this code, as the compiler refuses it:\n{}"
+MOST_ERRORS = 3
 TEMPERATURES = (None, 0.5, 0.8)  # of each try. The first has the usual one.
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
 OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
@@ -39,6 +44,22 @@ TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|del
 
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
+    code, tests = inline_tests.split(path, before)
+    if not tests or now.may_change_tests:
+        return _new_text(now, path, before, change, with_evidence)
+    return inline_tests.split(path, _new_text(now, path, code, change, with_evidence))[0] + tests
+
+
+def compiling(now: Progress, errors: list[diagnostics.Error], before: str) -> str:
+    """The new text of the first error's file. Only the function with that error is asked for."""
+    path, line, lines = errors[0].path, errors[0].line, lines_of(before)
+    around = [part for part in splitting.split(path, before, parts.MOST_CHARS) if part.start < line <= part.end]
+    part = around[0] if around else splitting.window(lines, min(line, len(lines)) - 1, parts.MOST_CHARS)
+    own = [each.quoted(lines) for each in errors if each.path == path and part.start < each.line <= part.end]
+    return _rewritten(now, path, part, COMPILING.format("\n".join(own[:MOST_ERRORS])), "")
+
+
+def _new_text(now: Progress, path: str, before: str, change: str, with_evidence: bool) -> str:
     going = removing.meant(path, before, change, now.request)
     if going:
         return removing.new_text(path, before, going)
@@ -76,6 +97,7 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             return _rewritten(now, path, part, change, evidence, in_full=True)
         after = _without_remarks(path, before, whole, now.request)
         after = imports.completed(path, before, layout.restored(before, after, request))
+        after = compiled_imports.completed(path, before, after, now.files)
         after = changelogs.in_order(path, before, after, now.request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
@@ -103,7 +125,7 @@ def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> 
     if command_failed or now.failures_after_edits or TAKING_BACK.search(change):
         return
     original = now.original(path)
-    if original and original.rstrip() == after.rstrip():
+    if original and after.rstrip() in (original.rstrip(), inline_tests.split(path, original)[0].rstrip()):
         raise Unusable(f"{path} keeps your earlier change. This edit would only revert it, and does not say so.")
 
 

@@ -7,6 +7,7 @@ memory, an example of its use, or only the function that it adds.
 import re
 import textwrap
 
+from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.editing import imports
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
@@ -26,6 +27,8 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     if part.name and path.endswith(syntax.PYTHON):
         needed, code = imports.split_off(code)
         code = code if CALLING.search(change) else _without_example(path, code)
+    elif part.name:
+        needed, code = compiled_imports.split_off(path, code)
     defined = syntax.definitions(path, "".join(part.lines))
     code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code, defined)
     if not code.strip():
@@ -34,7 +37,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = _added(path, part, code, defined)
     else:
         after = part.replaced_by(code)
-    return imports.added(after, needed)
+    return imports.added(after, needed) if path.endswith(syntax.PYTHON) else compiled_imports.added(path, after, needed)
 
 
 def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> bool:
@@ -78,7 +81,12 @@ def _without_class(path: str, part: Part, code: str) -> str:
 def _without_neighbours(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> str:
     """A definition that stands elsewhere in the file would be there twice."""
     elsewhere = {each.name for each in defined} - _heads(part, defined)
-    copies = [each for each in _given(path, part, code) if each.name in elsewhere]
+    overloads = {each.signature for each in defined if path.endswith(".java") and each.first != part.start + 1}
+    copies = [
+        each
+        for each in _given(path, part, code)
+        if each.name in elsewhere or (each.name == part.name and each.signature in overloads)
+    ]
     lines = lines_of(code)
     dropped: set[int] = set()
     for each in copies:

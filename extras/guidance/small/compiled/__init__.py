@@ -1,0 +1,1 @@
+"""What a small model needs in Go, Rust, Java and C. Nothing here makes a request or writes."""

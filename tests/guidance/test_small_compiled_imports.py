@@ -1,0 +1,111 @@
+"""The imports that a small model leaves out in Go, Rust, Java and C."""
+
+import pytest
+import real_programs
+from bench.everyday import suite
+from harness import DONE, act
+
+from extras.guidance.small.compiled import imports, libraries
+
+GO = "func f() {\n\tfmt.Println(errors.New(strings.TrimSpace(s)))\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "head", "code", "completed"),
+    [
+        ("a.go", "package a\n\n", "var e = errors.New(s)\n", 'package a\n\nimport "errors"\n\n'),
+        (
+            "a.go",
+            'package a\n\nimport (\n\t"fmt"\n\n\t"example.com/b"\n)\n\n',
+            GO,
+            'package a\n\nimport (\n\t"errors"\n\t"fmt"\n\t"strings"\n\n\t"example.com/b"\n)\n\n',
+        ),
+        ("a.go", 'package a\n\nimport "fmt"\n\n', "var a = 1\n", "package a\n\n"),
+        ("a.go", 'package a\n\nimport (\n\t"fmt"\n)\n\n', "var a = 1\n", "package a\n\n"),
+        (
+            "A.java",
+            "package a;\n\nimport java.util.List;\nimport java.util.Map;\n\n",
+            "class A { Set<A> s = new HashSet<>(); }\n",
+            "package a;\n\nimport java.util.HashSet;\nimport java.util.List;\nimport java.util.Map;\nimport java.util.Set;\n\n",
+        ),
+        ("a.rs", "//! A.\n\n", "fn f() { HashSet::new(); }\n", "//! A.\n\nuse std::collections::HashSet;\n\n"),
+        (
+            "a.rs",
+            "#[cfg(unix)]\nuse std::os::unix;\n\n",
+            "fn f(a: VecDeque<u8>) {}\n",
+            "use std::collections::VecDeque;\n\n#[cfg(unix)]\nuse std::os::unix;\n\n",
+        ),
+        ("a.c", '#include "a.h"\n\n', "int f() { return sqrt(4); }\n", '#include "a.h"\n#include <math.h>\n\n'),
+        (
+            "a.h",
+            "#ifndef A_H\n#define A_H\n\n",
+            "void f(FILE *a);\n",
+            "#ifndef A_H\n#define A_H\n\n#include <stdio.h>\n\n",
+        ),
+    ],
+)
+def test_the_standard_library_is_imported_in_its_place(path, head, code, completed):
+    assert imports.completed(path, head, head + code, []) == completed + code
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.go", "package a\n\nfunc f(bytes *Buffer) { bytes.Reset() }\n"),
+        ("a.go", 'package a\n\nimport "github.com/pkg/errors"\n\nvar e = errors.New("")\n'),
+        (
+            "a.go",
+            'package a\n\nimport _ "embed"\nimport "C"\nimport "math/rand/v2"\n\n// see time.Now\nvar s = "fmt.x"\n',
+        ),
+        ("a.go", "package a\n\nvar a = b.time.Unix()\n"),
+        ("A.java", "import java.util.*;\n\nclass A { List<A> a; }\n"),
+        ("A.java", "import java.awt.*;\n\nclass A { List a; }\n"),
+        ("A.java", "import java.awt.List;\n\nclass A { List a; }\n"),
+        ("A.java", "class A { java.util.Set<A> a = java.util.Set.of(); Queue q; Path p; class Path {} }\n"),
+        (
+            "a.rs",
+            "use std::collections::{\n    HashMap,\n};\nfn f(a: HashMap<u8, u8>, b: std::collections::HashSet<u8>) {}\n",
+        ),
+        ("a.c", "int f(int round) { return round; }\n"),
+        ("a.c", "#include <math.h>\nint f() { return sqrt(4); }\n"),
+        ("a.py", "errors.New()\n"),
+    ],
+)
+def test_a_name_that_has_another_source_is_not_imported(path, source):
+    assert imports.completed(path, "", source, ["Queue.java"]) == source
+
+
+def test_a_name_that_the_file_had_before_comes_from_somewhere():
+    before = '#include "all.h"\nint f() { return sqrt(4); }\n'
+    after = before.replace("sqrt(4)", "sqrt(fabs(4))")
+    assert imports.completed("a.c", before, after, []) == after
+
+
+def test_the_imports_of_a_reply_for_one_function_go_to_the_top(agent):
+    source = suite.HERE / "projects/meter/readings.go"
+    agent.put("readings.go", source.read_text())
+    function = "func (l *ReadingLog) Len() int {\n\treturn rand.Intn(utf8.UTFMax)\n}\n"
+    reply = f'```go\npackage meter\n\nimport (\n\t"fmt"\n\t"math/rand"\n\t"net/url"\n)\n\n{function}```'
+    edit = act("edit", changes=[{"path": "readings.go", "change": "Make Len() random."}])
+    agent.run(edit, reply, DONE, task="Change Len().", args=["--guidance", "small", "--no-verify"])
+    expected = source.read_text().replace("return len(l.readings)\n", "return rand.Intn(utf8.UTFMax)\n")
+    expected = expected.replace('\t"sort"', '\t"math/rand"\n\t"sort"').replace('"time"\n', '"time"\n\t"unicode/utf8"\n')
+    assert agent.get("readings.go").decode() == expected
+
+
+def test_the_compilers_know_each_name_of_the_tables(tmp_path):
+    def compiles(name, lines, *command):
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+        real_programs.require_compilers(tmp_path)
+        return suite.passes([*command, name], tmp_path)
+
+    for header in set(libraries.C.values()):
+        names = [name for name, own in libraries.C.items() if own == header]
+        uses = [f"#ifndef {name}\n__typeof__({name}) *uses_{name};\n#endif" for name in names]
+        assert compiles("a.c", [f"#include <{header}>", *uses], "gcc", "-c"), header
+    assert compiles("A.java", [f"import {own}.{name};" for name, own in libraries.JAVA.items()], "javac")
+    assert compiles(
+        "a.rs", [f"use {own}::{name};" for name, own in libraries.RUST.items()], "rustc", "--crate-type=lib"
+    )
+    packages = [own for own in libraries.GO.values() if own not in ("maps", "slices")]  # these came with Go 1.21
+    assert compiles("a.go", ["package a", *(f'import _ "{own}"' for own in packages)], "go", "list", "-deps")
