@@ -84,6 +84,9 @@ def has_a_command_left(agent: Agent) -> bool:
 
 
 def ran_since_last_edit(agent: Agent) -> bool:
+    task = agent.conversation.task
+    if task.checks and not task.edited_since_check:  # whatever was tried after them, it changed nothing
+        return True
     offered = agent.offered()
     changing = [
         turn.action

@@ -132,6 +132,13 @@ def test_verify_asks_once_for_the_tests_and_once_about_no_change(agent):
     assert len(agent.run(*tested, trust=3, args=["--verify"]).requests) == 3
 
 
+def test_verify_does_not_ask_for_the_tests_again_after_an_edit_that_failed(agent):
+    agent.put("Makefile", "test:\n\ttrue\n")
+    missing = act("replace", path="a.py", old="y", new="z")
+    script = [act("write", path="a.py", content="x = 1\n"), act("shell", command="make test"), missing, DONE]
+    assert len(agent.run(*script, trust=3, args=["--verify"]).requests) == 4
+
+
 def test_with_verify_failing_tests_after_a_change_exit_3(agent):
     agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
     tests = act("shell", command="make test")

@@ -50,6 +50,13 @@ def test_the_types_of_a_long_file_are_shown_without_bodies(agent):
     assert "func (p Period) Days() int\n" in first and ".Hours() / 24" not in first
 
 
+@pytest.mark.parametrize(("task", "is_shown"), [("Cap the late fee in checkIn.", True), ("Log each checkIn.", False)])
+def test_a_short_file_is_shown_if_two_words_of_the_task_name_its_function(agent, task, is_shown):
+    use(agent, "library")
+    first = text_of(agent.run(DONE, task=f"Change this: {task}", args=UNTESTED).requests[0])
+    assert ("File src/main/java/library/FeePolicy.java:" in first) == is_shown
+
+
 def test_a_type_is_shown_from_the_file_that_declares_it_and_within_the_room():
     texts = {
         "show.rs": "impl Display for Cart {\n    fn fmt(&self) {}\n}\nimpl Cart {\n    fn show(&self) {}\n}\n",
@@ -107,6 +114,14 @@ def test_a_name_that_the_task_still_owes_is_left_to_the_next_edit(agent):
     script = [edit("readings.go", "Have Len() call Count."), fenced(calling), tests, DONE, DONE]
     run = agent.run(*script, task="Change Len() to go through a new Count().", trust=3, args=SMALL, code=3)
     assert "edit" in choices(run.requests[3]) and "fix" not in choices(run.requests[3])
+
+
+def test_a_repair_that_changes_nothing_is_followed_by_an_edit(agent):
+    tests = use(agent, "meter")
+    slip = fenced("func (l *ReadingLog) Len() int {\n\treturn l.size\n}\n")
+    script = [edit("readings.go", "Tidy Len() up."), slip, tests, FIX, slip, DONE]
+    run = agent.run(*script, task="Change Len().", trust=3, args=SMALL, code=3)
+    assert "edit" in choices(run.requests[5]) and "fix" not in choices(run.requests[5])
 
 
 def test_after_three_repairs_the_model_chooses_again(agent):

@@ -165,6 +165,8 @@ def test_tests_that_a_change_broke_stay_if_the_task_says_so(agent, proviso, may_
         ("Add a test for total. Also, count should ignore None.", True, False),
         ("There is no test mode. Add one.", False, False),
         ("Add clear with a test.", True, False),
+        ("Add clear, and cover it in CartTest.", True, False),
+        ("Add clear, and cover it in the latest README.", False, False),
         ("Add a test for total, and make it round.", True, False),
         ("Write a test for the crash and fix", True, False),
         ("total should round. Add a test for that.", True, False),

@@ -61,7 +61,7 @@ def is_repairing(now: Progress) -> bool:
     """Whether `fix` is all there is to choose: the code does not compile, a new test fails, or old ones still do."""
     if "fix" not in now.agent.offered() or now.is_question:
         return False
-    if now.compile_errors and now.repairs < REPAIRS and not _last_was_refused(now):
+    if now.compile_errors and now.repairs < REPAIRS:
         return True
     if now.failing_tests:
         return not any(turn.action == "fix" and not now.ended(turn, "ok") for turn in now.actions)

@@ -1,7 +1,7 @@
 """The parts of long files that a task points to, for the prompt of a small model."""
 
 import re
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from pathlib import PurePath
 
 from extras.guidance.small import wishes
@@ -45,7 +45,11 @@ def defined_names(name: str, text: str) -> set[str]:
 
 
 def defines_a_word(name: str, text: str, task: str) -> bool:
-    return not defined_names(name, text).isdisjoint(re.findall(r"\w{4,}", task))
+    """Or two words in a row: "the late fee" may be `lateFee` or `late_fee`."""
+    defined = defined_names(name, text)
+    compounds = {each.replace("_", "").lower() for each in defined if re.search(r"[a-z][_A-Z]", each)}
+    pairs = map("".join, pairwise(re.findall(r"\w+", task.lower())))
+    return not (defined.isdisjoint(re.findall(r"\w{4,}", task)) and compounds.isdisjoint(pairs))
 
 
 def is_code(name: str) -> bool:

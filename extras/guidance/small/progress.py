@@ -132,8 +132,12 @@ class Progress:
     def compile_errors(self) -> list[diagnostics.Error]:
         """Those of the last check that are to be mended where they stand.
 
-        There are none while a name from the task is unknown: that is work still to do, and in another place.
+        There are none while a name from the task is unknown: that is work still to do, and in another place. Nor
+        are there straight after a repair that failed, which the model would only repeat.
         """
+        finished = list(filter(self.result_of, self.actions))
+        if any(turn.action == "fix" and not self.ended(turn, "ok") for turn in finished[-1:]):
+            return []
         errors = diagnostics.errors(self.task.checks[-1]["output"], self.files) if self.tests_fail else []
         asked_for = {*names_in(self.request[:2000]), *re.findall(r"(\w+)\(", self.request[:2000])}
         if any(each.unknown_name in asked_for for each in errors):

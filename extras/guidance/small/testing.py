@@ -37,7 +37,8 @@ A_TEST = (
     r"(?:tests?|specs?)(?: cases?| coverage)?(?:\s*$|[:.,;!?]| (?:for|that|to|of|on|in|which|where|when|too|and|so"
     r"|about|around|called|named|(?:show|prov|check|cover|assert|verify|ensur|mak|confirm)ing)\b)"
 )
-SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}")
+COVERING_IT = rf"\bcover (?:it|this|that|them) (?:in|with) {SOME}\S*{TEST}"
+SURELY_WRITING = re.compile(rf"(?i)\b(?:{TO_WRITE}) {SOME}{A_TEST}|{COVERING_IT}")
 ASKING_FOR = r"(?:(?:I|we)(?:'d)? |let'?s )?(?:add|write|create|need|want|like)"
 JUST_A_TEST = re.compile(
     rf"(?i){questions.OPENER}(?:(?:{ASKING_FOR}|\S+ needs|one more|another) {SOME}{A_TEST}"
