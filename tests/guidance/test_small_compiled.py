@@ -8,6 +8,7 @@ from bench.everyday import suite
 from harness import DONE, act, text_of
 
 from extras.guidance.small.compiled import declarations, diagnostics, headers, inline_tests
+from extras.guidance.small.editing import splicing, splitting
 
 SMALL = ["--guidance", "small"]
 UNTESTED = [*SMALL, "--no-verify"]
@@ -124,6 +125,29 @@ def test_a_repair_that_changes_nothing_is_followed_by_an_edit(agent):
     assert "edit" in choices(run.requests[5]) and "fix" not in choices(run.requests[5])
 
 
+def test_a_diagnosis_is_shown_the_failing_test_and_a_repair_that_never_compiles_is_taken_back(agent):
+    tests = use(agent, "library")
+    sound = text(agent, LIBRARY)
+    agent.put(LIBRARY, sound.replace("return balances.get(member);", "return 0;"))
+    function = "public int balanceOf(String member) {{\n    requireMember(member);\n    return {};\n}}\n"
+    broken, still, mended = (fenced(function.format(each)) for each in ("owed", "owed()", "balances.get(member)"))
+    script = [tests, FIX, broken, broken, tests, FIX, still, tests, FIX, mended, mended, tests, DONE]
+    run = agent.run(*script, task="The tests fail.", trust=3, args=SMALL)
+    for diagnosis in (text_of(run.requests[2]), text_of(run.requests[9])):
+        assert "static void addsUpLateFees()" in diagnosis and "return owed" not in diagnosis
+    assert text(agent, LIBRARY) == sound
+
+
+def test_code_that_does_not_compile_from_the_start_is_mended_one_function_at_a_time(agent):
+    tests = use(agent, "ring")
+    sound = text(agent, "src/ring.c")
+    agent.put("src/ring.c", sound.replace("return ring->count", "return ring->size"))
+    functions = [part.text for part in splitting.split("a.c", sound, 999) if "return ring->count" in part.text]
+    repairs = [step for function in functions for step in (FIX, fenced(function), tests)]
+    agent.run(tests, *repairs, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert len(functions) == 2 and text(agent, "src/ring.c") == sound
+
+
 def test_after_three_repairs_the_model_chooses_again(agent):
     tests = use(agent, "meter")
     slips = [fenced(f"func (l *ReadingLog) Len() int {{\n\treturn l.size{n}\n}}\n") for n in range(4)]
@@ -236,6 +260,24 @@ def test_the_model_chooses_among_overloads_and_its_copy_of_the_other_is_dropped(
     after = text(agent, LIBRARY)
     assert after.count("Loan checkOut(") == 2 and "today, LOAN_DAYS);" in after
     assert "loans.add(loan)" in before and "loans.add(loan)" not in after
+
+
+ONE, TWO, HELPER = "func One() int { return 1 }\n", "func One() int { return 2 }\n", "// two helps.\nfunc two() {}\n\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "change", "expected"),
+    [
+        (TWO, "Return 2.", f"// One is old.\n{TWO}"),
+        (f"// One is new.\n{TWO}", "Return 2.", f"// One is old.\n{TWO}"),
+        (f"// One is new.\n{ONE}", "Reword its comment.", f"// One is new.\n{ONE}"),
+        (TWO, "Return 2, as the comment says.", f"// One is old.\n{TWO}"),
+        (HELPER + TWO, "Return 2.", f"{HELPER}// One is old.\n{TWO}"),
+    ],
+)
+def test_a_function_keeps_one_comment_on_top(reply, change, expected):
+    part = splitting.split("a.go", f"package a\n\n// One is old.\n{ONE}", 999)[-1]
+    assert splicing.spliced("a.go", part, reply, change) == f"package a\n\n{expected}"
 
 
 def test_a_java_class_is_renamed_with_its_file(agent):

@@ -1,9 +1,11 @@
 """Have a small model say, in its own words and outside any JSON, why tests fail; and find the file that it means."""
 
 import re
+from pathlib import PurePath
 
 import llm
-from extras.guidance.small import briefing
+from extras.guidance.small import briefing, compiled
+from extras.guidance.small.editing import splitting
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import BLOCK
 from llm import Agent
@@ -17,6 +19,7 @@ Follow the code with the test's input step by step, briefly, until a value is no
 Then give only that function or value, corrected, in one code block."""
 MOST_TOKENS = 600
 SUSPECTS_CHARS = 4000
+TEST_CHARS = 1500
 
 
 def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
@@ -40,7 +43,12 @@ def diagnose(agent: Agent, now: Progress) -> tuple[str, str]:
 
 
 def _tests_named_in(failure: str, now: Progress) -> list[str]:
-    return [name for name in now.files if survey.TEST_FILE.search(name) and name in failure][:5]
+    return [name for name in now.files if survey.TEST_FILE.search(name) and _as_reported(name) in failure][:5]
+
+
+def _as_reported(name: str) -> str:
+    """Java's and Go's tests give a file without its folder."""
+    return PurePath(name).name if name.endswith((".java", ".go")) else name
 
 
 def _up_to_the_repair(account: str, sources: dict[str, str], tests: dict[str, str]) -> str:
@@ -68,15 +76,26 @@ def _last_block(account: str) -> str:
 
 
 def _with_source(agent: Agent, now: Progress, failure: str) -> str:
-    """Some test runners name a line without showing it."""
+    """Some test runners name a line without showing it, and those of compiled languages do not show the test."""
     quoted = []
-    for name, text in briefing.texts(agent, [name for name in now.files if f"{name}:" in failure][:5]).items():
+    named = [name for name in now.files if f"{_as_reported(name)}:" in failure]
+    for name, text in briefing.texts(agent, named[:5]).items():
         lines = text.split("\n")
-        for number in map(int, re.findall(rf"{re.escape(name)}:(\d+)", failure)):
+        for number in map(int, re.findall(rf"(?<!\w){re.escape(_as_reported(name))}:(\d+)", failure)):
             line = "".join(lines[number - 1 : number]).strip()
+            quoted += _test_around(name, text, number)
             if line not in failure:
                 quoted.append(f"{name}:{number}: {line[:200]}")
     return "\n".join([failure, *dict.fromkeys(quoted)])
+
+
+def _test_around(name: str, text: str, number: int) -> list[str]:
+    """The function with that line, if its name or its mark says that it is a test."""
+    if not name.endswith(compiled.SUFFIXES):
+        return []
+    around = [part for part in splitting.split(name, text, TEST_CHARS) if part.start < number <= part.end and part.name]
+    tests = [part for part in around if "#[test]" in part.text or re.search(r"Test|test_", part.name)]
+    return [briefing.block(name, part.text, "The test, from") for part in tests if part.defines != ["main"]]
 
 
 def _suspects(agent: Agent, now: Progress, texts: dict[str, str], failure: str) -> list[str]:

@@ -133,16 +133,24 @@ class Progress:
         """Those of the last check that are to be mended where they stand.
 
         There are none while a name from the task is unknown: that is work still to do, and in another place. Nor
-        are there straight after a repair that failed, which the model would only repeat.
+        are there after a repair that failed, or where a guess at a bug still does not compile and is to be taken back.
         """
         finished = list(filter(self.result_of, self.actions))
         if any(turn.action == "fix" and not self.ended(turn, "ok") for turn in finished[-1:]):
             return []
-        errors = diagnostics.errors(self.task.checks[-1]["output"], self.files) if self.tests_fail else []
+        if not self.tests_fail or (self._broken_builds > 1 and self.repairs_were_useless):
+            return []
+        errors = diagnostics.errors(self.checks[-1]["output"], self.files)
         asked_for = {*names_in(self.request[:2000]), *re.findall(r"(\w+)\(", self.request[:2000])}
         if any(each.unknown_name in asked_for for each in errors):
             return []
         return [each for each in errors if self.may_change_tests or not self._is_in_a_test(each)]
+
+    @property
+    def _broken_builds(self) -> int:
+        """How many of the last checks in a row did not compile, if the first did."""
+        broken = [bool(diagnostics.errors(check["output"], self.files)) for check in self.checks]
+        return 0 if broken[0] else broken[::-1].index(False)
 
     def _is_in_a_test(self, error: diagnostics.Error) -> bool:
         code, tests = inline_tests.split(error.path, texts(self.agent, [error.path]).get(error.path, ""))
@@ -257,7 +265,7 @@ class Progress:
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
         first, last = (len(FAILED_TEST.findall(self.checks[index]["output"])) for index in (0, -1))
-        return last >= first or bool(diagnostics.errors(self.test_output(), self.files))
+        return last >= first or self._broken_builds > 0
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""

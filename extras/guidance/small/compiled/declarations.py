@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 
+from extras.guidance.small.compiled import SUFFIXES
 from support.text import first_lines
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
-SUFFIXES = (".go", ".rs", ".java", ".c", ".h")
 MOST_OF_ONE = 1200  # characters
 COMMENT = re.compile(r"\s*(?://|/\*|\*[ /\n])")
 OF_A_TRAIT = re.compile(r"(?:unsafe )?impl\b.* for ")

@@ -1,4 +1,4 @@
-"""Tell a change to Python's code from one to its comments and docstrings."""
+"""Find the comment on top of a function, and tell a change to Python's code from one to its comments and docstrings."""
 
 import ast
 import re
@@ -6,6 +6,14 @@ import re
 from support.workspace import syntax
 
 CALLED_FOR = re.compile(r"(?i)\b(?:doc|comment|typo|spell|wording|expla|descri|say|mention|example|format|lint|noqa)")
+COMMENT = re.compile(r"\s*(?:#[ \[]|//|/\*|\*[ /\n])")
+
+
+def start_above(lines: list[str], index: int) -> int:
+    """Where the comment on top of a line begins. Without one, that is the line itself."""
+    while index and COMMENT.match(lines[index - 1]):
+        index -= 1
+    return index
 
 
 def only_these_differ(path: str, before: str, after: str) -> bool:

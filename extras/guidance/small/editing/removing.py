@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing import parts, splitting, unbound, wording
+from extras.guidance.small.editing import comments, parts, splitting, unbound, wording
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.editing.splitting import Part
 from support.text import names
@@ -17,7 +17,6 @@ FILLERS = re.compile(
     r"(?i)the|and|unused|old|obsolete|deprecated|whole|entire|entirely|completely|module|level|private|helper"
     r"|def|definition|functions?|methods?|property|class|file"
 )
-COMMENT = re.compile(r"\s*(?:#[ \[]|//|/\*|\*[ /\n])")
 
 
 def meant(path: str, text: str, change: str, task: str) -> list[Part]:
@@ -61,10 +60,8 @@ def _without(text: str, functions: list[Part]) -> str:
     """Each goes with the comment on top of it, and the blank lines on one side."""
     lines = lines_of(text)
     for part in sorted(functions, key=lambda part: part.start, reverse=True):
-        start, end = part.start, part.end
-        while start and COMMENT.match(lines[start - 1]):
-            start -= 1
-        start = start or part.start  # that comment is the file's
+        start = comments.start_above(lines, part.start) or part.start  # one on the first line is the file's
+        end = part.end
         if start and not lines[start - 1].strip():
             while start and not lines[start - 1].strip():
                 start -= 1

@@ -8,7 +8,7 @@ import re
 import textwrap
 
 from extras.guidance.small.compiled import imports as compiled_imports
-from extras.guidance.small.editing import imports
+from extras.guidance.small.editing import comments, imports
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -16,6 +16,7 @@ from support.workspace.hunks import lines_of
 CALL = re.compile(r"\s*[\w.]+\(")
 CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
+DOCUMENTING = re.compile(r"(?i)\b(?:(?:java|go|js)?docs?|document\w*|comments?)\b")
 TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
 
 
@@ -35,9 +36,24 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = "".join(part.lines)
     elif _is_an_addition(path, part, code, defined) and not REPLACING.search(change):
         after = _added(path, part, code, defined)
+    elif part.name and not path.endswith(syntax.PYTHON):
+        after = _under_one_comment(path, part, code, change)
     else:
         after = part.replaced_by(code)
     return imports.added(after, needed) if path.endswith(syntax.PYTHON) else compiled_imports.added(path, after, needed)
+
+
+def _under_one_comment(path: str, part: Part, code: str, change: str) -> str:
+    """The comment on top of a function is not in its part. The reply may repeat it, or put a helper first."""
+    after = part.replaced_by(code)
+    lines, top = lines_of(after), comments.start_above(part.lines, part.start)
+    heads = [each.first - 1 for each in _given(path, part, code) if each.name == part.name]
+    if not heads or top in (0, part.start):
+        return after
+    start = max(part.start, comments.start_above(lines, heads[0]))
+    is_reworded = start < heads[0] and DOCUMENTING.search(change)
+    comment = lines[start : heads[0]] if is_reworded else lines[top : part.start]
+    return "".join([*lines[:top], *lines[part.start : start], *comment, *lines[heads[0] :]])
 
 
 def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> bool:
