@@ -117,6 +117,15 @@ def test_a_name_that_the_task_still_owes_is_left_to_the_next_edit(agent):
     assert "edit" in choices(run.requests[3]) and "fix" not in choices(run.requests[3])
 
 
+def test_an_old_test_that_no_longer_compiles_is_not_rewritten_unasked(agent):
+    tests = use(agent, "tally")
+    code = inline_tests.split("poll.rs", text(agent, "src/poll.rs"))[0]
+    slip = code.replace("Option<String>", "Option<usize>").replace("then_some(top.name)", "then_some(top.votes)")
+    script = [edit("src/poll.rs", "Tidy majority_winner up."), fenced(slip), tests, DONE]
+    run = agent.run(*script, task="Change majority_winner.", trust=3, args=SMALL, code=3)
+    assert "--> src/poll.rs" in run.told and "fix" not in choices(run.requests[3])
+
+
 def test_a_repair_that_changes_nothing_is_followed_by_an_edit(agent):
     tests = use(agent, "meter")
     slip = fenced("func (l *ReadingLog) Len() int {\n\treturn l.size\n}\n")
@@ -230,6 +239,18 @@ def test_a_header_follows_its_source_file(agent):
 
 
 @pytest.mark.parametrize(
+    ("task", "is_defined"), [("Add ring_clear().", True), ("Add a prototype of ring_clear().", False)]
+)
+def test_a_function_that_only_its_header_has_gained_is_asked_for(agent, task, is_defined):
+    use(agent, "ring")
+    header = text(agent, "src/ring.h").replace("#endif", "void ring_clear(ring_t *ring);\n#endif")
+    source = text(agent, "src/ring.c") + "\nvoid ring_clear(ring_t *ring)\n{\n}\n"
+    replies = [fenced(header), fenced(source)][: 1 + is_defined]
+    agent.run(edit("src/ring.h", "Add ring_clear()."), *replies, DONE, task=task, args=UNTESTED)
+    assert text(agent, "src/ring.h") == header and (text(agent, "src/ring.c") == source) == is_defined
+
+
+@pytest.mark.parametrize(
     ("header", "after"),
     [
         ("int a(void);\n", "int a(void) {}\nstatic int b(void) {}\n"),
@@ -244,9 +265,9 @@ def test_a_header_stays_where_its_change_is_not_plain(header, after):
 
 
 def test_a_header_is_found_beside_its_source_or_by_its_name_alone():
-    assert headers.of("src/a.c", ["src/a.h", "include/a.h"]) == "src/a.h"
-    assert headers.of("src/a.c", ["include/a.h"]) == "include/a.h"
-    assert headers.of("src/a.c", ["x/a.h", "y/a.h"]) is None
+    assert headers.partner("src/a.c", ["src/a.h", "include/a.h"]) == "src/a.h"
+    assert headers.partner("src/a.c", ["include/a.h"]) == "include/a.h"
+    assert headers.partner("src/a.c", ["x/a.h", "y/a.h"]) is None
 
 
 def test_the_model_chooses_among_overloads_and_its_copy_of_the_other_is_dropped(agent):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import tools
 from extras.guidance.small import briefing, diagnosis, looking, rewriting
-from extras.guidance.small.compiled import headers
+from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.new_tests import asking
@@ -68,30 +69,32 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
         raise Failure("The task asks only for tests, so the code stays as it is. Change a test file.")
     if not wanted:
         raise Failure("The tests stay as they are. Change the code.")
-    sources = briefing.texts(agent, [path for path, _ in wanted if path.endswith(".c")])
-    results = []
-    for (path, _), change in wanted.items():
-        try:
-            results.append(_rewrite(agent, path, change))
-        except Unusable as failure:  # the other files may still get theirs
-            results.append(Observation(str(failure), "failed"))
-    for path, before in sources.items():
-        results += _declare(now, path, before)
+    c_files = briefing.texts(agent, [path for path, _ in wanted if path.endswith((".c", ".h"))])
+    results = [_attempted(agent, path, change) for (path, _), change in wanted.items()]
+    for path, before in c_files.items():
+        results += _follow_up(now, path, before)
     failed = any(each.status == "failed" for each in results)
     return Observation("\n".join(each.text for each in results), "failed" if failed else "ok")
 
 
-def _declare(now: Progress, path: str, before: str) -> list[Observation]:
-    """Bring a C file's header into step with it."""
-    header = headers.of(path, now.files)
-    texts = briefing.texts(now.agent, [path, header]) if header and now.may_change(header) else {}
-    if not header or len(texts) < 2:
+def _attempted(agent: Agent, path: str, change: str) -> Observation:
+    try:
+        return _rewrite(agent, path, change)
+    except Unusable as failure:  # the other files may still get theirs
+        return Observation(str(failure), "failed")
+
+
+def _follow_up(now: Progress, path: str, before: str) -> list[Observation]:
+    """Bring a C file's header into step with it, or have what a header has gained defined."""
+    agent, other = now.agent, headers.partner(path, now.files)
+    texts = briefing.texts(agent, [path, other]) if other and now.may_change(other) else {}
+    if not other or len(texts) < 2:
         return []
-
-    def in_step(text: str) -> str:
-        return headers.in_step(text, before, texts[path], now.request)
-
-    return [] if in_step(texts[header]) == texts[header] else [_write(now.agent, header, in_step)]
+    if path.endswith(".c"):
+        in_step = partial(headers.in_step, before=before, after=texts[path], task=now.request)
+        return [] if in_step(texts[other]) == texts[other] else [_write(agent, other, in_step)]
+    heads = headers.undefined(before, texts[path], briefing.closest_code(agent, now.request) | texts, now.request)
+    return [_attempted(agent, other, f"Add the function `{head}`.") for head in heads]
 
 
 def _first_line(agent: Agent, wanted: Change) -> int:
@@ -108,7 +111,7 @@ def _fix(agent: Agent) -> Observation:
     if now.failing_tests:
         path = next(iter(now.failing_tests))
         return _write(agent, path, lambda _: asking.replaced(now, path)).adding(gist(run_check(agent)))
-    if errors := now.compile_errors:
+    if errors := repairs.due(now):
         mended = _write(agent, errors[0].path, lambda text: rewriting.compiling(now, errors, text))
         return mended.adding(gist(run_check(agent)))
     if now.repairs_were_useless:

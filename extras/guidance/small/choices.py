@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from extras.guidance.small import briefing, excerpts, questions
+from extras.guidance.small.compiled import repairs
 from extras.guidance.small.editing import wording
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
@@ -61,7 +62,7 @@ def is_repairing(now: Progress) -> bool:
     """Whether `fix` is all there is to choose: the code does not compile, a new test fails, or old ones still do."""
     if "fix" not in now.agent.offered() or now.is_question:
         return False
-    if now.compile_errors and now.repairs < REPAIRS:
+    if now.repairs < REPAIRS and repairs.due(now):
         return True
     if now.failing_tests:
         return not any(turn.action == "fix" and not now.ended(turn, "ok") for turn in now.actions)

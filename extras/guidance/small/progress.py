@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from extras.guidance import verifying
 from extras.guidance.small import questions, resuming, testing, traces, wishes
-from extras.guidance.small.briefing import heading, names_in, texts
+from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
@@ -128,33 +128,11 @@ class Progress:
         """Whether the last check failed, and nothing was edited after it."""
         return self._last_check_failed and not self.runner_is_missing
 
-    @cached_property
-    def compile_errors(self) -> list[diagnostics.Error]:
-        """Those of the last check that are to be mended where they stand.
-
-        There are none while a name from the task is unknown: that is work still to do, and in another place. Nor
-        are there after a repair that failed, or where a guess at a bug still does not compile and is to be taken back.
-        """
-        finished = list(filter(self.result_of, self.actions))
-        if any(turn.action == "fix" and not self.ended(turn, "ok") for turn in finished[-1:]):
-            return []
-        if not self.tests_fail or (self._broken_builds > 1 and self.repairs_were_useless):
-            return []
-        errors = diagnostics.errors(self.checks[-1]["output"], self.files)
-        asked_for = {*names_in(self.request[:2000]), *re.findall(r"(\w+)\(", self.request[:2000])}
-        if any(each.unknown_name in asked_for for each in errors):
-            return []
-        return [each for each in errors if self.may_change_tests or not self._is_in_a_test(each)]
-
     @property
-    def _broken_builds(self) -> int:
-        """How many of the last checks in a row did not compile, if the first did."""
+    def broken_builds(self) -> int:
+        """How many of the last checks in a row did not compile. None count if the very first did not."""
         broken = [bool(diagnostics.errors(check["output"], self.files)) for check in self.checks]
         return 0 if broken[0] else broken[::-1].index(False)
-
-    def _is_in_a_test(self, error: diagnostics.Error) -> bool:
-        code, tests = inline_tests.split(error.path, texts(self.agent, [error.path]).get(error.path, ""))
-        return bool(survey.TEST_FILE.search(error.path) or (tests and error.line > code.count("\n")))
 
     @property
     def runner_is_missing(self) -> bool:
@@ -219,11 +197,8 @@ class Progress:
     @cached_property
     def _has_changed_tests(self) -> bool:
         rust = texts(self.agent, [path for path in self.changed if path.endswith(".rs")])
-        return any(map(survey.TEST_FILE.search, self.changed)) or any(
-            text.count("#[test]") > (self.original(path) or "").count("#[test]")
-            or inline_tests.split(path, text)[1] != inline_tests.split(path, self.original(path) or "")[1]
-            for path, text in rust.items()
-        )
+        inline = [inline_tests.differ(self.original(path) or "", text) for path, text in rust.items()]
+        return any(map(survey.TEST_FILE.search, self.changed)) or any(inline)
 
     @property
     def is_retrying(self) -> bool:
@@ -265,7 +240,7 @@ class Progress:
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
         first, last = (len(FAILED_TEST.findall(self.checks[index]["output"])) for index in (0, -1))
-        return last >= first or self._broken_builds > 0
+        return last >= first or self.broken_builds > 0
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""

@@ -1,4 +1,4 @@
-"""Keep a C header in step with its source file. A small model forgets it, even when the compiler says so."""
+"""Keep a C header and its source file in step. A small model forgets one of them, even when the compiler says so."""
 
 import re
 from pathlib import PurePosixPath
@@ -7,11 +7,9 @@ from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 
-def of(path: str, files: list[str]) -> str | None:
-    """The header beside a source file, or else the only one of that name."""
-    if not path.endswith(".c"):
-        return None
-    beside = PurePosixPath(path).with_suffix(".h")
+def partner(path: str, files: list[str]) -> str | None:
+    """A source file's header, or the reverse: the one beside it, or else the only one of that name."""
+    beside = PurePosixPath(path).with_suffix(".h" if path.endswith(".c") else ".c")
     found = [name for name in files if name == str(beside)] or [n for n in files if n.endswith(f"/{beside.name}")]
     return found[0] if len(found) == 1 else None
 
@@ -25,6 +23,15 @@ def in_step(header: str, before: str, after: str, task: str) -> str:
         elif name in re.findall(r"\w+", task) and not re.search(rf"\b{name} *\(", header):
             header = _added(header, head, [each for each in old if each in new])
     return header
+
+
+def undefined(before: str, after: str, texts: dict[str, str], task: str) -> list[str]:
+    """The heads that a header has gained for functions of the task, and that none of the C files has."""
+    if re.search(r"(?i)\b(?:declar|prototype)", task):  # that may be all that is wanted
+        return []
+    sources = [text for path, text in texts.items() if path.endswith(".c")]
+    known = {name for text in (before, *sources) for name in _public(text)}
+    return [head for name, head in _public(after).items() if name not in known and name in re.findall(r"\w+", task)]
 
 
 def _public(source: str) -> dict[str, str]:

@@ -16,3 +16,8 @@ def split(path: str, text: str) -> tuple[str, str]:
         return text, ""
     end = text.index("\n", len(code)) + 1
     return text[:end], text[end:]
+
+
+def differ(before: str, after: str) -> bool:
+    """Whether anything has changed from a Rust file's first test on."""
+    return before.partition("#[test]")[2] != after.partition("#[test]")[2]
