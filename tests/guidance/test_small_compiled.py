@@ -199,6 +199,17 @@ def test_rusts_tests_are_kept_out_of_a_rewrite(agent):
     assert text(agent, "src/poll.rs") == changed + tests and "finds_a_majority" in tests
 
 
+@pytest.mark.parametrize(("change", "follows"), [("Correct the percent test.", True), ("Correct percent.", False)])
+def test_rusts_tests_follow_a_change_that_broke_them_only_if_the_model_says_so(agent, change, follows):
+    tests = use(agent, "tally")
+    broken = text(agent, "src/report.rs").replace(" + whole / 2", " + 0")
+    bent = broken.replace(" + 0", " + 0 + 0").replace("3), 67", "3), 66")
+    first = [edit("src/report.rs", "Round it down."), fenced(broken), tests]
+    script = [*first, edit("src/report.rs", change), fenced(bent), tests, DONE]
+    agent.run(*script, task="Make percent round down.", trust=3, args=SMALL, code=0 if follows else 3)
+    assert ("3), 66" in text(agent, "src/report.rs")) == follows
+
+
 def test_a_test_inside_a_rust_file_counts_as_the_one_that_was_asked_for(agent):
     tests = use(agent, "tally")
     after = text(agent, "src/poll.rs").replace(

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 import llm
-from extras.guidance.small import aiming, briefing, resuming
+from extras.guidance.small import aiming, briefing, resuming, testing
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.editing import (
@@ -45,7 +45,8 @@ TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|del
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
     code, tests = inline_tests.split(path, before)
-    if not tests or now.may_change_tests:
+    are_meant = testing.are_asked_for(now.request) or testing.MENTION.search(change)
+    if not tests or (are_meant and now.may_change_tests):
         return _new_text(now, path, before, change, with_evidence)
     return inline_tests.split(path, _new_text(now, path, code, change, with_evidence))[0] + tests
 
