@@ -335,6 +335,17 @@ def test_a_module_is_renamed_with_a_name_if_its_imports_are(agent, file, user, m
     assert [agent.get(file.replace("slug", "key")), agent.get(file)] == ([b"\n", None] if moves else [None, b"\n"])
 
 
+def test_a_class_deep_in_a_large_project_is_moved_and_a_link_is_not(agent):
+    for number in range(2100):
+        agent.put(f"docs/{number}.txt", "")
+    agent.put("src/main/java/shop/Cart.java", "class Cart {}\n")
+    agent.put("real.py", "x = 1\n")
+    agent.put("main.py", "import Cart\n")
+    (agent.dir / "Cart.py").symlink_to("real.py")
+    agent.run(act("rename", old="Cart", new="Bag"), DONE, task="Rename Cart.", args=UNTESTED)
+    assert agent.get("src/main/java/shop/Bag.java") == b"class Bag {}\n" and agent.get("real.py") == b"x = 1\n"
+
+
 def test_a_rename_that_would_need_a_taken_file_changes_nothing(agent):
     agent.put("Cart.java", "class Cart {}\n")
     agent.put("Bag.java", "class Bag {}\n")

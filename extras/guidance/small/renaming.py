@@ -55,8 +55,10 @@ def _namesakes(work: Workdir, users: list[str], old: str, new: str) -> dict[str,
     """The files that must move with a name, as its imports are renamed too: a Java class's own, or a module's."""
     texts = "\n".join(textfile.load(work.root / name) for name in users if syntax.is_source(name))
     moves = {}
-    for file in map(PurePosixPath, work.tree.walk(survey.MOST_FILES)):
-        if file.stem == old and re.search(REFERENCES.get(file.suffix, "(?!)").replace("NAME", old), texts):
+    for file in map(PurePosixPath, [*users, *work.tree.walk(survey.MOST_FILES)]):
+        if file.stem != old or (work.root / file).is_symlink():  # moving a link would delete what it leads to
+            continue
+        if re.search(REFERENCES.get(file.suffix, "(?!)").replace("NAME", old), texts):
             moves[str(file)] = str(file.with_stem(new))
             if work.path(moves[str(file)]).exists():
                 raise Failure(f"{file} would have to be renamed too, and {file.with_stem(new)} exists already.")
