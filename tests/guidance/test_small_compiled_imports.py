@@ -75,6 +75,18 @@ def test_a_name_that_has_another_source_is_not_imported(path, source):
     assert imports.completed(path, "", source, ["Queue.java"]) == source
 
 
+@pytest.mark.parametrize(
+    ("path", "head", "line", "code"),
+    [
+        ("A.java", "package a;\n\n", "import java.util.Set;\n\n", "class A { Set<A> a; }\n"),
+        ("a.go", "package a\n\n", 'import "fmt"\n\n', "var a = fmt.Sprint(1)\n"),
+        ("a.c", "", "#include <math.h>\n\n", "int f() { return sqrt(fabs(4)); }\n"),
+    ],
+)
+def test_an_import_that_a_copy_lost_is_put_back(path, head, line, code):
+    assert imports.completed(path, head + line + code, head + code, []) == head + line + code
+
+
 def test_a_name_that_the_file_had_before_comes_from_somewhere():
     before = '#include "all.h"\nint f() { return sqrt(4); }\n'
     after = before.replace("sqrt(4)", "sqrt(fabs(4))")

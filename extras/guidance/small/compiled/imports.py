@@ -59,16 +59,20 @@ def added(path: str, source: str, statements: list[str]) -> str:
 
 
 def completed(path: str, before: str, after: str, files: list[str]) -> str:
-    """With the standard library's names that the edit has brought in. Go also refuses an import that is unused."""
+    """With the standard names that the edit has brought in, or whose import it lost. Go refuses an unused import."""
     language = LANGUAGES.get(PurePath(path).suffix)
     if not language or len(after) > syntax.LARGEST:
         return after
     old, new = (_used(language, text) & language.library.keys() for text in (before, after))
     own = {PurePath(name).stem for name in files if name.endswith(".java")}
-    for name in sorted(new - old - own):
+    for name in sorted(new - own):
         source = language.library[name]
-        if not _may_be_there(language, source, old, after) and _lacks(language, after, name):
-            after = _inserted(language, after, language.statement.format(source=source, name=name))
+        statement = language.statement.format(source=source, name=name)
+        imported = statement.removeprefix("import ")
+        is_lost = imported in before and imported not in after and f"{source}.*" not in after
+        is_new = name not in old and not _may_be_there(language, source, old, after)
+        if (is_lost or is_new) and _lacks(language, after, name):
+            after = _inserted(language, after, statement)
     return _without_unused(language, after) if language.grammar == "go" and before != after else after
 
 
