@@ -386,3 +386,36 @@ def test_a_rename_to_the_same_name_gets_one_more_try_with_the_tasks_names(agent)
     script = [slip, act("rename", old="count", new="count"), DONE]
     run = agent.run(*script, task="Rename `count` to `size`.", args=[*SMALL, "--no-verify"])
     assert "rename" not in offered(run.requests[2])
+
+
+def test_the_tests_run_after_an_edit_although_an_objection_still_stands(agent):
+    agent.put("cart.py", CART)
+    agent.put("notes.py", "")
+    agent.put("test_cart.py", TEST)
+    script = [EDIT, code(MENDED), DONE, EDIT, code(f"{MENDED}X = 1\n"), RUN_TESTS, DONE]
+    run = agent.run(*script, task="Mend cart.py as notes.py says.", trust=3, args=SMALL)
+    assert "The task names notes.py" in run.told and list(offered(run.requests[5])) == ["shell"]
+
+
+@pytest.mark.parametrize(("first", "status"), [(CART.replace("- 1", "- 2"), 3), (MENDED, 0)])
+def test_tests_that_failed_after_an_edit_and_never_ran_again_exit_3(agent, first, status):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    script = [EDIT, code(first), RUN_TESTS, EDIT, code(f"{first}X = 1\n"), DONE, DONE]
+    run = agent.run(*script, task="Change total.", trust=3, args=SMALL, code=status)
+    assert ("have not run since" in run.err) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("task", "objects"),
+    [
+        ("Change total, and for reports add int count_below(limit).", True),
+        ("Change total, and add a comment like that of old_total().", False),
+        ("Change total, but don't add count_below(limit).", False),
+    ],
+)
+def test_a_function_that_is_to_be_added_and_stands_nowhere_is_pointed_out(agent, task, objects):
+    agent.put("cart.py", CART)
+    agent.put("old.py", "def old_total():\n    pass\n")
+    run = agent.run(EDIT, code(MENDED), DONE, DONE, DONE, task=task, args=SMALL)
+    assert ("and you have not changed it" in run.told) == objects

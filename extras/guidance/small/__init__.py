@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.progress import Progress
-from extras.guidance.verifying import Verifying
+from extras.guidance.verifying import Verifying, cannot_run_tests
 from llm import Agent, Result
 from support.conversation import checks
 from support.conversation.observations import Observation
@@ -106,6 +106,9 @@ class Small(Verifying):
         edits = [turn for turn in now.actions if turn.action in (*choices.CHANGING, "fix")]
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
+        check = now.task.checks[-1] if now.changed and now.task.edited_since_check and now.task.checks else None
+        if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):
+            return "The tests failed after the changes, and have not run since."
         return super().miss(agent)
 
 

@@ -82,7 +82,8 @@ def tests_are_due(now: Progress) -> bool:
         return True
     last, untested = now.actions[-1], UNTESTED.format(now.test_command)
     if last.action in CHANGING and now.ended(last, "ok"):  # this saves the request for an end that would be refused
-        return now.agent.guidance.objections(now.agent) == [untested]
+        objections = now.agent.guidance.objections(now.agent)
+        return [each for each in objections if each == untested or each not in now.task.objections] == [untested]
     repaired = last.action == "fix" and now.task.edited_since_check
     return repaired or now.turns[-1].text == untested
 

@@ -31,6 +31,7 @@ NOISE = re.compile(
 )
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
+TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 CHANGING = ("edit", "create", "rename")
 MOST_COMPARED = 10  # changed files
 GIST_CHARS = 1500
@@ -100,11 +101,17 @@ class Progress:
 
     @cached_property
     def still_due(self) -> list[str]:
-        """The files that the task names, and the functions of long files, that have not changed."""
+        """The files that the task names and the functions of long files that have not changed, and unwritten ones."""
         found = []
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
             found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
-        return self.named_and_unchanged + [part.name for part in found[:3]]
+        return self.named_and_unchanged + [part.name for part in found[:3]] + self._not_added
+
+    @property
+    def _not_added(self) -> list[str]:
+        work = self.agent.work
+        wanted = dict.fromkeys(TO_ADD.findall(self.request[:2000])[:3])
+        return [name for name in wanted if not any(work.tree.search(rf"\b{name}\b", work.root, skip=work.is_secret))]
 
     @cached_property
     def wishes_left(self) -> list[str]:

@@ -26,7 +26,7 @@ SETS = (
     "new_tests",
     "intents_held_out",
     "compiled",
-    "compiled_held_out",
+    "compiled_second",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
