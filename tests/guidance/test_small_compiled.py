@@ -312,6 +312,14 @@ def test_a_function_keeps_one_comment_on_top(reply, change, expected):
     assert splicing.spliced("a.go", part, reply, change) == f"package a\n\n{expected}"
 
 
+@pytest.mark.parametrize(("value", "step"), [("1", "\t"), ("len(`a\n    b`)", "    ")])
+def test_go_gets_its_tabs_back_unless_a_raw_string_has_several_lines(agent, value, step):
+    agent.put("a.go", "package a\n\nfunc A() int {\n\treturn 0\n}\n")
+    reply = f"package a\n\nfunc A() int {{\n    return {value}\n}}\n"
+    agent.run(edit("a.go", "Return something else."), fenced(reply), DONE, task="Change A.", args=UNTESTED)
+    assert text(agent, "a.go") == reply.replace("    return", f"{step}return")
+
+
 def test_a_java_class_is_renamed_with_its_file(agent):
     tests = use(agent, "library")
     run = agent.run(act("rename", old="Loan", new="Lending"), tests, DONE, task="Rename Loan.", trust=3, args=SMALL)

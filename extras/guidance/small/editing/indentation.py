@@ -1,4 +1,4 @@
-"""Keep the tabs or the two spaces of Python code, which a small model's copy tends to turn into four spaces."""
+"""Keep the tabs of Go, and Python's tabs or two spaces, which a small model's copy tends to turn into four spaces."""
 
 import io
 import re
@@ -16,6 +16,8 @@ DOCSTRING = re.compile(rf"\s*r?(?:{LONG_QUOTES.pattern})")
 
 def restored(path: str, before: str, after: str, request: str) -> str:
     """The new code, indented as the old. Where either mixes two styles, it stays as the model wrote it."""
+    if path.endswith(".go"):
+        return _with_tabs(after)
     if not path.endswith(syntax.PYTHON) or CALLED_FOR.search(request):
         return after
     try:
@@ -25,6 +27,13 @@ def restored(path: str, before: str, after: str, request: str) -> str:
     if len(wanted) != 1 or len(used) != 1 or wanted == used:
         return after
     return _reindented(before, after, used.pop(), wanted.pop())
+
+
+def _with_tabs(code: str) -> str:
+    """gofmt knows no other way. A raw string of several lines is data, and may be indented with spaces."""
+    if any(line.count("`") % 2 for line in lines_of(code)) or re.search(r"(?m)^\t", code):
+        return code
+    return re.sub(r"(?m)^(?: {4})+", lambda found: "\t" * (len(found[0]) // 4), code)
 
 
 def _reindented(before: str, after: str, used: str, wanted: str) -> str:
