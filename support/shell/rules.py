@@ -20,7 +20,6 @@ SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 # These run the command that follows them.
 WRAPPERS = {"sudo", "doas", "env", "xargs", "time", "timeout", "nohup", "nice", "command", "builtin", "exec", "setsid"}
 OPTIONS_WITH_A_VALUE = {"-C", "-c", "-u", "-n", "-I", "-s", "-k", "--git-dir", "--work-tree", "--prefix"}
-OPTIONS_WITH_A_VALUE |= {"--with", "--extra", "--group", "--python", "--project", "--filter", "--workspace"}
 # After these, a rule goes on to the next word: `git diff`, `npm run test`, `python -m pytest`.
 TAKE_A_SUBCOMMAND = {
     *("git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "pip", "pip3", "uv", "poetry", "pipenv", "bundle"),
@@ -83,7 +82,7 @@ def _readings(command: Words) -> Iterator[Words]:
     if not command or command[0] is None:
         return
     program, arguments = command[0].rpartition("/")[2], command[1:]
-    operands = without_leading_options(arguments)
+    operands = without_leading_options(arguments, OPTIONS_WITH_A_VALUE)
     yield from (command, (program, *arguments), (program, *operands))
     if program in WRAPPERS:
         yield from _readings(operands)
@@ -101,10 +100,10 @@ def _readings(command: Words) -> Iterator[Words]:
             yield from _readings(inner)
 
 
-def without_leading_options(words: tuple[Word, ...]) -> tuple[Word, ...]:
+def without_leading_options(words: tuple[Word, ...], with_a_value: set[str]) -> tuple[Word, ...]:
     """Without options, and without the assignments and durations that `env` and `timeout` take."""
     while words and re.match(r"-|\w+=|\d", words[0] or ""):
-        words = words[2:] if words[0] in OPTIONS_WITH_A_VALUE else words[1:]
+        words = words[2:] if words[0] in with_a_value else words[1:]
     return words
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from support.shell import command_line
-from support.shell.rules import without_leading_options
+from support.shell.rules import OPTIONS_WITH_A_VALUE, without_leading_options
 
 RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ctest", "rspec", "phpunit", "gotestsum"}
 TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py"}  # with a subcommand, after any `+toolchain`
@@ -14,6 +14,16 @@ BUILDERS = {"make", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with 
 # These run the program that follows them, some after `run` or `exec`.
 LAUNCHERS = {"env", "time", "timeout", "nice", "xvfb-run", "npx", "bunx", "pnpm", "yarn", "bundle", "coverage"}
 LAUNCHERS |= {"uv", "uvx", "poetry", "pipenv", "pdm", "hatch"}
+WITH_A_VALUE = {
+    *OPTIONS_WITH_A_VALUE,
+    "--with",
+    "--extra",
+    "--group",
+    "--python",
+    "--project",
+    "--filter",
+    "--workspace",
+}
 PYTHON = re.compile(r"python[\d.]*")
 TARGET = re.compile(r"(?:(?:[\w:-]*:)?(?:test|check)s?|verify|nextest)\b")
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
@@ -48,15 +58,15 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program in SCRIPT_RUNNERS:
         return any(map(TARGET.match, _operands(arguments)[:1]))
     if program in TOOLS:
-        subcommands = [word for word in without_leading_options(arguments) if not word.startswith("+")]
+        subcommands = [word for word in without_leading_options(arguments, WITH_A_VALUE) if not word.startswith("+")]
         return any(map(TARGET.fullmatch, subcommands[:1]))
     return program in RUNNERS
 
 
 def _operands(arguments: tuple[str, ...]) -> tuple[str, ...]:
     """What follows the options, and `run` or `exec`."""
-    rest = without_leading_options(arguments)
-    return without_leading_options(rest[1:]) if rest[:1] in (("run",), ("exec",)) else rest
+    rest = without_leading_options(arguments, WITH_A_VALUE)
+    return without_leading_options(rest[1:], WITH_A_VALUE) if rest[:1] in (("run",), ("exec",)) else rest
 
 
 def _targets(arguments: tuple[str, ...]) -> list[str]:

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.shell.rules import forbidding
 from support.shell.runners import runs_tests
 
 RUNS = [
@@ -98,3 +99,7 @@ def test_bash_never_ends_a_line_that_counts_with_status_0_if_the_tests_fail(tmp_
     for line in counting:
         done = subprocess.run(["bash", "-c", line], env={"PATH": f"{tmp_path}:{os.defpath}"}, capture_output=True)
         assert done.returncode, line
+
+
+def test_the_options_of_test_launchers_hide_no_command_from_a_deny_rule():
+    assert forbidding("release --workspace publish", ["release publish"]) == "release publish"
