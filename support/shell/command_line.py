@@ -2,12 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from support.workspace.grammars import parse, text_of
+from support.workspace.grammars import descendants, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -38,7 +37,7 @@ class CommandLine:
 
 def read(line: str) -> CommandLine:
     root = parse("bash", line)
-    nodes = list(_descendants(root))
+    nodes = list(descendants(root))
     commands = [_words(node) for node in nodes if node.type == "command"]
     is_plain = not root.has_error and not MISREAD.search(line) and all(map(_is_plain, nodes))
     return CommandLine(commands, is_plain)
@@ -72,14 +71,6 @@ def _deciding(node: "Node", has_pipefail: bool) -> list["Node"]:
     return []
 
 
-def _descendants(root: "Node") -> Iterator["Node"]:
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        yield node
-        waiting += reversed(node.named_children)
-
-
 def _parts(command: "Node") -> list["Node"]:
     return [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
 
@@ -89,7 +80,7 @@ def _words(command: "Node") -> Words:
 
 
 def _value(word: "Node") -> str | None:
-    if any(node.type.endswith(("expansion", "substitution", "ansi_c_string")) for node in _descendants(word)):
+    if any(node.type.endswith(("expansion", "substitution", "ansi_c_string")) for node in descendants(word)):
         return None
     try:
         (value,) = shlex.split(text_of(word))

@@ -75,6 +75,14 @@ def text_of(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def descendants(root: "Node") -> Iterator["Node"]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.named_children)
+
+
 def errors(language: str, text: str) -> list[str]:
     """Each place where the text does not parse, with its line."""
     found = []

@@ -31,6 +31,7 @@ LANGUAGES = {
     ".c": C,
     ".h": C,
 }
+IDENTIFIERS = ("identifier", "type_identifier", "package_identifier")
 GO_IMPORT = re.compile(r'(?m)^(?:import )?\s*((?:[\w.]+ )?"[^"\n]+")')
 GO_STANDARD = re.compile(r'(?m)^(?:import |\t)"(?:[a-z]+/)*([a-z]+|utf8)"\n')
 
@@ -53,7 +54,9 @@ def added(path: str, source: str, statements: list[str]) -> str:
     for statement in statements:
         language = LANGUAGES[PurePath(path).suffix]
         name = re.findall(r"[\w*]+", statement)[-1]
-        if statement not in source and (language is C or _lacks(language, source, name)):
+        if statement in source or _is_imported(language, source, name):
+            continue
+        if language is C or name in _used(language, source):
             source = _inserted(language, source, statement)
     return source
 
@@ -71,7 +74,7 @@ def completed(path: str, before: str, after: str, files: list[str]) -> str:
         imported = statement.removeprefix("import ")
         is_lost = imported in before and imported not in after and f"{source}.*" not in after
         is_new = name not in old and not _may_be_there(language, source, old, after)
-        if (is_lost or is_new) and _lacks(language, after, name):
+        if (is_lost or is_new) and not _is_imported(language, after, name):
             after = _inserted(language, after, statement)
     return _without_unused(language, after) if language.grammar == "go" and before != after else after
 
@@ -84,10 +87,9 @@ def _may_be_there(language: Language, source: str, used_before: set[str], text: 
     return any(each == source or each not in language.library.values() for each in starred)
 
 
-def _lacks(language: Language, source: str, name: str) -> bool:
+def _is_imported(language: Language, source: str, name: str) -> bool:
     imported = "\n".join(found[0] for found in _imports(language, source))
-    is_imported = language is not C and re.search(rf"\b{re.escape(name)}\b(?![./:])", imported)
-    return not is_imported and name in _used(language, source)
+    return language is not C and bool(re.search(rf"\b{re.escape(name)}\b(?![./:])", imported))
 
 
 def _imports(language: Language, source: str) -> list[re.Match[str]]:
@@ -106,12 +108,7 @@ def _used(language: Language, source: str) -> set[str]:
 
 
 def _identifiers(root: "Node") -> Iterator["Node"]:
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        if node.type in ("identifier", "type_identifier", "package_identifier"):
-            yield node
-        waiting += node.named_children
+    return (node for node in grammars.descendants(root) if node.type in IDENTIFIERS)
 
 
 def _is_a_use(language: Language, node: "Node") -> bool:
