@@ -694,7 +694,10 @@ def main(words: list[str] | None = None) -> int:
         install.hide_from_imports(settings.workdir)
         return terminal.finish(start(args, settings, terminal))
     except (Failure, OSError) as error:
-        return terminal.finish(getattr(error, "exit_status", 1), Mask().hide(explain(error)))
+        reason = Mask().hide(explain(error))
+        if "--acp" in words:
+            install.load("frontends.acp.refusing").refuse(reason)
+        return terminal.finish(getattr(error, "exit_status", 1), reason)
     except (KeyboardInterrupt, Cancelled):
         return terminal.finish(130, "Interrupted.")
 

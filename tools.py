@@ -234,6 +234,7 @@ class Workdir:
         self.tree = Tree(self.root, settings.log)
         self.reader = reading.Reader(self.root, conversation, emit, mask.hide)
         self.loss_guard = edits.LossGuard()
+        self.before_writing: Callable[[dict[Path, Edit]], None] = lambda pending: None  # a front end's; it may raise
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask)
         self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), lambda: self.shell.busy)
@@ -321,6 +322,7 @@ class Workdir:
             identity = "\0".join(f"{path}\0{files.digest(edit.after)}" for path, edit in pending.items())
             place = Place.GUARDED if guarded else Place.INSIDE
             shown = self.permit(preview, place, identity, paths=tuple(map(self.name, pending)))
+        self.before_writing(pending)
         for path, edit in pending.items():
             if self.path(edit.name) != path or files.read(path) != edit.before:
                 raise Failure(f"{edit.name} has changed meanwhile. Read it again, then redo the edit.")

@@ -10,11 +10,12 @@ from support.setup.settings import Settings
 from support.shell import runners
 
 LONGEST_SECONDS = 3600
+NOTICE = "Check: "  # and then the command
 
 
 def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
     """What is wrong, if anything."""
-    work.emit("notice", text=f"Check: {command}")
+    work.emit("notice", text=NOTICE + command)
     failure = _failure_of(work, command, seconds)
     _record(work, command, not failure, failure)
     return f"The check {failure}" if failure else ""

@@ -1,79 +1,19 @@
 """--acp, driven by a scripted editor and by clients that others wrote."""
 
 import json
-import queue
 import shlex
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
+from editor import Editor
 from harness import DONE, ROOT, Fault, act, until
 from mcp_server import PNG
 from real_programs import program
 
 from support import places
-
-
-class Editor:
-    def __init__(self, agent, *script, args=()):
-        self.agent, self.process = agent, agent.start(*script, task=None, args=["--acp", *args])
-        self.updates, self.asked, self.answers, self.replies, self.count = [], [], [], {}, 0
-        self.lines = queue.Queue()
-        threading.Thread(target=lambda: [self.lines.put(line) for line in self.process.stdout], daemon=True).start()
-        self.call("initialize", protocolVersion=1)
-
-    def send(self, **message):
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
-
-    def request(self, method, **params):
-        self.count += 1
-        self.send(id=self.count, method=method, params=params)
-        return self.count
-
-    def read_until(self, condition):
-        while not condition():
-            message = json.loads(self.lines.get(timeout=40))
-            if message.get("method") == "session/update":
-                self.updates.append(message["params"]["update"])
-            elif message.get("method") == "session/request_permission":
-                self.asked.append(message["params"])
-                if self.answers:
-                    wanted = self.answers.pop(0)
-                    (option,) = (each["optionId"] for each in message["params"]["options"] if each["kind"] == wanted)
-                    self.send(id=message["id"], result={"outcome": {"outcome": "selected", "optionId": option}})
-            else:
-                self.replies[message["id"]] = message.get("error") or message["result"]
-
-    def reply(self, number):
-        self.read_until(lambda: number in self.replies)
-        return self.replies[number]
-
-    def call(self, method, **params):
-        return self.reply(self.request(method, **params))
-
-    def new(self, cwd=None, servers=()):
-        self.id = self.call("session/new", cwd=str(cwd or self.agent.dir), mcpServers=list(servers))["sessionId"]
-        return self
-
-    def begin(self, text, *blocks):
-        return self.request("session/prompt", sessionId=self.id, prompt=[{"type": "text", "text": text}, *blocks])
-
-    def prompt(self, text, *blocks):
-        return self.reply(self.begin(text, *blocks))
-
-    def of(self, kind):
-        return [each for each in self.updates if each["sessionUpdate"] == kind]
-
-    def text(self, kind="agent_message_chunk"):
-        return "".join(each["content"]["text"] for each in self.of(kind))
-
-    def leave(self):
-        self.process.stdin.close()
-        assert self.process.wait(30) == 0
-        assert "Traceback" not in self.process.stderr.read()
 
 
 def test_a_task_streams_with_diffs_and_questions_in_the_sessions_folder(agent):

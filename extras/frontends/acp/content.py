@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -9,6 +10,8 @@ from urllib.parse import unquote, urlsplit
 from support.conversation import images
 from support.conversation.observations import Observation
 from support.errors import Failure, UsageError
+
+LINES = re.compile(r"L(\d+)(?:[:-]L?(\d+))?")  # an address's fragment: Zed writes L9:11, and others L9-L11
 
 
 def read(blocks: list[Any], root: Path) -> tuple[str, list[Observation]]:
@@ -22,8 +25,9 @@ def read(blocks: list[Any], root: Path) -> tuple[str, list[Observation]]:
         elif block.type == "image":
             attachments.append(_image(block.data, "The pasted file"))
         elif block.type == "resource":
-            words.append(_name(block.resource.uri, root))
-            attachments.append(_embedded(block.resource, _name(block.resource.uri, root)))
+            name = _name(block.resource.uri, root) + _lines(block.resource.uri)
+            words.append(name)
+            attachments.append(_embedded(block.resource, name))
         else:
             raise UsageError(f"Tether takes text, files and images, but no {block.type}.")
     line = ""
@@ -44,10 +48,20 @@ def _name(uri: str, root: Path) -> str:
     return uri
 
 
+def _lines(uri: str) -> str:
+    """Where a selection is. Without this, the model would take it for the whole file."""
+    address = urlsplit(uri)
+    found = LINES.fullmatch(address.fragment) if address.scheme == "file" else None
+    if not found:
+        return ""
+    first, last = found[1], found[2] or found[1]
+    return f" (line {first})" if first == last else f" (lines {first}-{last})"
+
+
 def _mention(uri: str, root: Path) -> str:
     """As `@path`, a linked file is read through the gate."""
     name = _name(uri, root)
-    return uri if name == uri else f'@"{name}"'
+    return uri if name == uri else f'@"{name}"{_lines(uri)}'
 
 
 def _embedded(resource: Any, name: str) -> Observation:

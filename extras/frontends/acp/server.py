@@ -14,14 +14,15 @@ import acp
 from acp import RequestError, schema
 from acp.connection import StreamDirection, StreamEvent
 
-from extras.frontends.acp import records, updates
+from extras.frontends.acp import markup, records, updates
+from extras.frontends.acp.refusing import INTERNAL_ERROR
 from extras.frontends.acp.session import Session
 from llm import Agent
 from support.errors import Failure, UsageError, explain
 from support.setup import config
 
 PROTOCOL_VERSION = 1
-INVALID_PARAMS, INTERNAL_ERROR, NOT_FOUND = -32602, -32603, -32002
+INVALID_PARAMS, NOT_FOUND = -32602, -32002
 CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "embeddedContext": True},
@@ -35,9 +36,8 @@ def _as_request_error() -> Iterator[None]:
     try:
         yield
     except (Failure, OSError) as error:
-        raise RequestError(
-            INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR, explain(error)
-        ) from None
+        code = INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR
+        raise RequestError(code, markup.prose(explain(error))) from None
 
 
 class Server:
@@ -47,6 +47,8 @@ class Server:
         self.first, self.flags, self.warn = first, flags, warn
         self.sessions: dict[str, Session] = {}
         self._editor: acp.Client | None = None
+        self._offers = schema.ClientCapabilities()
+        self._reopening: dict[Any, Any] = {}  # the session of each unanswered request to load or resume one
 
     async def serve(self) -> None:
         for stream in (sys.stdin, sys.stdout):
@@ -62,12 +64,27 @@ class Server:
         self._editor = conn
 
     async def _after_message(self, event: StreamEvent) -> None:
-        """An editor drops updates for a session whose id it has not yet been told."""
-        result = event.message.get("result") if event.direction is StreamDirection.OUTGOING else None
-        if isinstance(result, dict) and result.get("sessionId") in self.sessions:
-            await self.sessions[result["sessionId"]].announce_commands()
+        """A session's commands follow the answer that opens it, as an editor drops what comes earlier."""
+        message = event.message
+        if event.direction is StreamDirection.INCOMING:
+            if message.get("method") in ("session/load", "session/resume") and isinstance(message.get("params"), dict):
+                self._reopening[message.get("id")] = message["params"].get("sessionId")
+        elif "method" not in message:
+            reopened, result = self._reopening.pop(message.get("id"), None), message.get("result")
+            if isinstance(result, dict):
+                await self._announce_commands(result.get("sessionId", reopened))
+                if reopened:  # Zed 0.226 drops them until it has drawn the thread, and then refuses every command
+                    await asyncio.sleep(1)
+                    await self._announce_commands(reopened)
 
-    async def initialize(self, protocol_version: int, **_: Any) -> schema.InitializeResponse:
+    async def _announce_commands(self, session_id: str | None) -> None:
+        if session_id in self.sessions:
+            await self.sessions[session_id].announce_commands()
+
+    async def initialize(
+        self, protocol_version: int, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        self._offers = client_capabilities or self._offers
         return schema.InitializeResponse.model_validate(
             {
                 "protocolVersion": PROTOCOL_VERSION,
@@ -140,16 +157,15 @@ class Server:
             raise RequestError(NOT_FOUND, f"There is no session {session_id[:100]} in {cwd}.")
         if session_id in self.sessions:
             await self.sessions.pop(session_id).close()
-        session = await self._open(session_id, cwd, servers, known[session_id])
-        await session.announce_commands()
-        return session
+        return await self._open(session_id, cwd, servers, known[session_id])
 
     async def _open(self, session_id: str, cwd: str, servers: list[Any] | None, conversation: str | None) -> Session:
         assert self._editor
         with _as_request_error():
             settings = config.load(self.flags | {"workdir": str(_folder(cwd))}, self.warn)
             settings = replace(settings, editor_servers={each.name: _entry(each) for each in servers or []})
-            session = await Session.open(session_id, self._editor, settings, self.first, conversation)
+            session = Session(session_id, self._editor, self._offers, settings)
+            await session.open(settings, self.first, conversation)
         self.sessions[session_id] = session
         return session
 

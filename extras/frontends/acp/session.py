@@ -4,15 +4,17 @@ import asyncio
 import concurrent.futures
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import acp
 from acp import schema
 
 import llm
 from extras.frontends import commands
-from extras.frontends.acp import content, records, updates
-from extras.frontends.acp.updates import Translator, Update
+from extras.frontends.acp import buffers, content, markup, records, updates
+from extras.frontends.acp.calls import Update
+from extras.frontends.acp.updates import Translator
 from llm import Agent, Result
 from support.console import slash
 from support.conversation.events import Event
@@ -23,14 +25,15 @@ from support.setup.settings import Settings
 
 T = TypeVar("T")
 STOP_REASONS = {"completed": "end_turn", "rejected": "end_turn", "limit": "max_turn_requests", "cancelled": "cancelled"}
+BUFFER_SECONDS = 3  # an editor that has not given a file's text by then is taken to have saved it
 
 
 class Session:
     agent: Agent
 
-    def __init__(self, id: str, editor: acp.Client, settings: Settings) -> None:
-        self.id, self.editor = id, editor
-        self._translator = Translator(settings.workdir)
+    def __init__(self, id: str, editor: acp.Client, offers: schema.ClientCapabilities, settings: Settings) -> None:
+        self.id, self.editor, self.offers = id, editor, offers
+        self._translator = Translator(settings.workdir, bool((offers.field_meta or {}).get("terminal_output")))
         self._loop = asyncio.get_running_loop()
         self._thread = concurrent.futures.ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
@@ -40,17 +43,14 @@ class Session:
         self._last_stop = "end_turn"
         self._chosen_trust = records.chosen_trust(settings.workdir, id)
 
-    @classmethod
-    async def open(
-        cls, id: str, editor: acp.Client, settings: Settings, first: Agent, conversation: str | None
-    ) -> Self:
-        session = cls(id, editor, settings)
-        await session._in_thread(lambda: session._begin(settings, first, conversation))
-        return session
+    async def open(self, settings: Settings, first: Agent, conversation: str | None) -> None:
+        await self._in_thread(lambda: self._begin(settings, first, conversation))
 
     def _begin(self, settings: Settings, first: Agent, conversation: str | None) -> None:
         provider = first.provider if settings.model == first.settings.model else None
         self.agent = Agent(settings, self._approve, [*first.listeners, self._listen], provider)
+        if self.offers.fs and self.offers.fs.read_text_file:
+            self.agent.work.before_writing = buffers.Buffers(self.agent.work, self._buffer).require_saved
         try:
             if conversation:
                 self.agent.resume(conversation)
@@ -83,7 +83,7 @@ class Session:
         await self._notify({"sessionUpdate": "available_commands_update", "availableCommands": available})
 
     async def replay(self) -> None:
-        translator = Translator(self.agent.work.root)
+        translator = Translator(self.agent.work.root, self._translator.has_terminal)
         for event in self.agent.journal.events():
             for update in translator.replayed(event):
                 await self._notify(update)
@@ -130,10 +130,13 @@ class Session:
         self._translator.begin_turn()
         for event in early:
             self._listen(event)
+        if slash.is_command(line) and line.startswith("!") and line[1:].strip():
+            self._send(self._translator.begin_command(line[1:].strip()))
         outcome = commands.submit(agent, line, attachments=attachments)
+        self._send(self._translator.close("failed"))
         if isinstance(outcome, str) and outcome:
             is_diff = "\n+++ " in outcome
-            self._send(self._translator.say(updates.fenced(outcome, "diff" if is_diff else "")))
+            self._send(self._translator.say(markup.fenced(outcome, "diff" if is_diff else "")))
         if agent.conversation.turns and isinstance(outcome, Result) and outcome.status == "completed":
             usage = {"used": llm.used_tokens(agent), "size": agent.provider.window}
             self._send([{"sessionUpdate": "usage_update", **usage}])
@@ -160,15 +163,23 @@ class Session:
         with suppress(ConnectionError):  # an editor that has gone must not stop an action half done
             await self.editor.session_update(session_id=self.id, update=checked.update)
 
+    def _buffer(self, path: Path) -> str | None:
+        request = asyncio.wait_for(self.editor.read_text_file(session_id=self.id, path=str(path)), BUFFER_SECONDS)
+        try:
+            return asyncio.run_coroutine_threadsafe(request, self._loop).result().content
+        except (acp.RequestError, ConnectionError, TimeoutError, ValueError):
+            return None
+
     def _approve(self, question: Question) -> Answer:
-        call, is_action = self._translator.asking(question)
+        call = self._translator.call_for(question)
+        is_action = call is self._translator.call
         if not is_action:
-            self._send([{"sessionUpdate": "tool_call", "status": "pending", **call}])
-        answer = self._ask(call, _options(question))
-        status = "in_progress" if is_action else "completed"
-        if not answer.allows:
-            status = "failed"
-        self._send([{"sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": status}])
+            self._send([call.opening()])
+        answer = self._ask(call.asking(question), _options(question))
+        if answer.allows:
+            self._send([call.allowed() if is_action else call.update(status="completed")])
+        else:
+            self._send([call.update(status="failed")])
         return answer
 
     def _ask(self, call: Update, options: list[schema.PermissionOption]) -> Answer:
@@ -191,7 +202,9 @@ class Session:
 def _options(question: Question) -> list[schema.PermissionOption]:
     """Each option's id is the kind of answer that it gives."""
     rows = [("yes", "Allow", "allow_once")]
-    if question.rules:
+    if question.action == buffers.ACTION:
+        rows = [("yes", "Go on", "allow_once")]
+    elif question.rules:
         rows.append(("rule", f"Always allow {', '.join(question.rules)} in this folder", "allow_always"))
     elif question.action not in ("plan", "mcp"):
         rows.append(("always", "Allow exactly this for the conversation", "allow_always"))

@@ -1,42 +1,28 @@
 """Put events into the protocol's `session/update` objects. A live task and a replayed journal pass the same code."""
 
 import re
-import uuid
 from pathlib import Path
 from typing import Any
 
+from extras.frontends.acp import calls, markup
+from extras.frontends.acp.calls import KINDS, Call, TerminalCall, Update
 from support.console import describing
+from support.conversation import checks
 from support.conversation.events import Event
 from support.conversation.questions import Question
-from support.errors import Failure
 from support.model.loose_json import growing_string
-from support.text import visible
-from support.workspace import hunks
+from support.text import one_line
 
-Update = dict[str, Any]
 MODES = ("read", "web", "edit", "all")  # by trust level
 MODE_NAMES = ("Ask before any change", "Also read the web", "Edit freely", "Run commands freely")
 MODE_OPTION = "mode"
-KINDS = {
-    **dict.fromkeys(("read", "ls", "skill", "rehydrate"), "read"),
-    **dict.fromkeys(("write", "diff", "replace", "remember", "edit", "create", "fix", "rename"), "edit"),
-    **dict.fromkeys(("shell", "job", "mypy"), "execute"),
-    **dict.fromkeys(("webgrep", "browser"), "fetch"),
-    "grep": "search",
-}
-NARRATED = ("notice", "objection", "wait", "attempt", "turn", "verdict", "compaction")
+NARRATED = ("notice", "wait", "attempt", "turn", "verdict", "compaction", "changes")
 FINAL = re.compile(r'"action"\s*:\s*"final"')
-OUTPUT_TAIL = 4000  # characters of a running command's output that are shown
+LONG_PROMPT = 500  # tokens that the embedded model has to read, from which its progress is shown
 
 
 def chunk(kind: str, text: str) -> Update:
     return {"sessionUpdate": f"{kind}_chunk", "content": {"type": "text", "text": text}}
-
-
-def fenced(text: str, language: str = "") -> str:
-    """Editors render Markdown. In a fence that it cannot close, text stays text."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{visible(text.rstrip())}\n{fence}"
 
 
 def modes(level: int) -> Update:
@@ -51,54 +37,54 @@ def modes(level: int) -> Update:
     }
 
 
-def _text(text: str) -> Update:
-    return {"type": "content", "content": {"type": "text", "text": fenced(text)}}
-
-
-def _diffs(diff: str, root: Path, paths: list[str]) -> list[Update]:
-    """The protocol wants old and new text, so each hunk becomes one such pair. What is no diff is shown as it is."""
-    try:
-        parts = hunks.split(diff) if diff.startswith("--- ") else []
-        found = []
-        for part, path in zip(parts, paths, strict=True):
-            for hunk in hunks.parse(part.body):
-                new = "".join(line for sign, line in hunk.rows if sign != "-")
-                found.append(
-                    {"type": "diff", "path": str(root / path), "oldText": "".join(hunk.old) or None, "newText": new}
-                )
-    except (Failure, ValueError):
-        return [_text(diff)]
-    return found or [_text(diff)]
-
-
 class Translator:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, has_terminal: bool) -> None:
+        self.root, self.has_terminal = root, has_terminal
+        self.call: Call | None = None  # the action or command that has no result yet
+        self._is_users = False  # that call is a --check or a `!command`
+        self._reading: Call | None = None  # the progress of reading a prompt
         self._narrator = describing.Narrator()
-        self._call: Update | None = None  # the action that has no result yet
-        self._changes: list[Update] = []
-        self._output = ""
         self._reply = ""
         self._streamed = {"thought": "", "message": ""}  # of the present reply
         self._answer = ""  # the last whole one
         self._has_spoken = False
+        self._has_acted = False  # this task has tried an edit or a command
 
     def begin_turn(self) -> None:
         self._has_spoken = False
 
-    def say(self, text: str) -> list[Update]:
+    def say(self, markdown: str) -> list[Update]:
         """A new paragraph of the agent's message."""
         start = "\n\n" if self._has_spoken else ""
         self._has_spoken = True
-        return [chunk("agent_message", start + text)]
+        return [chunk("agent_message", start + markdown)]
+
+    def _tell(self, text: str) -> list[Update]:
+        """Tether's own words. Those of several lines may hold a command's output."""
+        text = text.strip()
+        if not text:
+            return []
+        return self.say(markup.fenced(text) if "\n" in text else markup.prose(text))
 
     def replayed(self, event: Event) -> list[Update]:
         if event["type"] in ("task", "steer") and "agent" not in event:
             self.begin_turn()
-            return [*self._close("failed"), chunk("user_message", event["text"])]
+            return [*self.close("failed"), chunk("user_message", event["text"])]
         return [] if event["type"] == "trust" else self.updates(event)
 
     def updates(self, event: Event) -> list[Update]:
+        if event["type"] == "progress" and (event.get("total") or 0) >= LONG_PROMPT:
+            return self._progress(f"{event['text']}: {event['done'] / event['total']:.0%}")
+        reading, self._reading = self._reading, None
+        return ([reading.closing("completed")] if reading else []) + self._translated(event)
+
+    def _progress(self, title: str) -> list[Update]:
+        if self._reading:
+            return [self._reading.update(title=title)]
+        self._reading = Call(self.root, title, "think")
+        return [self._reading.opening("in_progress")]
+
+    def _translated(self, event: Event) -> list[Update]:
         match event["type"]:
             case "thinking":
                 return [chunk("agent_thought", event["text"])]
@@ -106,13 +92,21 @@ class Translator:
                 return self._delta(event["text"])
             case "action":
                 return self._action(event)
-            case "output" if self._call:
-                self._output = (self._output + event["text"])[-OUTPUT_TAIL:]
-                return [self._progress(status="in_progress", content=[_text(self._output)])]
-            case "diff":
-                self._changes += _diffs(event["text"], self.root, [event["path"]])
+            case "notice" if not self.call and event["text"].startswith(checks.NOTICE):
+                return self.begin_command(event["text"].removeprefix(checks.NOTICE))
+            case "check" if self._is_users:
+                return self.close("completed" if event["passed"] else "failed", event.get("output", ""))
+            case "note" if self._is_users:  # tells the model the result of a `!command`
+                result = event["text"].partition(" themselves.]")[2].strip()
+                return self.close("completed" if "[Exit status 0]" in result.split("\n")[-1] else "failed", result)
+            case "output" if self.call:
+                return [self.call.add_output(event["text"])]
+            case "diff" if self.call:
+                self.call.add_change(event["text"], event["path"])
             case "observation":
-                return self._close("completed" if event.get("status", "ok") == "ok" else "failed", event["text"])
+                return self.close("completed" if event.get("status", "ok") == "ok" else "failed", event["text"])
+            case "objection":
+                return self._tell(f"Tether to the model: {event['text']}")
             case "trust":
                 current = modes(event["level"])
                 return [
@@ -124,21 +118,23 @@ class Translator:
         if event["type"] in ("wait", "bad_reply"):
             self._forget_reply()
         lines = self._narrator.lines(event) if event["type"] in NARRATED else []
-        return [update for _, text in lines for update in self.say(visible(text))]
+        return [update for _, text in lines for update in self._tell(text)]
 
     def _forget_reply(self) -> None:
         self._reply, self._streamed = "", {"thought": "", "message": ""}
 
     def _delta(self, text: str) -> list[Update]:
         self._reply += text
-        found = self._grown("thought", growing_string(self._reply[:4000], "thought") or "")
-        if FINAL.search(self._reply, 0, 4000):
-            found += self._grown("message", growing_string(self._reply, "message") or "")
-        return found
+        final = FINAL.search(self._reply, 0, 4000)
+        if not final:
+            return self._grown("thought", markup.settled(growing_string(self._reply[:4000], "thought") or ""))
+        thought = growing_string(self._reply[: final.start()], "thought") or ""
+        message = markup.settled(growing_string(self._reply, "message") or "")
+        return self._grown("thought", thought) + self._grown("message", message)
 
     def _grown(self, field: str, text: str) -> list[Update]:
         """Send what a field of the reply has gained."""
-        text = re.sub(r"[\ud800-\udfff]", "", text)  # half of a character that is still arriving
+        text = markup.prose(text)
         sent, self._streamed[field] = self._streamed[field], text
         if not text.startswith(sent):
             sent = ""
@@ -149,7 +145,9 @@ class Translator:
         return [chunk("agent_message", text[len(sent) :])] if sent else self.say(text)
 
     def _action(self, event: Event) -> list[Update]:
-        found = self._close("failed") + self._grown("thought", event["thought"])
+        found = self.close("failed")
+        if not self._streamed["message"]:  # else a late thought would cut the answer in two
+            found += self._grown("thought", event["thought"])
         name, arguments = event["action"], event["arguments"]
         if name == "final":
             self._answer = arguments["message"]
@@ -157,49 +155,39 @@ class Translator:
         self._forget_reply()
         if event["ends"]:
             return found
-        self._call = {
-            "toolCallId": uuid.uuid4().hex,
-            "title": describing.headline(name, arguments),
-            "kind": KINDS.get(name, "other"),
-            "rawInput": arguments,
-        }
+        more: dict[str, Any] = {"rawInput": arguments}
         if name in KINDS and isinstance(arguments.get("path"), str):
-            self._call["locations"] = [{"path": str(self.root / arguments["path"])}]
-        self._changes, self._output = [], ""
-        return [*found, {"sessionUpdate": "tool_call", "status": "pending", **self._call}]
+            more["locations"] = [{"path": str(self.root / arguments["path"])}]
+        self.call = self._new_call(name, arguments, **more)
+        self._has_acted |= self.call.kind in ("edit", "execute")
+        return [*found, self.call.opening()]
 
-    def _progress(self, **fields: Any) -> Update:
-        assert self._call
-        return {"sessionUpdate": "tool_call_update", "toolCallId": self._call["toolCallId"], **fields}
+    def _new_call(self, action: str, arguments: dict[str, Any], **more: Any) -> Call:
+        kind = KINDS.get(action, "other")
+        shown_as = TerminalCall if kind == "execute" and self.has_terminal else Call
+        return shown_as(self.root, calls.title(action, arguments), kind, **more)
 
-    def _close(self, status: str, result: str = "") -> list[Update]:
-        if not self._call:
-            return []
-        diff_says_all = self._changes and self._call["kind"] == "edit" and status == "completed"
-        content = self._changes if diff_says_all or not result else [*self._changes, _text(result)]
-        update = self._progress(status=status, content=content)
-        self._call = None
-        return [update]
+    def begin_command(self, command: str) -> list[Update]:
+        """A command of the user's own."""
+        self.call, self._is_users = self._new_call("shell", {"command": command}), True
+        return [self.call.opening("in_progress")]
+
+    def close(self, status: str, result: str = "") -> list[Update]:
+        call, self.call, self._is_users = self.call, None, False
+        return [call.closing(status, result)] if call else []
 
     def _end(self, event: Event) -> list[Update]:
         """An error becomes the prompt's answer, and the editor knows of a cancel."""
-        found = self._close("failed")
+        found = self.close("failed")
         self._forget_reply()
-        if event["status"] not in ("error", "cancelled") and event["message"] != self._answer:
-            found += self.say(event["message"])
-        self._answer = ""
-        if event.get("files") or event.get("check"):
-            found += [update for _, text in describing.facts(event) for update in self.say(text)]
+        if event["status"] not in ("error", "cancelled"):
+            found += self._tell(event["message"].removeprefix(self._answer))
+        if event.get("files") or event.get("check") or self._has_acted:
+            found += [update for _, text in describing.facts(event) for update in self._tell(text)]
+        self._answer, self._has_acted = "", False
         return found
 
-    def asking(self, question: Question) -> tuple[Update, bool]:
-        """The tool call that a question is about, and whether it is the running action."""
-        if question.paths:
-            content = _diffs(question.preview, self.root, list(question.paths))
-        else:
-            content = [_text(question.preview)] if question.preview else []
-        if self._call:
-            return self._call | {"content": content}, True
-        title = describing.headline(question.action, {"about": question.command or question.preview})
-        kind = KINDS.get(question.action, "other")
-        return {"toolCallId": uuid.uuid4().hex, "title": title, "kind": kind, "content": content}, False
+    def call_for(self, question: Question) -> Call:
+        """The tool call that a question is about: the running one, or else one of its own."""
+        first_line = question.preview.partition("\n")[0]
+        return self.call or Call(self.root, markup.literal(one_line(first_line, 200) or question.action), "other")
