@@ -43,7 +43,8 @@ class Small(Verifying):
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
-        lines = briefing.whereabouts(agent, meant.text)
+        looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
+        lines = "\n\n".join(filter(None, looked_up))
         if lines:
             agent.emit("note", text=lines)
         if is_playing and not agent.conversation.task.checks:

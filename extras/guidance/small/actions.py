@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import tools
-from extras.guidance.small import briefing, diagnosis, looking, rewriting
+from extras.guidance.small import aiming, briefing, diagnosis, looking, rewriting
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
@@ -62,7 +62,7 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
     wanted: dict[tuple[str, int], str] = {}
     for each in changes:
         if now.may_change(each.path):
-            place = (each.path, 0 if now.only_adds_tests else _first_line(agent, each))
+            place = (each.path, 0 if now.only_adds_tests else _first_line(now, each))
             if each.change not in wanted.get(place, ""):
                 wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
     if not wanted and now.only_tests_may_change:
@@ -97,11 +97,14 @@ def _follow_up(now: Progress, path: str, before: str) -> list[Observation]:
     return [_attempted(agent, other, f"Add the function `{head}`.") for head in heads]
 
 
-def _first_line(agent: Agent, wanted: Change) -> int:
+def _first_line(now: Progress, wanted: Change) -> int:
     """Where the part for a change starts. Changes to one part share a request; a short file is one part."""
     with suppress(Failure, OSError):
-        text = textfile.load(agent.work.path(wanted.path))
-        return parts.to_rewrite(wanted.path, text, wanted.change, "", agent.provider.window // 2).start
+        text = textfile.load(now.agent.work.path(wanted.path))
+        by_words = parts.to_rewrite(wanted.path, text, wanted.change, "", now.agent.provider.window // 2)
+        pointed = aiming.at_lines(now, wanted.path, text, wanted.change)
+        is_settled = len(pointed) == 1 and not parts.is_named_as_code(by_words, wanted.change)
+        return (pointed[0] if is_settled else by_words).start
     return 0
 
 

@@ -4,7 +4,7 @@ import re
 
 import llm
 from extras.guidance.small import briefing, resuming, wishes
-from extras.guidance.small.editing import parts, splitting, wording
+from extras.guidance.small.editing import locations, parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
@@ -19,11 +19,41 @@ def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tu
     """The part, and the words to ask with. `due` has the functions that the task names and that have not changed."""
     wish = wishes.behind(change, now.request)  # a name in another wish says nothing of this change
     candidates = parts.candidates(path, text, change, wish, now.agent.provider.window // 2)
+    pointed = at_lines(now, path, text, change)
+    if pointed:  # a line may only be where a fault shows
+        said = wording.USING.sub("", f"{change}\n{wish}")
+        named = [each for each in candidates if parts.is_named_as_code(each, said)]
+        candidates = pointed + [each for each in named if each not in pointed]
     part = _chosen(now.agent, change, [each for each in candidates if each in due and now.changed] or candidates)
     if path.endswith(PROSE) and wording.is_reworded(change, wish[:2000], text):
         return part, wish
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
     return part, as_asked(part, now.request) if is_a_repeat and part in due else change
+
+
+def at_lines(now: Progress, path: str, text: str, change: str) -> list[Part]:
+    """The parts of a long file to which the task points by number, where it asks for this change."""
+    most_chars = min(now.agent.provider.window // 2, parts.MOST_CHARS)
+    if len(text) <= most_chars:
+        return []
+    own = [each for each in now.located if each.path == path and each.is_in(wishes.behind(change, now.request))]
+    found: list[Part] = []
+    for each in [each for each in now.located if each.path == path and each.is_in(change)] or own:
+        present = locations.moved(each, now.original(path) or text, text)
+        found += [part for part in locations.parts_at(present, text, most_chars) if part not in found]
+    return found
+
+
+def lines_within(now: Progress, path: str, part: Part) -> list[str]:
+    """What the task's line numbers stand for in this part. Shown lines that it has changed, a model would go back."""
+    text = "".join(part.lines)
+    before, quoted = now.original(path) or text, []
+    for each in now.located:
+        present = locations.moved(each, before, text)
+        is_within = each.path == path and part.start < present.last and present.first <= part.end
+        if is_within and each.lines_in(before) == present.lines_in(text):
+            quoted.append(briefing.lines_at(each, before))
+    return quoted
 
 
 def task_for(path: str, part: Part, change: str, task: str) -> str:

@@ -6,14 +6,14 @@ from pathlib import PurePath
 
 from extras.guidance.small import excerpts
 from extras.guidance.small.compiled import declarations
-from extras.guidance.small.editing import wording
+from extras.guidance.small.editing import locations, wording
 from extras.guidance.small.editing.splitting import Part
 from llm import CHECKED, Agent, background
 from support import textfile
 from support.conversation.context import survey
 from support.errors import Failure
 from support.model.wire import Message
-from support.text import first_lines
+from support.text import clip, first_lines
 from support.workspace import syntax
 
 SYSTEM = "You are a careful programmer who works in the user's project. Change only what the task needs."
@@ -31,6 +31,7 @@ MOST_OUTLINED, MOST_OF_TYPES = 1500, 2000  # characters
 TERM = re.compile(rf"({wording.QUOTED.pattern})|\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{{3,}}\b")
 PART_OF = "part of the file"
 MOST_HITS = 4  # a term that stands on more lines points nowhere
+MOST_QUOTED = 800  # characters of the lines at one location
 
 
 def system(agent: Agent) -> Message:
@@ -157,6 +158,24 @@ def names_in(task: str) -> list[str]:
     return [name for term in terms_of(task) for name in re.findall(r"\w+", term)[-1:]]
 
 
+def lines_at(location: locations.Location, text: str) -> str:
+    """What the task's line numbers stand for."""
+    path, first, last = location.path, location.first, location.last
+    if not location.lines_in(text):
+        return f"{path} has no line {first}."
+    around = [each.name for each in syntax.definitions(path, text) if each.first <= first <= each.last]
+    place = f"{path}, in {around[-1]}," if around else path
+    words = f"Line {first} of {place} is" if first == last else f"Lines {first} to {last} of {place} are"
+    quoted = clip(location.lines_in(text).rstrip(), MOST_QUOTED)
+    return f"{words}:\n{fence_for(quoted)}\n{quoted}\n{fence_for(quoted)}"
+
+
+def lines_pointed_to(agent: Agent, task: str) -> list[str]:
+    located = locations.find(task, agent.work.tree.walk(survey.MOST_FILES))
+    readable = texts(agent, survey.ranked(agent.work, [each.path for each in located], ""))  # so no secrets file
+    return [lines_at(each, readable[each.path]) for each in located if each.path in readable]
+
+
 def whereabouts(agent: Agent, task: str) -> str:
     """Where the names and quoted texts of a task stand in the code: the search that the model would not make."""
     work, task = agent.work, task[:2000]
@@ -165,7 +184,7 @@ def whereabouts(agent: Agent, task: str) -> str:
     definitions = {name: syntax.definitions(name, text) for name, text in files.items()}
     defined = {each.name.rpartition(".")[2] for found in definitions.values() for each in found}
     terms = terms_of(task)
-    terms += [word for word in re.findall(r"\w{4,}", task) if word in defined]
+    terms += [word for word in re.findall(r"\w{4,}", task.replace("__init__.py", "")) if word in defined]
     # A file's name would find only the lines that import it, and those draw the model to the wrong file.
     terms = [term for term in terms if not any(f"/{name}".endswith(f"/{term}") for name in sources)]
     lines = [(name, number, line) for name, text in files.items() for number, line in enumerate(text.split("\n"), 1)]

@@ -5,7 +5,7 @@ from itertools import chain, pairwise, zip_longest
 from pathlib import PurePath
 
 from extras.guidance.small import wishes
-from extras.guidance.small.editing import parts, splitting
+from extras.guidance.small.editing import locations, parts, splitting
 from extras.guidance.small.editing.splitting import Part
 from support.conversation.context import survey
 from support.workspace import syntax
@@ -19,7 +19,12 @@ def chosen(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list
     """From the long ones of `texts`, which has the files closest to the task first."""
     room, task = min(room, MOST_CHARS), task[:2000]
     shown: list[tuple[str, Part]] = []
-    by_wish = [_pointed_to(texts, wish, room, may_guess) for wish in wishes.split(task)]
+    located = locations.find(task, list(texts))
+    by_wish = [
+        _at_lines(texts, [each for each in located if each.is_in(wish)], wish, room)
+        or _pointed_to(texts, wish, room, may_guess)
+        for wish in wishes.split(task)
+    ]
     for name, part in filter(None, chain.from_iterable(zip_longest(*by_wish))):
         if len(part.text) <= room and len(shown) < MOST_PARTS and (name, part) not in shown:
             shown.append((name, part))
@@ -68,6 +73,16 @@ def is_surely_named(name: str, task: str) -> bool:
 
 def _has_word(task: str, word: str) -> bool:
     return bool(re.search(rf"(?i)(?<![\w.-]){re.escape(word)}\b", task))
+
+
+def _at_lines(texts: dict[str, str], located: list[locations.Location], task: str, room: int) -> list[tuple[str, Part]]:
+    """The parts with these lines, and those that the task names beyond doubt."""
+    long = [each for each in located if len(texts[each.path]) > parts.MOST_CHARS]
+    found = [(each.path, part) for each in long for part in locations.parts_at(each, texts[each.path], room)]
+    if not found:
+        return []
+    named = _pointed_to(texts, task, room, may_guess=False)
+    return found + [(name, part) for name, part in named if parts.is_named_as_code(part, task)]
 
 
 def _pointed_to(texts: dict[str, str], task: str, room: int, may_guess: bool) -> list[tuple[str, Part]]:

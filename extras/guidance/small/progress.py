@@ -8,7 +8,7 @@ from extras.guidance import verifying
 from extras.guidance.small import questions, resuming, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
-from extras.guidance.small.editing import parts
+from extras.guidance.small.editing import locations, parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
 from extras.guidance.verifying import FAILED_TEST, PROSE
@@ -97,7 +97,13 @@ class Progress:
         changed = {PurePosixPath(path).name for path in self.changed}
         files = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
         unchanged = [str(path) for path in files if path.name not in changed and "." in path.name]
-        return [name for name in unchanged if is_surely_named(name, self.request)][:3]
+        request = locations.FRAME.sub("", self.request)  # a traceback also runs through files that are right
+        return [name for name in unchanged if is_surely_named(name, request)][:3]
+
+    @cached_property
+    def located(self) -> list[locations.Location]:
+        """The lines that the task points to, as they were numbered at its start."""
+        return locations.find(self.request, self.files)
 
     @cached_property
     def still_due(self) -> list[str]:
@@ -107,7 +113,7 @@ class Progress:
             found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
         return self.named_and_unchanged + [part.name for part in found[:3]] + self._not_added
 
-    @property
+    @cached_property
     def _not_added(self) -> list[str]:
         work = self.agent.work
         wanted = dict.fromkeys(TO_ADD.findall(self.request[:2000])[:3])
@@ -120,8 +126,10 @@ class Progress:
         if len(asked) == 1 or self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
             return []
         present = texts(self.agent, self.changed)
-        places = [traces.places(path, self.original(path) or "", present.get(path, "")) for path in self.changed]
-        return traces.missing(asked, [place for found in places for place in found])
+        before = {path: self.original(path) or "" for path in self.changed}
+        places = [place for path in self.changed for place in traces.places(path, before[path], present.get(path, ""))]
+        reached = [each for each in self.located if traces.reaches(places, each, before.get(each.path, ""))]
+        return [wish for wish in traces.missing(asked, places) if not any(each.is_in(wish) for each in reached)]
 
     @property
     def only_documented(self) -> bool:

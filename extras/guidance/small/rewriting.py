@@ -84,7 +84,7 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
     agent, before = now.agent, "".join(part.lines)
     docstring = None if in_full else docstrings.kept(path, part, now.request, change)
     shown = docstring.shown if docstring else part.text
-    asked = _question(agent, path, part, shown, change, evidence)
+    asked = _question(now, path, part, shown, change, evidence)
     has_fences = "```" in shown or path.endswith(".md")
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
@@ -141,10 +141,11 @@ def _without_remarks(path: str, before: str, after: str, task: str) -> str:
     return "".join(line for line in lines_of(after) if line.strip() not in remarks).rstrip("\n") + "\n"
 
 
-def _question(agent: Agent, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
-    snapshots = agent.work.snapshots
+def _question(now: Progress, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
+    agent, snapshots = now.agent, now.agent.work.snapshots
     task = aiming.task_for(path, part, change, resuming.instruction(agent.conversation))
     sections = [f"The whole task, which is done one file at a time: {clip(task, 4000)}"]
+    sections += aiming.lines_within(now, path, part)
     elsewhere = [each for each in snapshots.changes() if each.path != path]
     if elsewhere:
         sections.append(f"Already done in other files:\n{clip(restore.diff(snapshots, elsewhere), 2000)}")

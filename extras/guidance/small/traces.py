@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from extras.guidance.small.editing.locations import Location
 from extras.guidance.small.editing.wording import quotations
 from extras.guidance.small.wishes import telling_words
 from support.workspace import hunks, syntax
@@ -44,6 +45,13 @@ def places(path: str, before: str, after: str) -> list[Place]:
 def _owners(path: str, text: str) -> dict[int, str]:
     """The innermost definition of each line."""
     return {index: each.name for each in syntax.definitions(path, text) for index in range(each.first - 1, each.last)}
+
+
+def reaches(changed: list[Place], location: Location, before: str) -> bool:
+    """Whether something has changed in the definition that held these lines."""
+    owners = _owners(location.path, before)
+    names = {owners.get(number - 1, "") for number in (location.first, location.last)}
+    return any(place.path == location.path and place.name in names for place in changed)
 
 
 def missing(wishes: list[str], changed: list[Place]) -> list[str]:

@@ -27,6 +27,8 @@ SETS = (
     "intents_held_out",
     "compiled",
     "compiled_second",
+    "locations",
+    "locations_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.

@@ -49,8 +49,9 @@ def is_reworded(change: str, task: str, text: str) -> bool:
 
 
 def with_special_methods(said: str) -> str:
-    """Read "the repr of a Cart" as `__repr__`, and "Cart's len" as `__len__`."""
-    said = re.sub(rf"\b{SPECIAL}(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])", r"__\1__", plain(said))
+    """Read "the repr of a Cart" as `__repr__`, and "Cart's len" as `__len__`, but `__init__.py` as no method."""
+    said = plain(said).replace("__init__.py", "")
+    said = re.sub(rf"\b{SPECIAL}(?=(?:\(\))? of (?:an? |the )?`?[A-Z][a-z])", r"__\1__", said)
     return re.sub(rf"(?<=\w's ){SPECIAL}\b", r"__\1__", said)
 
 
