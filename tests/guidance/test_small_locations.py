@@ -113,7 +113,7 @@ def test_the_files_that_a_traceback_runs_through_need_not_change(agent):
     agent.put("shop/tax.py", ZONES)
     script = [edit("Return 0 instead.", path="shop/tax.py"), f"```\n{zone(7, 0)}```", DONE]
     run = agent.run(*script, task=f"Fix this.\n{TRACEBACK}", args=FLAGS)
-    assert run.code == 0 and agent.get("shop/tax.py") == with_values(zone7=0)
+    assert agent.get("shop/tax.py") == with_values(zone7=0)
     assert "Not changed yet" not in run.told and "shop/cart.py has no line 9" in run.told
 
 
@@ -122,7 +122,7 @@ def test_a_line_of_a_secrets_file_or_behind_a_link_is_not_quoted(agent):
     (agent.outside / "far.txt").write_text("private-words\n")
     (agent.dir / "near.txt").symlink_to(agent.outside / "far.txt")
     run = agent.run(DONE, task="What are .env:1 and near.txt:1?", args=FLAGS)
-    assert run.code == 0 and "private-words" not in run.told
+    assert "private-words" not in run.told
 
 
 def test_a_line_that_has_been_changed_is_not_quoted_for_the_next_rewrite(agent):

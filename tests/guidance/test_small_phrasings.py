@@ -208,3 +208,11 @@ def test_a_question_does_not_go_round_the_same_commands(agent):
     one, other = (act("shell", command=command) for command in ("cat cart.py", "ls"))
     run = agent.run(one, other, one, DONE, task="What does total do?", trust=3, args=SMALL)
     assert ["shell" in offered(request) for request in run.requests] == [True, True, True, False]
+
+
+def test_nor_does_it_go_back_and_forth_between_two_actions(agent):
+    agent.put("cart.py", CART + "# more\n" * 2000)
+    search, read = act("grep", pattern="absent"), act("read", path="cart.py", start=3)
+    run = agent.run(search, search, read, read, DONE, task="What does total do?", args=SMALL)
+    assert {"grep", "read"} <= offered(run.requests[1]).keys()
+    assert offered(run.requests[-1]).keys() == {"shell", "final"}

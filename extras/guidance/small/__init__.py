@@ -21,6 +21,7 @@ from support.text import clip
 from tools import Tool
 
 PYTEST_ERROR = re.compile(r"(?m)^E .*")
+STUCK = f"Tether ended the work after {progress.MOST_SETBACKS} failed edits or test runs, so read the diff."
 RETRY_TEMPERATURE = 0.7
 FIRST_CHECK_SECONDS = 60  # the bug to be mended may be an endless loop
 
@@ -86,6 +87,8 @@ class Small(Verifying):
         now = Progress(agent)
         if now.is_question or now.failing_tests:
             return []
+        if now.is_stuck:
+            return super().reasons(agent) if now.changed else []
         forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
@@ -110,7 +113,7 @@ class Small(Verifying):
         check = now.task.checks[-1] if now.changed and now.task.edited_since_check and now.task.checks else None
         if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):
             return "The tests failed after the changes, and have not run since."
-        return super().miss(agent)
+        return super().miss(agent) or (STUCK if now.is_stuck else "")
 
 
 def _on_new_tests(now: Progress) -> str:

@@ -33,6 +33,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
     if now.added_tests and now.task.checks and not now.task.edited_since_check and not now.wishes_left:
         return [offered["final"].variant(thought=False)]  # or it adds tests, or takes on those that failed before
+    if now.is_stuck:
+        return [offered["final"].variant(thought=False)]
     paths = {"edit": editable(agent, now), "read": unread(agent, now)}
     left_out = withheld(now, paths["read"]) | {"fix"}
     variants = []
@@ -115,9 +117,12 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     if _shell_refused(now):
         names.add("shell")
     # While nothing changes, there is nothing to learn from any repeat, and a model may go round several files.
-    earlier = now.actions[:-1] if now.is_question and not now.changed else now.actions[-2:-1]
-    if any(turn.arguments == now.actions[-1].arguments for turn in earlier):
-        names.add(now.actions[-1].action)
+    recent = now.actions[-2:]
+    if now.is_question and not now.changed:
+        recent = [turn for turn in now.actions if turn.action != "final"]
+    for index, turn in enumerate(recent):
+        if any(turn.arguments == earlier.arguments for earlier in recent[:index]):
+            names.add(turn.action)
     if _missed_renames(now) and not _names_to_retry_with(now):
         names.add("rename")
     return names

@@ -36,6 +36,7 @@ CHANGING = ("edit", "create", "rename")
 MOST_COMPARED = 10  # changed files
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
+MOST_SETBACKS = 5
 
 
 def gist(output: str) -> str:
@@ -222,6 +223,15 @@ class Progress:
             return False  # an edit may have failed, but the request for a diagnosis is new
         edit_failed = any(turn.action == "edit" and self.ended(turn, "failed") for turn in self.actions)
         return self.task.attempt > 1 or self.failures_after_edits > 0 or self.repairs > 1 or edit_failed
+
+    @property
+    def is_stuck(self) -> bool:
+        """After so many failed edits and test runs, a model goes on to damage what has nothing to do with the task."""
+        tests = [check["command"] for check in self.task.checks]
+        since_heard = [turn for turn in self.agent.conversation.since_instruction() if turn.action]
+        tries = [turn for turn in since_heard if turn.action in CHANGING or turn.arguments.get("command") in tests]
+        has_edited = any(turn.action in CHANGING for turn in tries)
+        return has_edited and sum(self.ended(turn, "failed") for turn in tries) >= MOST_SETBACKS
 
     @property
     def repairs(self) -> int:
