@@ -169,3 +169,17 @@ def test_without_an_editor_a_failed_start_prints_only_its_reason(agent):
     words = agent.command(None, args=["--acp"])
     done = subprocess.run(words, env=agent.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout) == (2, "") and "for an editor to start" in done.stderr
+
+
+def test_a_failed_check_keeps_its_output_as_text(agent):
+    script = [act("write", path="a", content=""), DONE, DONE]
+    editor = Editor(agent, *script, args=["--check", "printf '# one\\n*two*\\n'; false"]).new()
+    editor.prompt("Go.")
+    assert "exit status 1:\n\n```\n# one\n*two*\n```" in editor.text()
+
+
+def test_an_answer_that_tether_contradicts_is_not_repeated(agent):
+    script = [act("write", path="a.py", content=""), act("shell", command="pytest"), DONE]
+    editor = Editor(agent, *script, args=["--verify", "--trust-level", 3]).new()
+    editor.prompt("Go.")
+    assert editor.text().count("All done.") == 1 and "FAILED" in editor.text() and "model says" not in editor.text()

@@ -14,7 +14,7 @@ PATIENCE = 3  # seconds
 def refuse(reason: str) -> None:
     """This does without the protocol's library, whose absence may be the reason."""
     with suppress(OSError, ValueError, LookupError, TypeError):  # no editor is there
-        if sys.stdin.isatty() or not _has_input():
+        if not sys.stdin or sys.stdin.isatty() or not _has_input():
             return
         error = {"code": INTERNAL_ERROR, "message": markup.prose(reason)}
         print(json.dumps({"jsonrpc": "2.0", "id": json.loads(sys.stdin.readline())["id"], "error": error}), flush=True)

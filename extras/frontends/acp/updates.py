@@ -60,11 +60,10 @@ class Translator:
         return [chunk("agent_message", start + markdown)]
 
     def _tell(self, text: str) -> list[Update]:
-        """Tether's own words. Those of several lines may hold a command's output."""
-        text = text.strip()
-        if not text:
-            return []
-        return self.say(markup.fenced(text) if "\n" in text else markup.prose(text))
+        """Tether's own words. What follows their first line may be a command's output."""
+        first, _, rest = text.strip().partition("\n")
+        found = self.say(markup.prose(first)) if first else []
+        return found + self.say(markup.fenced(rest.lstrip("\n"))) if rest else found
 
     def replayed(self, event: Event) -> list[Update]:
         if event["type"] in ("task", "steer") and "agent" not in event:
@@ -181,7 +180,8 @@ class Translator:
         found = self.close("failed")
         self._forget_reply()
         if event["status"] not in ("error", "cancelled"):
-            found += self._tell(event["message"].removeprefix(self._answer))
+            unsaid = event["message"].removeprefix(self._answer).replace(f" The model says: {self._answer}", "")
+            found += self._tell(unsaid)
         if event.get("files") or event.get("check") or self._has_acted:
             found += [update for _, text in describing.facts(event) for update in self._tell(text)]
         self._answer, self._has_acted = "", False
