@@ -60,3 +60,13 @@ def test_a_selection_comes_with_its_lines(agent, ending, place):
     selection = {"uri": agent.put("a.py", "x = 1\n").as_uri() + ending, "text": "selected"}
     Editor(agent, DONE).new().prompt("Explain", {"type": "resource", "resource": selection})
     assert text_of(agent.endpoint.requests[0]).endswith(f"[{place}]\nselected\n\nExplain {place}")
+
+
+@pytest.mark.parametrize("mention", ["@a.py", '@"a.py"'])
+def test_a_file_that_is_mentioned_and_sent_is_attached_once(agent, mention):
+    sent = {"uri": agent.put("a.py", "on-disk\n").as_uri(), "text": "in-editor"}
+    agent.put("a.py.bak", "only-mentioned\n")
+    Editor(agent, DONE).new().prompt(f"Compare @a.py.bak with {mention}.", {"type": "resource", "resource": sent})
+    told = text_of(agent.endpoint.requests[0])
+    assert told.endswith("Compare @a.py.bak with a.py.")
+    assert "in-editor" in told and "only-mentioned" in told and "on-disk" not in told

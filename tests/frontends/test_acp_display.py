@@ -183,3 +183,11 @@ def test_an_answer_that_tether_contradicts_is_not_repeated(agent):
     editor = Editor(agent, *script, args=["--verify", "--trust-level", 3]).new()
     editor.prompt("Go.")
     assert editor.text().count("All done.") == 1 and "FAILED" in editor.text() and "model says" not in editor.text()
+
+
+def test_a_question_about_a_new_file_has_both_sides_of_its_diff(agent):
+    editor = Editor(agent, act("write", path="new.txt", content="hello\n"), DONE, args=["--trust-level", 0]).new()
+    editor.answers = ["allow_once"]
+    editor.prompt("Add a file")
+    diff = {"type": "diff", "path": str(agent.dir / "new.txt"), "oldText": "", "newText": "hello\n"}
+    assert editor.asked[0]["toolCall"]["content"] == [diff]

@@ -119,10 +119,9 @@ def _diffs(diff: str, root: Path, paths: list[str]) -> list[Update]:
         found = []
         for part, path in zip(parts, paths, strict=True):
             for hunk in hunks.parse(part.body):
+                old = "".join(hunk.old)  # not None for a new file: that is left out, and Toad then shows no diff
                 new = "".join(line for sign, line in hunk.rows if sign != "-")
-                found.append(
-                    {"type": "diff", "path": str(root / path), "oldText": "".join(hunk.old) or None, "newText": new}
-                )
+                found.append({"type": "diff", "path": str(root / path), "oldText": old, "newText": new})
     except (Failure, ValueError):
         return [_text(diff)]
     return found or [_text(diff)]

@@ -26,7 +26,7 @@ def read(blocks: list[Any], root: Path) -> tuple[str, list[Observation]]:
             attachments.append(_image(block.data, "The pasted file"))
         elif block.type == "resource":
             name = _name(block.resource.uri, root) + _lines(block.resource.uri)
-            words.append(name)
+            words = _naming(words, name)
             attachments.append(_embedded(block.resource, name))
         else:
             raise UsageError(f"Tether takes text, files and images, but no {block.type}.")
@@ -62,6 +62,13 @@ def _mention(uri: str, root: Path) -> str:
     """As `@path`, a linked file is read through the gate."""
     name = _name(uri, root)
     return uri if name == uri else f'@"{name}"{_lines(uri)}'
+
+
+def _naming(words: list[str], name: str) -> list[str]:
+    """Toad sends a file and also leaves its `@path` in the text, which would attach it a second time."""
+    mention = re.compile(rf'(?<!\w)@("?){re.escape(name)}\1(?![\w/-]|\.\w)')
+    plain = [mention.sub(lambda _: name, word) for word in words]
+    return plain if plain != words else [*words, name]
 
 
 def _embedded(resource: Any, name: str) -> Observation:
