@@ -1,6 +1,6 @@
 """A small model that gets nowhere is made to end. The replies are scripted."""
 
-from harness import DONE
+from harness import DONE, act
 from test_small import CART, MENDED, RUN_TESTS, SMALL, TEST, code, edit, offered
 
 TASK = "Drop the minus one from total."
@@ -34,3 +34,14 @@ def test_edits_that_change_nothing_count_and_the_end_says_why(agent):
     run = run_with(agent, edit("cart.py"), code(MENDED), RUN_TESTS, *idle, DONE, status=3)
     assert list(offered(run.requests[-1])) == ["final"]
     assert "after 5 failed edits or test runs" in run.err
+
+
+def test_a_last_repair_that_mends_the_tests_is_a_success_whatever_failed_before(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    texts = [CART.replace("- 1", "- 5"), CART.replace("- 1", "- 6"), MENDED]
+    repairs = [reply for text in texts for reply in (act("fix"), code(text), code(text), RUN_TESTS)]
+    run = agent.run(
+        RUN_TESTS, RUN_TESTS, *wrong_tries(1), *repairs, DONE, task="Fix the failing test.", trust=3, args=SMALL
+    )
+    assert agent.get("cart.py") == MENDED.encode() and "edit" in offered(run.requests[-1])

@@ -228,8 +228,14 @@ class Progress:
     def is_stuck(self) -> bool:
         """After so many failed edits and test runs, a model goes on to damage what has nothing to do with the task."""
         tests = [check["command"] for check in self.task.checks]
-        since_heard = [turn for turn in self.agent.conversation.since_instruction() if turn.action]
-        tries = [turn for turn in since_heard if turn.action in CHANGING or turn.arguments.get("command") in tests]
+        turns = [turn for turn in self.agent.conversation.since_instruction() if turn.action]
+        tries: list[Turn] = []
+        for index, turn in enumerate(turns):
+            is_test = turn.arguments.get("command") in tests
+            if is_test and index and turns[index - 1].action == "fix" and self.ended(turn, "ok"):
+                tries.clear()  # the repair has made up for them
+            elif is_test or turn.action in CHANGING:
+                tries.append(turn)
         has_edited = any(turn.action in CHANGING for turn in tries)
         return has_edited and sum(self.ended(turn, "failed") for turn in tries) >= MOST_SETBACKS
 
