@@ -29,6 +29,8 @@ SETS = (
     "compiled_second",
     "locations",
     "locations_held_out",
+    "values",
+    "values_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
