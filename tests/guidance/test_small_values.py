@@ -14,7 +14,7 @@ TASK = "Change the default file from todo.json to .todos.json."
     ("task", "line", "value"),
     [
         (TASK, 'PATH = "todos.json"', ".todos.json"),
-        ("Add a coupon Rentrée24.", 'COUPONS = {"RENTREE24": 12}', "Rentrée24"),
+        ("Add a coupon Rentrée24.", 'COUPONS = {"RENTRÉE24": 12}', "Rentrée24"),
         ("Return a key `reqCount`.", "return {'req_count': count}", "reqCount"),
         ("Fail with “No such item: <name>”.", 'raise KeyError(f"no such item {name}")', "No such item: <name>"),
         ('It says "4 min" and should say "About 4 mins".', "LIMIT = 4", "About 4 mins"),
@@ -31,7 +31,7 @@ def test_a_value_that_is_miscopied_or_left_out_is_found(task, line, value):
     ("task", "line"),
     [
         (TASK, 'PATH = ".todos.json"'),
-        ("Add a coupon Rentrée24.", 'COUPONS = {"RENTRÉE24": 12}'),
+        ("Add a coupon Rentrée24.", 'rate = {"RENTRÉE24": 12}[code.upper()]'),
         ("It should say `Sorry, <sku> isn't here`.", "say(f'Sorry, {sku} isn\\'t here')"),
         ('It should print "Hello, Alice".', 'print("Hello, " + name)'),
         ('For "two words" the label should be "TWO-WORDS".', 'return "-".join(title.upper().split())'),
@@ -55,7 +55,7 @@ def test_an_example_a_symptom_or_another_way_to_write_it_is_let_through(task, li
     ("task", "change", "wanted"),
     [
         (TASK, 'Change "todo.json" to "todos.json".', 'Change "todo.json" to ".todos.json".'),
-        ("Add a coupon Rentrée24.", "Add 'RENTREE24': 12.", "Add 'RENTRÉE24': 12."),
+        ("Add a coupon Rentrée24.", "Add 'RENTREE24': 12.", "Add 'Rentrée24': 12."),
         ("Add a `--dry-run` flag.", "Add a 'dry_run' parameter.", "Add a 'dry_run' parameter."),
         ("Add a key `limit_`.", "Use 'LIMIT' for it.", "Use 'LIMIT' for it."),
         ("It should say 'Got 3 items'.", "Say 'Got {count} items'.", "Say 'Got {count} items'."),
@@ -64,6 +64,11 @@ def test_an_example_a_symptom_or_another_way_to_write_it_is_let_through(task, li
 )
 def test_only_a_near_copy_is_corrected_in_the_words_for_a_change(task, change, wanted):
     assert copies.corrected(change, task, STORE) == wanted
+
+
+def test_a_key_stays_in_capitals_where_the_code_folds_what_it_looks_up():
+    lookup = "rate = COUPONS[code.upper()]\n"
+    assert copies.corrected("Add 'RENTREE24'.", "Add a coupon Rentrée24.", lookup) == "Add 'RENTRÉE24'."
 
 
 def rewrite(name):

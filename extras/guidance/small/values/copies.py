@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from extras.guidance.small.editing import wording
 from extras.guidance.small.values import finding
@@ -10,22 +11,16 @@ from extras.guidance.small.values import finding
 STRING = re.compile(r"""(?<!\w)[bf]?(["'])(?P<text>(?:\\.|(?!\1)[^\\\n]){3,200})\1""")
 # What stands for something else, or may be written in another way: a placeholder, a sample number, a quote, an escape.
 VARYING = re.compile(r"""<\w+>|\$?\{[^{}]*\}|%[sd]|\d+|["'`]|\\.|…|\.\.\.""")
+FOLDING = re.compile(r"(?i)(?:upper|lower|casefold)\w*\(")
 
 
-def holds(text: str, value: str) -> bool:
-    pieces = [piece.strip() for piece in VARYING.split(value)]
-    cases = (str, str.upper, str.lower) if value.isalnum() else (str,)  # a table may have all its keys in one case
-    text = wording.plain(text)
-    return any(all(case(piece) in text for piece in pieces) for case in cases)
-
-
-def corrected(change: str, task: str, known: str) -> str:
-    """The model's words for a change, with the task's value in the place of a near copy. `known` is the file."""
+def corrected(change: str, task: str, text: str) -> str:
+    """The model's words for a change to this text, with the task's value in the place of a near copy."""
     for value in finding.mentioned(task):
-        if holds(change, value) or holds(known, value):
+        if _holds(change, value) or _holds(text, value):
             continue
-        for copy in _near_copies(change, value, f"{task}\n{known}"):
-            exact = value.upper() if value.isalnum() and copy.isupper() else value
+        for copy in _near_copies(change, value, f"{task}\n{text}"):
+            exact = next((fold(value) for fold in _foldings(value, text) if fold(copy) == copy), value)
             for quote in "'\"":
                 change = change.replace(f"{quote}{copy}{quote}", f"{quote}{exact}{quote}")
     return change
@@ -38,13 +33,24 @@ def missing(task: str, before: str, after: str) -> list[str]:
     dictated = finding.dictated(task)
     left = []
     for value in finding.mentioned(task):
-        if holds(before, value) or holds(after, value):
+        spellings = [value, *(fold(value) for fold in _foldings(value, after))]
+        if any(_holds(f"{before}\n{after}", each) for each in spellings):
             continue
         new_words = [word for word in finding.own_words(value, task) if word not in before.lower()]
         is_left_out = value in dictated and new_words and not any(word in added.lower() for word in new_words)
         if is_left_out or _near_copies(added, value, f"{task}\n{before}"):
             left.append(value)
     return left
+
+
+def _holds(text: str, value: str) -> bool:
+    text = wording.plain(text)
+    return all(piece.strip() in text for piece in VARYING.split(value))
+
+
+def _foldings(value: str, text: str) -> list[Callable[[str], str]]:
+    """Code that folds what it looks up may need a key in one case."""
+    return [str.upper, str.lower] if value.isalnum() and FOLDING.search(text) else []
 
 
 def _near_copies(text: str, value: str, known: str) -> list[str]:
