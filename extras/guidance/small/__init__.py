@@ -96,14 +96,13 @@ class Small(Verifying):
             forgotten.append("The task asks for a test, and no test file has changed.")
         if not forgotten:
             forgotten = [f"You have changed nothing for this part. Do it now: {wish}" for wish in now.wishes_left]
-        if not forgotten:
-            forgotten = [progress.VALUE_LEFT.format(value) for value in now.values_left]
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)
 
     def judge(self, agent: Agent, claim: Result) -> Result:
         """Words are weak evidence, so a part that seems left out is named, and does not change the exit status."""
         result, now = super().judge(agent, claim), Progress(agent)
-        warnings = _on_what_is_left(now) if self.applies(agent) else []
+        left = now.wishes_left if self.applies(agent) else []
+        warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))
 
     def miss(self, agent: Agent) -> str:
@@ -115,12 +114,6 @@ class Small(Verifying):
         if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):
             return "The tests failed after the changes, and have not run since."
         return super().miss(agent) or (STUCK if now.is_stuck else "")
-
-
-def _on_what_is_left(now: Progress) -> list[str]:
-    values = [value for value in now.values_left if not any(value in wish for wish in now.wishes_left)]
-    warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in now.wishes_left]
-    return warnings + [f"Tether did not find `{value}` in the changes, so read the diff." for value in values]
 
 
 def _on_new_tests(now: Progress) -> str:

@@ -11,7 +11,6 @@ from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
 from extras.guidance.small.excerpts import is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
-from extras.guidance.small.values import copies
 from extras.guidance.verifying import FAILED_TEST, PROSE
 from llm import Agent
 from support.conversation.context import survey
@@ -38,7 +37,6 @@ MOST_COMPARED = 10  # changed files
 GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
-VALUE_LEFT = "The task asks for `{}`, and the changes do not have it. Put it in, exactly as the task writes it."
 
 
 def gist(output: str) -> str:
@@ -118,12 +116,9 @@ class Progress:
 
     @cached_property
     def _not_added(self) -> list[str]:
-        wanted = dict.fromkeys(TO_ADD.findall(self.request[:2000])[:3])
-        return [name for name in wanted if not self._project_has(rf"\b{name}\b")]
-
-    def _project_has(self, pattern: str) -> bool:
         work = self.agent.work
-        return any(work.tree.search(pattern, work.root, skip=work.is_secret))
+        wanted = dict.fromkeys(TO_ADD.findall(self.request[:2000])[:3])
+        return [name for name in wanted if not any(work.tree.search(rf"\b{name}\b", work.root, skip=work.is_secret))]
 
     @cached_property
     def wishes_left(self) -> list[str]:
@@ -136,19 +131,6 @@ class Progress:
         places = [place for path in self.changed for place in traces.places(path, before[path], present.get(path, ""))]
         reached = [each for each in self.located if traces.reaches(places, each, before.get(each.path, ""))]
         return [wish for wish in traces.missing(asked, places) if not any(each.is_in(wish) for each in reached)]
-
-    @cached_property
-    def values_left(self) -> list[str]:
-        """The task's exact texts that the changes lack or miscopy, other than names from the project."""
-        if self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
-            return []
-        before = "\n".join(self.original(path) or "" for path in self.changed)
-        after = "\n".join(texts(self.agent, self.changed).values())
-        return [value for value in copies.missing(self.request, before, after) if not self._is_known(value)]
-
-    def _is_known(self, value: str) -> bool:
-        is_a_path = any(PurePosixPath(value).name in name.split("/") for name in self.files)
-        return is_a_path or self._project_has(re.escape(value))
 
     @property
     def only_documented(self) -> bool:
@@ -331,6 +313,4 @@ class Progress:
             words += f" Not changed yet: {names(self.still_due)}."
         elif self.wishes_left:
             return f"{words} This part of the task is not done yet: {self.wishes_left[0]}"
-        elif self.values_left:
-            return f"{words} {VALUE_LEFT.format(self.values_left[0])}"
         return f"{words} If a part of the task is still to do, do it now. If all is done, choose final."

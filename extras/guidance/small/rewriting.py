@@ -23,7 +23,6 @@ from extras.guidance.small.editing import (
 )
 from extras.guidance.small.editing.soundness import Unchanged, Unusable
 from extras.guidance.small.progress import Progress
-from extras.guidance.small.values import copies
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.model.wire import Reply
@@ -45,7 +44,6 @@ TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|del
 
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
-    change = copies.corrected(change, now.request, before)
     code, tests = inline_tests.split(path, before)
     are_meant = testing.are_asked_for(now.request) or testing.MENTION.search(change)
     if not tests or (are_meant and now.may_change_tests):

@@ -30,7 +30,7 @@ SETS = (
     "locations",
     "locations_held_out",
     "values",
-    "values_held_out",
+    "values_second",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
