@@ -233,6 +233,12 @@ def test_a_reply_with_the_old_version_and_the_new_is_asked_for_again(agent):
     assert "defines first twice" in text_of(run.requests[2]) and after == SHOP.replace(FIRST, last)
 
 
+def test_a_decorator_does_not_excuse_a_second_class():
+    before = "from dataclasses import dataclass\n\n\n@dataclass\nclass Row:\n    name: str\n"
+    after = f"{before}\n\n@dataclass\nclass Row:\n    name: str\n    size: int\n"
+    assert "defines Row twice" in soundness.complaint("rows.py", before, after, "Give Row a size.")
+
+
 @pytest.mark.parametrize(
     ("before", "added"),
     [

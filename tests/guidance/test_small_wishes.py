@@ -48,6 +48,7 @@ def fenced(code):
         "I’d like Cart.clear.| |I’d like\u00a0VAT to be 5.",
         "Set VAT to 5.| |Add a test for it.",
         "Fix total.|\r\n\r\n|Fix tax.",
+        "Skip empty rows|, and |lower the page size from 50 to 20.",
     ],
 )
 def test_separate_wishes_are_told_apart(marked):
@@ -65,6 +66,7 @@ def test_separate_wishes_are_told_apart(marked):
         "Fix total. Also, the project uses Python 3.9.",
         "Fix total. Then show me the diff. Also, what should Cart.tax give?",
         "Make add and remove thread-safe.",
+        "Add a timeout, and set the default to 30.",
         'Change the greeting to "Hello. Add your_name, and make it short".',
         "Change the greeting to “Hello. Add your_name, and make it short”.",
         "Rename price to cost and update all callers in cart.py.",

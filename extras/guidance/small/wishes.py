@@ -9,9 +9,10 @@ from support.conversation.context.survey import words
 MOST_CHARS = 2000
 MOST_WISHES = 5  # a longer list is a specification, or pasted text
 COMMON_VERB = (
-    r"(?:add|allow|bump|change|convert|correct|create|decrease|define|delete|derive|document|drop|export|expose|fix"
-    r"|get rid|give|have|implement|increase|let|list|lower|make|mark|mention|move|note|raise|record|reduce|reject"
-    r"|remove|rename|replace|set|show|stop|support|switch|teach|treat|turn|update|write)"
+    r"(?:accept|add|allow|bump|change|convert|correct|create|decrease|define|delete|derive|disable|document|drop|enable"
+    r"|export|expose|fix|get rid|give|have|hide|ignore|implement|increase|let|list|lower|make|mark|mention|move|note"
+    r"|raise|record|reduce|reject|remove|rename|replace|set|show|skip|stop|support|switch|teach|treat|turn|update"
+    r"|write)"
 )
 NO_VERB = (
     r"(?:an?|the|in|on|at|of|to|for|from|with|without|after|before|since|because|when|if|but|and|or|not|all|both|then"
@@ -45,6 +46,7 @@ SUBJECT = re.compile(
     r"|(?<=[a-z] )(?!None|True|False|\w*(?:Error|Exception))[A-Z]\w"  # a class or a constant
     rf"|(?i:\b(?:make|have|give|let|fix) {NAME}|^{NAME} {SHOULD}|\b{NAME} (?:method|function|class|property)\b)"
     r"|(?i:\b(?:tests?|readme|changelog|docs)\b)"
+    r"|(?i:\b(?:bump|change|decrease|increase|lower|raise|reduce) the (?:\w+ ){1,5}to \d)"  # a setting, in plain words
 )
 # These spell out the wish before them, say what is to stay, or ask for something other than an edit.
 DETAIL = re.compile(

@@ -63,11 +63,12 @@ def _newly_doubled(path: str, before: str, after: str) -> list[str]:
 
 
 def _doubles(source: str) -> Counter[str]:
-    """With a decorator, a second one may be meant: a setter, or an overload."""
+    """With a decorator, a second function may be meant: a setter, or an overload."""
     found: Counter[str] = Counter()
     for node in ast.walk(syntax.tree(source)):
         if isinstance(node, ast.Module | ast.ClassDef):
-            defined = [each for each in node.body if isinstance(each, docstrings.Node) and not each.decorator_list]
+            every = [each for each in node.body if isinstance(each, docstrings.Node)]
+            defined = [each for each in every if isinstance(each, ast.ClassDef) or not each.decorator_list]
             found += Counter(each.name for each in defined) - Counter({each.name for each in defined})
     return found
 
