@@ -368,6 +368,14 @@ def test_its_edits_pass_the_gate_and_secrets_are_not_shown(agent):
     assert "Perform edit? [y/N]" in run.err and agent.get("cart.py") == CART.encode() and "5520" not in run.told
 
 
+@pytest.mark.parametrize(("old", "new"), [("cart.py", "shop/cart.py"), ("cart.old.py", "basket.old.py")])
+def test_a_move_that_renames_nothing_says_that_the_imports_are_left(agent, old, new):
+    agent.put(old, CART)
+    run = agent.run(act("rename", old=old, new=new), DONE, task="Rename the file.", args=[*SMALL, "--no-verify"])
+    assert agent.get(new) == CART.encode() and agent.get(old) is None
+    assert "edit those that import it" in run.observation(0) and "Error" not in run.observation(0)
+
+
 def test_a_rename_that_is_asked_for_twice_says_that_the_new_name_is_there(agent):
     agent.put("cart.py", CART)
     renaming = act("rename", old="total", new="price_sum")

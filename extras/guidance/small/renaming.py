@@ -31,7 +31,10 @@ def rename(work: Workdir, old: str, new: str) -> str:
         old, new = PurePosixPath(old).stem, PurePosixPath(new).stem
     else:
         old, new = (re.sub(r"^.*\.|\(.*", "", name.strip()) for name in (old, new))
-    if not (re.fullmatch(r"[\w-]+", old) and re.fullmatch(r"[\w-]+", new)):
+    are_names = re.fullmatch(r"[\w-]+", old) and re.fullmatch(r"[\w-]+", new)
+    if moved and (old == new or not are_names):
+        return f"{moved}No other file has changed: edit those that import it or give its path."
+    if not are_names:
         raise Failure("`old` and `new` must each be one name, such as total_price. For other changes, use edit.")
     found = work.tree.search(rf"\b{old}\b", work.root, skip=work.is_secret) if old != new else ()
     paths = list(dict.fromkeys(name for name, _, _ in found))
