@@ -11,10 +11,10 @@ def wrong_tries(count):
     return [reply for action, text in steps for reply in (action, code(text), RUN_TESTS)]
 
 
-def run_with(agent, *script, status=0):
+def run_with(agent, *script, task=TASK, status=0):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST)
-    return agent.run(*script, task=TASK, trust=3, code=status, args=SMALL)
+    return agent.run(*script, task=task, trust=3, code=status, args=SMALL)
 
 
 def test_after_five_failed_test_runs_only_the_end_is_offered(agent):
@@ -37,11 +37,7 @@ def test_edits_that_change_nothing_count_and_the_end_says_why(agent):
 
 
 def test_a_last_repair_that_mends_the_tests_is_a_success_whatever_failed_before(agent):
-    agent.put("cart.py", CART)
-    agent.put("test_cart.py", TEST)
     texts = [CART.replace("- 1", "- 5"), CART.replace("- 1", "- 6"), MENDED]
     repairs = [reply for text in texts for reply in (act("fix"), code(text), code(text), RUN_TESTS)]
-    run = agent.run(
-        RUN_TESTS, RUN_TESTS, *wrong_tries(1), *repairs, DONE, task="Fix the failing test.", trust=3, args=SMALL
-    )
+    run = run_with(agent, RUN_TESTS, RUN_TESTS, *wrong_tries(1), *repairs, DONE, task="Fix the failing test.")
     assert agent.get("cart.py") == MENDED.encode() and "edit" in offered(run.requests[-1])
