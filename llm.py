@@ -269,7 +269,7 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
     for _ in steps:
         tools.refresh(agent.work, agent.toolset, agent.tools)
         while agent.steering:
-            agent.emit("steer", text=agent.steering.popleft())
+            steer(agent, agent.steering.popleft())
         if agent.settings.trust_level and not (agent.parent or agent.conversation.planning):
             agent.work.snapshots.warm_up()  # undo's first look at the folder, while the model answers
         reply = ask(agent, action_schema)
@@ -298,6 +298,20 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
         if repeats[sameness] == STRIKES:
             return Result("limit", f"Stopped: the model goes round in circles, repeating {call.name} with no change.")
     return Result("limit", f"Stopped after {agent.settings.max_steps} steps. Raise --max-steps to allow more.")
+
+
+def steer(agent: Agent, line: str) -> None:
+    agent.emit("steer", text=line)
+    for attachment in fitted(mentioned(agent, line), agent.provider.window // 2, agent.emit):
+        agent.recorder.note(attachment)
+
+
+def mentioned(agent: Agent, words: str) -> list[Observation]:
+    """The files that the user names with `@`, read through the gate."""
+    return [
+        mentions.labelled(name, tools.observe(agent.work, tools.TOOLS["read"], {"path": name}))
+        for name in mentions.files_in(words, agent.work.root)
+    ]
 
 
 def may_end(agent: Agent) -> bool:
@@ -419,8 +433,7 @@ def fall_back(agent: Agent, fault: Fault) -> None:
 
 def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
     """Do a task. With --attempts, a failed attempt is undone and the next starts afresh."""
-    for name in mentions.files_in(task, agent.work.root):
-        attachments.append(mentions.labelled(name, tools.observe(agent.work, tools.TOOLS["read"], {"path": name})))
+    attachments += mentioned(agent, task)
     most = agent.settings.attempts if agent.settings.check else 1
     result = checked_work(agent, task, attachments)
     for number in range(2, most + 1):

@@ -32,7 +32,7 @@ KINDS = {
     "intent": Kind({"wants": str}),
     "instruction": Kind(TEXT, {"images": list}),
     "steer": Kind(TEXT),
-    "note": Kind(TEXT, {"source": str}),
+    "note": Kind(TEXT, {"source": str, "images": list}),
     "examples": Kind({"pairs": list}),
     "prompt": Kind({"messages": list}, stored=False),
     "progress": Kind(TEXT, {"done": Number, "total": Number | None}, stored=False),

@@ -93,6 +93,9 @@ class Recorder:
     def observe(self, observation: Observation) -> None:
         self.emit("observation", text=observation.text, status=observation.status, **self._images([observation]))
 
+    def note(self, attachment: Observation) -> None:
+        self.emit("note", text=attachment.text, **self._images([attachment]))
+
     def instruct(self, text: str, attachments: list[Observation]) -> None:
         """The user's words, after whatever they attached."""
         whole = "\n\n".join([*(each.text for each in attachments), text])

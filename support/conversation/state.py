@@ -157,8 +157,9 @@ class Conversation:
             case "instruction" | "steer":
                 self._add("instruction", event["text"], self.steps + 1, images=event.get("images", []))
             case "note":
-                self._add("note", event["text"], self.steps + 1, topic=event.get("source", ""))
-                self.sources.add(event.get("source", ""))
+                source = event.get("source", "")
+                self._add("note", event["text"], self.steps + 1, topic=source, images=event.get("images", []))
+                self.sources.add(source)
             case "action" | "bad_reply":
                 self.steps += 1
                 action, arguments = event.get("action", ""), event.get("arguments", {})

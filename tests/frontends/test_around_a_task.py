@@ -57,6 +57,15 @@ def test_a_silent_pipe_holds_nothing_up_and_late_text_answers_nothing(agent, lat
     assert agent.get("made") == made and ("E77" in text_of(agent.endpoint.requests[1])) == (made is None)
 
 
+def test_late_text_of_a_pipe_mentions_no_file(agent):
+    agent.put("cart.py", "LIMIT = 7781\n")
+    process = agent.start(TOUCH, DONE)
+    until(lambda: agent.endpoint.requests)
+    process.communicate("error E77 in @cart.py\n", timeout=30)
+    told = text_of(agent.endpoint.requests[1])
+    assert "E77" in told and "7781" not in told
+
+
 def test_a_pipe_that_stays_open_is_taken_as_far_as_it_goes(agent):
     process = agent.start(DONE)
     process.stdin.write("error E77\n")

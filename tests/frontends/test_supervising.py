@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import DONE, TASK, Fault, act, text_of, until
+from PIL import Image
 
 WAIT = act("shell", command="echo begun-$?; while [ ! -e go ]; do sleep 0.05; done")
 PROMPT = "%] >"
@@ -187,6 +188,22 @@ def test_a_blocked_write_is_offered_once_more(agent, pane):
     pane.send("y")
     pane.sees("status 0")
     assert (agent.outside / "made").exists()
+
+
+def test_a_steering_line_brings_the_files_that_it_mentions(agent, pane):
+    agent.put("cart.py", "LIMIT = 7781\n")
+    agent.put(".env", "PASSWORD=5520\n")
+    Image.new("RGB", (4, 4)).save(agent.dir / "shot.png")
+    pane.start(WAIT, DONE, trust=3)
+    pane.sees("begun-0")
+    pane.send("see @cart.py, @shot.png and @.env")
+    pane.sees("Waiting to be sent: see")
+    agent.put("go", "")
+    pane.sees("[y/N]")
+    pane.send("n")
+    pane.sees("status 0")
+    for told in (text_of(agent.endpoint.requests[1]), agent.run(DONE, args=["--resume"]).told):
+        assert "7781" in told and "data:image/png" in told and "5520" not in told
 
 
 def test_a_studio_run_can_be_steered(agent, pane):

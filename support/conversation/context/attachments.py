@@ -12,6 +12,7 @@ from support.text import clip
 
 MOST_BYTES, MOST_IMAGE_BYTES = 4_000_000, 30_000_000
 PIPE = "standard input"
+OPENING = "[Attached: "
 IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff")  # a pipe has no file name to tell by
 
 
@@ -30,13 +31,13 @@ def from_file(name: str) -> Observation:
 def from_bytes(name: str, data: bytes) -> Observation:
     if images.is_image(name) or data.startswith(IMAGE_STARTS):
         try:
-            return Observation(f"[Attached: {name}, an image]", images=(images.load(data, name),))
+            return Observation(f"{OPENING}{name}, an image]", images=(images.load(data, name),))
         except Failure as error:
             raise UsageError(str(error)) from None
     found = textfile.decode(data)
     if found is None:
         raise UsageError(f"Cannot attach {name}: it is neither text nor an image.")
-    return Observation(f"[Attached: {name}]\n{found.plain.rstrip()}\n[End of {name}]")
+    return Observation(f"{OPENING}{name}]\n{found.plain.rstrip()}\n[End of {name}]")
 
 
 def fitted(attachments: list[Observation], room: int, emit: Callable[..., None]) -> list[Observation]:
