@@ -138,10 +138,6 @@ def observe(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> Observa
     return result.adding(chosen.remark_on_unknown(arguments))
 
 
-def perform(work: "Workdir", chosen: Tool, arguments: dict[str, Any]) -> str:
-    return observe(work, chosen, arguments).text
-
-
 # The gate
 
 
@@ -441,6 +437,8 @@ def webgrep(work: Workdir, url: str, keywords: list[str]) -> str:
 @tool(level=2, gates_itself=True)
 def write(work: Workdir, path: str, content: str) -> str:
     """Create a file, or replace all of it. Markdown written to a .docx becomes a Word file."""
+    if path.endswith("/"):
+        raise Failure(f"{path} names a folder. Write a file in it, and the folder is made.")
     file = work.path(path)
     work.reader.require_whole(file)
     if not path.lower().endswith(".docx"):
@@ -459,10 +457,10 @@ def _word(work: Workdir) -> Any:
 def diff(work: Workdir, path: str = "", diff: str = "") -> str:
     """Apply a unified diff to one file or, without `path`, to all that its ---/+++ headers name (/dev/null creates or
     deletes one). Hunks are placed by their context; all apply or none."""
-    if not path:
-        return work.apply(edits.from_diff(diff, edits.Folder(work.root, work.path, work.load), work.mask))
-    adds_only = not any(hunk.old for hunk in hunks.parse(diff))
-    return work.edit(path, lambda text: patching.apply_diff(text, diff), may_create=adds_only)
+    folder = edits.Folder(work.root, work.path, work.load)
+    if not path or edits.goes_by_headers(diff, path, folder):
+        return work.apply(edits.from_diff(diff, folder, work.mask))
+    return work.edit(path, lambda text: patching.apply_diff(text, diff), may_create=hunks.can_create(diff))
 
 
 @tool(level=2, gates_itself=True)

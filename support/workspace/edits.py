@@ -53,6 +53,8 @@ def prepare(name: str, before: bytes | None, change: Change, mask: Mask, show_li
     """The edit that applies `change` to a file's text and keeps its encoding."""
     old = _text_file(name, before)
     text = _changed(name, old, change)
+    if old.mark and not old.text.startswith("\ufeff"):
+        text = text.removeprefix("\ufeff")  # the file's own byte-order mark is written back
     old_view = notebooks.view(name, old.plain)
     new_view = notebooks.view(name, textfile.TextFile(text).plain)
     _refuse_stand_ins(old.text, text, mask)
@@ -87,7 +89,8 @@ def _changed(name: str, old: textfile.TextFile, change: Change) -> str:
     """A notebook is edited as its cells or, where the edit is written for that, as JSON."""
     notebook = notebooks.parse(name, old.plain)
     if not notebook:
-        return change(old.text)
+        edited = change(old.text)
+        return edited if old.text.strip() else notebooks.created(name, edited)
     try:
         edited = change(notebooks.render(notebook))
     except Failure as missed:
@@ -133,6 +136,25 @@ def document(name: str, before: bytes | None, after: bytes, markdown: str, mask:
     return Edit(name, before, after, f"{verb} the Word file {name}:\n{markdown}", f"Wrote the Word file {name}.")
 
 
+def goes_by_headers(diff: str, name: str, folder: Folder) -> bool:
+    """Whether the headers of a diff for the file `name` must be followed, as they move it or give it a mode.
+
+    Other headers are often made up, such as `--- original`, and are passed over unless they contradict `name`.
+    """
+    try:
+        (part,) = hunks.split(diff)
+    except (Failure, ValueError):  # no headers, or several files, which applying it reports
+        return False
+    path = folder.locate(name)
+    if not part.old and path.is_file() and path.stat().st_size:
+        raise Failure(f"The diff creates {name}, which exists already. To replace all of it, use `write`.")
+    if str(path) in (os.path.realpath(folder.root / each) for each in (part.old, part.new)):
+        return part.moves or bool(part.executable) or (part.executable is False and part.old != "")
+    if part.old == part.new and os.path.isfile(folder.root / part.old) and not name.endswith(f"/{part.old}"):
+        raise Failure(f"`path` is {name}, but the diff's headers name {part.old}. Nothing was changed.")
+    return False
+
+
 def from_diff(diff: str, folder: Folder, mask: Mask) -> list[Edit]:
     """The edits of a diff over several files."""
     edits: list[Edit] = []
@@ -141,9 +163,17 @@ def from_diff(diff: str, folder: Folder, mask: Mask) -> list[Edit]:
             edits += _file_edits(part, folder, mask)
         except Failure as error:
             raise type(error)(f"No file was changed. In {part.new or part.old}: {error}") from None
-    if len({folder.locate(edit.name) for edit in edits}) < len(edits):
+    if len({_identity(folder.locate(edit.name), edit) for edit in edits}) < len(edits):
         raise Failure("No file was changed: the diff names a file twice. Put its hunks under one header.")
     return edits
+
+
+def _identity(path: Path, edit: Edit) -> object:
+    """A change through one of a file's hard links is a change to all of them."""
+    if edit.before is None or edit.after is None:
+        return path
+    found = path.stat()
+    return found.st_dev, found.st_ino
 
 
 def _file_edits(part: hunks.FileDiff, folder: Folder, mask: Mask) -> list[Edit]:
@@ -164,7 +194,7 @@ def _file_edits(part: hunks.FileDiff, folder: Folder, mask: Mask) -> list[Edit]:
         if part.executable is not None:
             state = "executable" if part.executable else "not executable"
             edit = replace(edit, mode=mode, preview=f"{edit.preview}{part.new} is made {state}.\n")
-            edit = replace(edit, report=edit.report if part.body else f"Made {part.new} {state}.")
+            edit = replace(edit, report=edit.report if part.body or not part.old else f"Made {part.new} {state}.")
         if part.old not in ("", part.new):
             moved = f"{folder.real_name(part.old)} to {folder.real_name(part.new)}"
             report = f"Moved {moved}. {edit.report}" if part.body else f"Moved {moved}."

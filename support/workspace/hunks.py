@@ -28,6 +28,7 @@ class Hunk:
     rows: list[tuple[str, str]] = field(default_factory=list)
     start: int | None = None  # the index at which the header says the old lines begin
     marked: bool = False  # it says "No newline at end of file", so its last line ends are meant
+    anchors: list[str] = field(default_factory=list)  # from `@@ def stop():`, the lines that it stands below, in order
 
     @property
     def old(self) -> list[str]:
@@ -40,6 +41,7 @@ class FileDiff:
     new: str  # "" if it is deleted
     body: str = ""  # its hunks
     executable: bool | None = None
+    moves: bool = False  # a header says so in words; two different names may also be those of a file and its copy
 
 
 def lines_of(text: str) -> list[str]:
@@ -101,12 +103,16 @@ def _file_start(line: str) -> FileDiff | None:
 
 
 def _note_extended_header(part: FileDiff, line: str) -> None:
+    if re.fullmatch(r"new (?:file )?mode 1[26]0000", line):
+        raise Failure(f"`{line}`: a diff cannot make a link or a submodule. Use the shell.")
     if line.startswith("new file mode"):
         part.old = ""
     elif line.startswith("deleted file mode"):
         part.new = ""
     elif line.startswith("*** Move to:"):
-        part.new = line.partition(":")[2].strip()
+        part.new, part.moves = line.partition(":")[2].strip(), True
+    elif line.startswith("rename to "):
+        part.moves = True
     elif line.startswith(("Binary files", "GIT binary patch", "copy from")):
         raise Failure(f"`{line}`: a diff can only change, create, rename and delete text files. Use the shell.")
     mode = re.fullmatch(r"new (?:file )?mode 100([0-7]{3})", line)
@@ -136,11 +142,18 @@ def parse(diff: str) -> list[Hunk]:
             index += 1
             continue
         hunk, index = _hunk(lines, index)
+        if hunks and not hunks[-1].rows:  # `@@ class Job:` and then `@@ def stop():`
+            hunk.anchors = hunks[-1].anchors + hunk.anchors
         hunks.append(hunk)
     hunks = [hunk for hunk in hunks if any(sign in ("+", "-") for sign, _ in hunk.rows)]
     if not hunks:
         raise Failure("The diff has no line that starts with + or -, so it changes nothing.")
     return hunks
+
+
+def can_create(diff: str) -> bool:
+    """Whether a diff of one file could be all of a new one."""
+    return not any(hunk.old or (hunk.start or 0) > 1 for hunk in parse(diff))
 
 
 def _is_header(lines: list[str], index: int) -> bool:
@@ -160,6 +173,8 @@ def _hunk(lines: list[str], index: int) -> tuple[Hunk, int]:
             old, new = int(ranges[2] or 1), int(ranges[3] or 1)
             hunk.start = int(ranges[1]) - (1 if old else 0)
             end = _counted_end(lines, index + 1, old, new)
+        elif anchor := lines[index].strip().removesuffix("@@").lstrip("@").strip():
+            hunk.anchors = [anchor]
         index += 1
     counted = end is not None
     if end is None:

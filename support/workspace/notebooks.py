@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from support.errors import Failure
-from support.text import clip
+from support.text import clip, one_line
 
 HEADER = re.compile(r"^# %% \[(code|markdown|raw|output)\](?: cell (\d+))?[ \t]*(?:\n|\Z)", re.MULTILINE)
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -50,6 +50,14 @@ def _output(output: Json) -> str:
     return " ".join([text, *(f"({kind})" for kind in data if kind != "text/plain")]).strip(" ")
 
 
+def created(name: str, text: str) -> str:
+    """A new file's content: the JSON of a notebook that is written as cells. Any other text stays as it is."""
+    if not name.lower().endswith(".ipynb") or not text.strip() or text.lstrip().startswith("{"):
+        return text
+    empty = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    return updated(empty, json.dumps(empty, indent=1) + "\n", text)
+
+
 def updated(notebook: Json, original: str, edited: str) -> str:
     """The file's JSON with the cells of the edited view. A cell keeps its id, metadata and outputs by its number."""
     before, *rest = HEADER.split(edited)
@@ -58,9 +66,11 @@ def updated(notebook: Json, original: str, edited: str) -> str:
     if any(HEADER.search("".join(cell["source"])) for cell in notebook["cells"]):
         raise Failure("A cell of this notebook holds a line that looks like a cell's header. Edit it with the shell.")
     unused = {str(number): cell for number, cell in enumerate(notebook["cells"], 1)}
+    shown = set(render(notebook).splitlines())
     cells = []
     for kind, number, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         if kind == "output":
+            _refuse_new_output(body, shown)
             continue
         cell = unused.pop(number, None)
         if not cell or cell["cell_type"] != kind:
@@ -70,6 +80,15 @@ def updated(notebook: Json, original: str, edited: str) -> str:
             cell = cell | {"source": source.splitlines(keepends=True)}
         cells.append(cell)
     return _written_like(original, notebook | {"cells": cells})
+
+
+def _refuse_new_output(body: str, shown: set[str]) -> None:
+    for line in body.splitlines():
+        if line.strip() and line not in shown:
+            raise Failure(
+                f"`{one_line(line)}` would be part of an output, which only running a cell makes. "
+                "Put it above the `# %% [output]` line, or start a new cell with `# %% [code]`."
+            )
 
 
 def _new_cell(kind: str, notebook: Json) -> Json:

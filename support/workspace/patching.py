@@ -55,6 +55,8 @@ def apply_diff(text: str, diff: str) -> str:
     exact_ends = any(line.endswith("\r\n") for hunk in hunks for _, line in hunk.rows)
     splices = []
     for number, hunk in enumerate(hunks, 1):
+        if not lines and all(sign != "-" and (sign == "+" or not line.strip()) for sign, line in hunk.rows):
+            hunk.rows = [("+", line) for _, line in hunk.rows]  # a new file's empty lines often lack their sign
         splices += _place(lines, hunk, f"Hunk {number} of {len(hunks)}", exact_ends)
     splices.sort(key=lambda splice: splice[:2])
     if any(one.end > two.start or one[:2] == two[:2] for one, two in pairwise(splices)):
@@ -194,6 +196,7 @@ def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Sp
         places = _find([key(line) for line in lines], [key(line) for line in reading.old])
         if key is exact and hunk.start in places:
             places = [hunk.start]
+        places = _anchored(lines, hunk, places, name)
         if len(places) > 1:
             raise _ambiguous(name, places)
         if not places:
@@ -202,6 +205,31 @@ def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Sp
         if fitted:
             return _splices(fitted, places[0], exact_ends and key is exact)
     raise _missed(name, lines, hunk)
+
+
+def _anchored(lines: list[str], hunk: Hunk, places: list[int], name: str) -> list[int]:
+    """The places that fit the hunk's anchors. An anchor that is no line of the file is only a remark."""
+    block = range(len(lines))
+    for anchor in hunk.anchors:
+        found = [index for index in block if lines[index].strip() == anchor]
+        if not found or not places:
+            break
+        places = [place for place in places if place + len(hunk.old) > found[0]]
+        if not places:
+            raise Failure(f"{name} does not match below `{anchor}` (line {found[0] + 1}), only above it.")
+        if len(found) > 1:
+            break
+        block = _block(lines, found[0])
+        places = [place for place in places if place < block.stop] or places
+    return places
+
+
+def _block(lines: list[str], head: int) -> range:
+    """A line, and the lines after it that are indented further."""
+    depths = (len(line) - len(line.lstrip()) if line.strip() else None for line in lines[head:])
+    own = next(depths) or 0
+    ends = (index for index, depth in enumerate(depths, head + 1) if depth is not None and depth <= own)
+    return range(head, next(ends, len(lines)))
 
 
 def _find(lines: list[str], wanted: list[str]) -> list[int]:
@@ -262,6 +290,8 @@ def _ambiguous(name: str, places: list[int]) -> Failure:
 
 
 def _missed(name: str, lines: list[str], hunk: Hunk) -> Failure:
+    if not lines:
+        return Failure(f"{name} does not match, as the file is empty or new. Start each of its lines with +.")
     added = [line.strip() for sign, line in hunk.rows if sign != "-"]
     if any(added) and _find([line.strip() for line in lines], added):
         return Failure(f"{name} does not match, and the new text is already in the file.")

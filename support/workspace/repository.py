@@ -7,6 +7,8 @@ from pathlib import Path
 from support import places
 from support.workspace import git
 
+SUBMODULE_MODE = "160000"
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -55,3 +57,16 @@ def tracked(repository: Repository, folder: Path, *filters: str) -> list[str]:
     offline = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
     done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=offline)
     return git.paths(os.fsdecode(done.stdout))
+
+
+def tracked_below(repository: Repository, folder: Path) -> list[str]:
+    """The tracked files of the submodules under a folder, at any depth, relative to it."""
+    if not (repository.top / ".gitmodules").is_file():
+        return []
+    found = []
+    for row in tracked(repository, folder, "--stage"):
+        name = row.partition("\t")[2]
+        inner = _behind(folder / name / ".git") if row.startswith(SUBMODULE_MODE) else None
+        if inner and inner.top.resolve() == inner.top:
+            found += [f"{name}/{each}" for each in tracked(inner, inner.top) + tracked_below(inner, inner.top)]
+    return found

@@ -100,7 +100,12 @@ def _yaml(text: str) -> str | None:
     return None
 
 
-CHECKS = {".py": _python, ".pyi": _python, ".json": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+CHECKS = {
+    **dict.fromkeys(PYTHON, _python),
+    **dict.fromkeys((".json", ".ipynb"), _json),
+    **dict.fromkeys((".yaml", ".yml"), _yaml),
+    ".toml": _toml,
+}
 
 
 def definitions(name: str, text: str) -> list[Definition]:

@@ -27,15 +27,17 @@ class Tree:
     def __init__(self, root: Path, omitted: Path | None = None) -> None:
         self.root = root
         self.omitted = os.path.relpath(omitted.parent.resolve() / omitted.name, root) if omitted else None
+        # Linux names the files that standard output and standard error go to.
+        self._own = {self.omitted, *(os.path.relpath(os.path.realpath(f"/dev/fd/{fd}"), root) for fd in (1, 2))}
         self._tracked: tuple[object, set[str]] = (None, set())  # with the state of the index that it is for
 
     def omits(self, path: Path) -> bool:
-        """Tether's own log and half-written files are never part of the project."""
+        """Tether's own log, its redirected output and half-written files are never part of the project."""
         return self.omits_name(str(path.relative_to(self.root)))
 
     def omits_name(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        return name == "thoughts.log" or path == self.omitted or fnmatchcase(name, files.TEMPORARY)
+        return name == "thoughts.log" or path in self._own or fnmatchcase(name, files.TEMPORARY)
 
     @cached_property
     def _repository(self) -> repository.Repository | None:
@@ -71,7 +73,12 @@ class Tree:
         if not self._repository:
             return []
         rules = ["--ignored", "--exclude-standard", *(f"--exclude={name}/" for name in CACHES)]
-        return repository.tracked(self._repository, self.root, *rules)
+        ignored = repository.tracked(self._repository, self.root, *rules)
+        return ignored + sorted(self._matching_a_rule(self._in_submodules()))
+
+    def _in_submodules(self) -> list[str]:
+        """The files that they track. The rules from above would hide some, though git does not apply those there."""
+        return repository.tracked_below(self._repository, self.root) if self._repository else []
 
     def _tracked_places(self) -> set[str]:
         """Every tracked file, and every folder that holds one."""
@@ -79,7 +86,7 @@ class Tree:
         state = found.index_state() if found else None
         if found and state != self._tracked[0]:
             names: set[str] = set()
-            for name in repository.tracked(found, self.root):
+            for name in repository.tracked(found, self.root) + self._in_submodules():
                 while name and name not in names:
                     names.add(name)
                     name = name.rpartition("/")[0]

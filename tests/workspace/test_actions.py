@@ -120,6 +120,19 @@ def test_a_package_has_its_repositorys_rules_and_tracked_files_show(agent, start
     assert do("ls").splitlines() == ["dist/", "node_modules/", "src/"]
 
 
+def test_no_rule_hides_what_a_submodule_tracks(agent, start):
+    agent.put("sub/gen.c", "needle\n")
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        agent.git("-C", "sub", *words)
+    agent.put(".gitignore", "gen*\n")
+    agent.put("generated.c", "needle\n")
+    agent.git("init", "-q")
+    agent.git("submodule", "add", "./sub", "sub")
+    do = start()
+    assert do("grep", pattern="needle") == "sub/gen.c:1: needle"
+    assert do("ls", glob="*.c") == "sub/gen.c" and do("ls", path="sub").startswith("gen.c")
+
+
 def test_a_rule_added_meanwhile_hides_no_tracked_file_and_a_glob_enters_submodules(agent, start):
     agent.put("gen/a.py", "needle\n")
     agent.commit_all()
@@ -327,6 +340,19 @@ def test_a_notebook_is_read_searched_and_edited_as_its_cells(agent, do):
     do("replace", path="a.ipynb", old="# %% [code]", new="# %% [markdown]\n# Title\n# %% [code]")
     title, code = json.loads(agent.get("a.ipynb"))["cells"]
     assert title["source"] == ["# Title"] and title["id"] and code["outputs"] == [plot]
+
+
+def test_a_new_notebook_is_written_as_cells_and_no_text_is_lost_in_an_output(agent, do):
+    do("write", path="a.ipynb", content="# %% [markdown]\n# Sales\n# %% [code]\nprint(1)\n")
+    notebook = json.loads(agent.get("a.ipynb"))
+    assert notebook["nbformat"] == 4 and [cell["source"] for cell in notebook["cells"]] == [["# Sales"], ["print(1)"]]
+    assert "each cell starts" in do("write", path="b.ipynb", content="print(1)\n") and agent.get("b.ipynb") is None
+    notebook["cells"][1]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": ["one\n"]}]
+    agent.put("a.ipynb", json.dumps(notebook))
+    shown = do("read", path="a.ipynb")
+    assert "`print(2)` would be part of an output" in do("write", path="a.ipynb", content=f"{shown}print(2)\n")
+    do("write", path="a.ipynb", content=f"{shown}\n# %% [code]\nprint(2)\n")
+    assert json.loads(agent.get("a.ipynb"))["cells"][2]["source"] == ["print(2)"]
 
 
 # The gate and the write path
