@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import providers
 import tools
-from support import released, textfile
+from support import released
 from support.console import records, session
 from support.console.terminal import Terminal
 from support.conversation import checks, fragments, thoughts
@@ -28,7 +28,7 @@ from support.conversation.recorder import Recorder
 from support.conversation.reports import Report
 from support.conversation.results import Result as Result
 from support.conversation.state import TOKENS
-from support.errors import Cancelled, Failure, TooLong, UsageError, explain
+from support.errors import Cancelled, Failure, TooLong, explain
 from support.masking import Mask
 from support.model import replies
 from support.model.aliases import CANONICAL
@@ -224,9 +224,8 @@ class Agent:
         except (Exception, KeyboardInterrupt) as error:
             result = self.recorder.fail(error)
         try:
-            entry, changes = snapshots.task, snapshots.finish(self.work.shell.has_worked())
+            entry, changes = snapshots.task, snapshots.finish(self.work.shell.end_task())
             entry = None if entry is None or snapshots.is_undone(entry) else entry
-            self.work.shell.stand_down()
         except (Failure, KeyboardInterrupt) as error:
             result = self.recorder.fail(error)
         self.cancel.clear()
@@ -359,10 +358,6 @@ def run_action(agent: Agent, call: Call) -> Observation:
     return observation.adding(checks.after_edit(agent.work))
 
 
-def act(agent: Agent, call: Call) -> str:
-    return run_action(agent, call).text
-
-
 def ask(agent: Agent, schema: Callable[[Agent], Schema]) -> Reply:
     """The model's next reply, to a prompt that fits its window. The schema comes last: compaction adds an action."""
     for _ in range(10):
@@ -435,13 +430,17 @@ def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
     """Do a task. With --attempts, a failed attempt is undone and the next starts afresh."""
     attachments += mentioned(agent, task)
     most = agent.settings.attempts if agent.settings.check else 1
+    earlier_jobs = len(agent.work.shell.jobs)
     result = checked_work(agent, task, attachments)
     for number in range(2, most + 1):
         if result.status == "completed":
             break
+        agent.work.shell.stop_jobs(after=earlier_jobs)  # a server would go on running the attempt's code
         undone = restore.take_back(agent.work.snapshots, busy=agent.work.shell.has_worked())
         if undone.exit_status:
             return Result("rejected", f"{result.message}\nNo other attempt is made, as undo is not exact.\n{undone}")
+        if undone.restored:
+            agent.emit("notice", text=str(undone))
         agent.emit("attempt", number=number, most=most)
         result = checked_work(agent, AFRESH.format(task, clip(result.message, 1500)), attachments)
     return result
@@ -449,26 +448,26 @@ def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
 
 def checked_work(agent: Agent, instruction: str, attachments: list[Observation]) -> Result:
     """Let the model work until --check passes, it stops changing things, or its repairs are used up."""
-    steps = iter(range(agent.settings.max_steps))
+    steps, conversation = iter(range(agent.settings.max_steps)), agent.conversation
     result = work_on(agent, instruction, attachments, steps)
-    if agent.job != "player" or agent.conversation.planning:
+    if agent.job != "player" or conversation.planning:
         return result
-    acted = any(agent.tools[name].level >= 2 for name in agent.conversation.task.actions & agent.tools.keys())
-    if not acted and agent.guidance.name == "none" and agent.settings.attempts == 1:
+    acting = {name for name, tool in agent.tools.items() if tool.level >= 2}
+    has_acted = acting & conversation.task.actions or conversation.owes_check
+    if not has_acted and agent.guidance.name == "none" and agent.settings.attempts == 1:
         return result  # a capable model has answered a question
-    checked_at = None
-    for repair in range(REPAIRS + 1):
-        if result.status != "completed":
-            return result
-        if checked_at == agent.work.snapshots.count():
-            break
-        failure, checked_at = run_check(agent), agent.work.snapshots.count()
-        if not failure:
-            return result
-        if repair < REPAIRS:
-            agent.guidance.report(agent, Observation(f"{failure}\nMend that, or say why you cannot.", "failed"))
-            result = loop(agent, steps)
-    return Result("rejected", clip(failure, 3000))
+    repairs, has_changed = 0, True
+    while result.status == "completed" and (failure := run_check(agent)):
+        if repairs == REPAIRS or not has_changed:
+            return Result("rejected", clip(failure, 3000))
+        count, step = agent.work.snapshots.count(), conversation.steps
+        agent.guidance.report(agent, Observation(f"{failure}\nMend that, or say why you cannot.", "failed"))
+        result = loop(agent, steps)
+        repairs, has_changed = repairs + 1, agent.work.snapshots.count() != count
+        # An install, a build or a commit changes no file that is counted, and may still mend the check.
+        if result.status == "completed" and not has_changed and not acting & conversation.actions_after(step):
+            return Result("rejected", clip(failure, 3000))
+    return result
 
 
 def run_check(agent: Agent) -> str:
@@ -658,17 +657,6 @@ def review(agent: Agent, requirements: str, provider: providers.Provider | None)
                 agent.emit("notice", text=f"Took back what the coach changed: {names(taken_back)}")
 
 
-def requirements_of(agent: Agent, given: str | None) -> str:
-    """What was given, else what a resumed conversation was working on, else requirements.md."""
-    path = agent.work.root / "requirements.md"
-    text = given or agent.conversation.task.text
-    if not text and path.is_file():
-        text = textfile.load(agent.work.path(path.name))
-    if not text.strip():
-        raise UsageError(f"There are no requirements: give a TASK or --requirements, or write them in {path}.")
-    return text.strip()
-
-
 # The command line
 
 
@@ -690,7 +678,7 @@ def start(args: Any, settings: Settings, terminal: Terminal) -> int:
         if args.extra:
             return int(install.load(args.extra).main(agent, args, terminal))
         if args.autonomous:
-            requirements = requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
+            requirements = session.requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
             return session.supervise(agent, args, terminal, lambda: autonomous(agent, requirements))
         return session.supervise(agent, args, terminal, lambda: agent.run(args.task, args.attachments))
 

@@ -80,11 +80,14 @@ NAMES: dict[str, dict[str, str]] = {
     },
     "llm": {
         "extra": "support.released:_extra",
+        "act": "support.released:_act",
+        "requirements_of": "support.console.session:requirements_of",
         "EXIT_STATUS": "support.conversation.results:EXIT_STATUS",
         "CUT_OFF": "support.conversation.recorder:CUT_OFF",
         "EXAMPLES": "extras.guidance.tiny.examples:EXAMPLES",
         **{name: f"extras.guidance.tiny.aids:{name}" for name in TINY_AIDS.split()},
     },
+    "tools": {"perform": "support.released:_perform"},
     "providers": {"CONNECT_SECONDS": "support.model.connection:CONNECT_SECONDS"},
     "support.snapshots": {
         "MOST_BYTES": "support.workspace.undo.keeping:MOST_BYTES",
@@ -120,6 +123,14 @@ def _extra(name: str) -> Any:
 def _find(place: str) -> Any:
     module, _, name = place.partition(":")
     return getattr(import_module(module), name)
+
+
+def _act(agent: Any, call: Any) -> Any:
+    return _find("llm:run_action")(agent, call).text
+
+
+def _perform(work: Any, chosen: Any, arguments: dict[str, Any]) -> Any:
+    return _find("tools:observe")(work, chosen, arguments).text
 
 
 def _aided(self: Any, aid: str) -> Any:

@@ -14,6 +14,7 @@ from extras.workflows import copies, studio
 from extras.workflows.flock_table import REDRAW_SECONDS, Table
 from extras.workflows.worktrees import Conflict, Repository, Run
 from llm import Agent, Result
+from support.console import session
 from support.console.terminal import Terminal
 from support.conversation.journal import Event
 from support.conversation.questions import Answer, Question
@@ -266,5 +267,5 @@ class Flock:
 
 
 def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
-    requirements = llm.requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
+    requirements = session.requirements_of(agent, "\n\n".join(filter(None, (args.task, args.requirements))))
     return agent.task(requirements, Flock(agent, terminal, requirements, args.flock).fly).exit_status

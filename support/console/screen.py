@@ -15,9 +15,14 @@ WRAP_OFF, WRAP_ON = "\x1b[?7l", "\x1b[?7h"  # without wrapping, the footer's hei
 
 
 def write(stream: TextIO, text: str) -> None:
-    with suppress(OSError):  # a reader that went away must not stop the work half done
+    try:
         stream.write(text)
         stream.flush()
+    except BrokenPipeError:  # a reader that went away must not stop the work half done, or fail the flush at exit
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+    except OSError:
+        pass
 
 
 def cells(text: str) -> int:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from support import textfile
 from support.console import describing, recap
 from support.console.status import Supervised
 from support.console.terminal import Terminal
@@ -53,6 +54,17 @@ def _piped(terminal: Terminal, seconds: float) -> list[Observation]:
     if terminal.input.is_cut_short:
         terminal.warn(CUT_SHORT)
     return [attachments.from_bytes(attachments.PIPE, data)]
+
+
+def requirements_of(agent: Supervised, given: str | None) -> str:
+    """What was given, else what a resumed conversation was working on, else requirements.md."""
+    path = agent.work.root / "requirements.md"
+    text = given or agent.conversation.task.text
+    if not text and path.is_file():
+        text = textfile.load(agent.work.path(path.name))
+    if not text.strip():
+        raise UsageError(f"There are no requirements: give a TASK or --requirements, or write them in {path}.")
+    return text.strip()
 
 
 def late_context(agent: Supervised, terminal: Terminal) -> Listener:
@@ -112,6 +124,7 @@ def greet(agent: Supervised, args: argparse.Namespace, terminal: Terminal) -> No
 def supervise(agent: Supervised, args: argparse.Namespace, terminal: Terminal, work: Callable[[], Result]) -> int:
     """Do the one task of this run, say what is left over, and return the exit status."""
     agent.listeners.append(late_context(agent, terminal))
+    agent.work.shell.keeps_jobs = False
     with terminal.supervising(agent) as supervisor:
         result = work()
     for line in filter(None, [*supervisor.unsent(), supervisor.draft.text]):

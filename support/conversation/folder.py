@@ -7,7 +7,7 @@ from support.conversation.events import Emit
 from support.conversation.state import Conversation
 from support.masking import Mask
 from support.setup.settings import Settings
-from support.shell.processes import Process
+from support.shell.processes import Process, Shell
 from support.shell.sandbox import Sandbox
 from support.workspace.tree import Tree
 from support.workspace.undo.snapshots import Snapshots
@@ -19,6 +19,7 @@ class Folder(Protocol):
     tree: Tree
     snapshots: Snapshots
     sandbox: Sandbox
+    shell: Shell
     conversation: Conversation
     mask: Mask
     emit: Emit
@@ -27,5 +28,7 @@ class Folder(Protocol):
     def max_result_chars(self) -> int: ...
 
     def run(self, command: str, seconds: float) -> Process: ...
+
+    def path(self, name: str) -> Path: ...
 
     def is_secret(self, path: Path) -> bool: ...

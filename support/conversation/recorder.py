@@ -118,7 +118,10 @@ class Recorder:
                 self._absorb(event)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise self.journal.damaged(explain(error)) from error
-        self.conversation.notes_are_stale = True
+        conversation = self.conversation
+        conversation.notes_are_stale = True
+        has_worked = any(task.checks or task.edited_since_check for task in conversation.tasks)
+        conversation.owes_check = conversation.unfinished and has_worked
 
     def clear(self) -> None:
         self.journal.close()

@@ -79,6 +79,7 @@ class Conversation:
     trust: int | None = None  # the level that the user last set in this conversation
     planning: bool = False
     cost: float | None = None
+    owes_check: bool = False  # after a resume of unfinished changes, until the next check
 
     def reset(self) -> None:
         vars(self).update(vars(Conversation()))
@@ -127,7 +128,7 @@ class Conversation:
                 self.unfinished = True
             case "check":
                 self.task.checks.append(event)
-                self.task.edited_since_check = False
+                self.task.edited_since_check = self.owes_check = False
             case "action":
                 self.task.actions.add(event["action"])
             case "diff":
@@ -200,6 +201,9 @@ class Conversation:
     def since_instruction(self) -> list[Turn]:
         """The turns after the user's last words."""
         return list(takewhile(lambda turn: turn.kind != "instruction", reversed(self.turns)))[::-1]
+
+    def actions_after(self, step: int) -> set[str]:
+        return {turn.action for turn in self.turns if turn.step > step}
 
     def instruction(self) -> str:
         return next((turn.text for turn in reversed(self.turns) if turn.kind == "instruction"), "")

@@ -134,6 +134,7 @@ class Shell:
         self.sandbox, self.mask = sandbox, mask
         self.program = shutil.which("bash") or "/bin/sh"
         self.jobs: list[Process] = []
+        self.keeps_jobs = True  # from one task to the next
         self._was_busy = False
         self._scratch: ScratchFolder | None = None
         self._standby: Standby | None = None
@@ -240,12 +241,23 @@ class Shell:
         self._was_busy = self.busy
         return worked
 
+    def stop_jobs(self, after: int = 0) -> None:
+        """End every job whose number is above `after`."""
+        for job in self.jobs[after:]:
+            job.stop.set()
+        for job in self.jobs[after:]:
+            job.over.wait()
+
+    def end_task(self) -> bool:
+        """End what is not to outlive the task, so that undo sees its last writes. Returns `has_worked()`."""
+        self.stand_down()
+        if not self.keeps_jobs:
+            self.stop_jobs()
+        return self.has_worked()
+
     def close(self) -> None:
         self.stand_down()
-        for job in self.jobs:
-            job.stop.set()
-        for job in self.jobs:
-            job.over.wait()
+        self.stop_jobs()
         if self._scratch:
             self._scratch.cleanup()
         self._scratch = None

@@ -27,6 +27,7 @@ WITH_A_VALUE = {
 PYTHON = re.compile(r"python[\d.]*")
 TARGET = re.compile(r"(?:(?:[\w:-]*:)?(?:test|check)s?|verify|nextest)\b")
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
+NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
 # Most lines have none of these, and are spared the parser.
 HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify"]))
@@ -53,6 +54,8 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     program, arguments = words[0], words[1:]
     if program == "node":
         return "--test" in takewhile(lambda word: word.startswith("-"), arguments)
+    if program == "pytest":
+        return "-V" not in arguments  # to ctest and mvn, that flag only adds output
     if program in BUILDERS:
         return any(map(TARGET.match, _targets(arguments)))
     if program in SCRIPT_RUNNERS:

@@ -1,6 +1,7 @@
 """Starting informed, checking the work, and saying what happened."""
 
 import json
+import subprocess
 
 import pytest
 from harness import DONE, act, text_of
@@ -111,6 +112,42 @@ def test_a_failed_attempt_is_undone_and_the_next_starts_afresh(agent):
     assert [agent.get(name) for name in ("kept.txt", "litter-7714", "a.txt")] == [b"kept\n", None, b"good\n"]
     agent.run(task=None, args=["--undo"])
     assert [agent.get(name) for name in ("kept.txt", "a.txt")] == [b"kept\n", None]
+
+
+def test_a_failed_attempt_ends_its_jobs_and_says_what_was_taken_back(agent):
+    server = act("shell", command="while :; do touch /tmp/beat; sleep 0.02; done", background=True)
+    listen = act("shell", command="rm -f /tmp/beat; sleep 0.3; ls /tmp/beat")
+    script = [server, listen, BAD, DONE, DONE, listen, GOOD, DONE]
+    run = agent.run(*script, trust=3, args=[*CHECK, "--attempts", "2"])
+    assert "Exit status 0" in run.observation(1) and "No such file" in run.observation(5)
+    assert "Restored: a.txt" in run.err and "--recover 1" in run.err
+
+
+@pytest.mark.parametrize(("command", "code"), [("mkdir node_modules; touch node_modules/a.js", 0), ("ls", 3)])
+def test_the_check_runs_again_after_a_command_that_changes_no_counted_file(agent, command, code):
+    script = [GOOD, DONE, act("shell", command=command), DONE]
+    run = agent.run(*script, trust=3, args=["--check", "test -f node_modules/a.js"], code=code)
+    assert run.err.count("Check: ") == 2 and len(run.requests) == 4
+
+
+def test_unfinished_changes_are_checked_after_a_resume(agent):
+    agent.run(BAD, DONE, DONE, args=CHECK, code=3)
+    assert "FAILED" in agent.run(DONE, DONE, args=[*CHECK, "--resume"], code=3).err
+    agent.run(GOOD, DONE, args=[*CHECK, "--resume"])
+    assert "No check ran" in agent.run(DONE, args=[*CHECK, "--resume"]).err
+
+
+def test_output_that_is_sent_to_a_file_in_the_folder_is_no_change_of_the_task(agent):
+    agent.endpoint.load([BAD, DONE, DONE, GOOD, DONE])
+    command = agent.command(args=[*CHECK, "--attempts", "2", "--json"])
+    with (agent.dir / "events.jsonl").open("w") as out, (agent.dir / "run.log").open("w") as err:
+        subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=agent.env, cwd=agent.cwd, check=True
+        )
+    events = agent.get("events.jsonl")
+    assert json.loads(events.splitlines()[-1])["files"] == [{"path": "a.txt", "kind": "created"}]
+    agent.run(task=None, args=["--undo"])
+    assert agent.get("a.txt") is None and agent.get("events.jsonl") == events
 
 
 def test_the_formatter_runs_after_each_edit(agent):

@@ -156,3 +156,9 @@ def test_a_server_without_schemas_still_works(agent):
     )
     agent.run(*(act("write", path=f"{n}.txt", content="x") for n in range(4)), DONE)
     assert agent.get("3.txt") == b"x" and len(agent.endpoint.refused) <= 3
+
+
+def test_a_reader_that_goes_away_changes_neither_the_work_nor_the_exit_status(agent):
+    process = agent.start(act("write", path="a.txt", content="a\n"), DONE, args=["--json"])
+    process.stdout.close()
+    assert process.wait(30) == 0 and "BrokenPipe" not in process.stderr.read() and agent.get("a.txt") == b"a\n"

@@ -54,6 +54,8 @@ DOES_NOT = [
     "npm install jest",
     "pytest --version",
     "python -m pytest --collect-only -q",
+    "pytest -V",
+    "pytest --setup-plan",
     "cargo test --no-run",
     "cargo run test",
     "go run test.go",

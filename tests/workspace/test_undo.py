@@ -263,3 +263,11 @@ def test_a_hundred_kills_lose_nothing(agent, monkeypatch):
         restore.in_folder(agent.dir, settings.log, back=True)
         assert picture(agent.dir) == start, number
     assert len(landed) >= 5
+
+
+def test_the_last_writes_of_a_job_belong_to_a_single_task(agent):
+    job = act("shell", command="while :; do : > made-$((i++)); echo more >> log; sleep 0.002; done", background=True)
+    agent.run(job, DONE, trust=3)
+    assert agent.get("log")
+    agent.run(task=None, args=["--undo"])
+    assert list(agent.dir.iterdir()) == []

@@ -331,7 +331,7 @@ class Turn:
             mergeable=sorted(plan.mergeable),
             tasks=[self.task],
         )
-        if number and self.snapshots.task is None:
+        if number:
             outcome.advice.append(f"What this removed or overwrote is kept: --recover {number} brings it back.")
         return outcome
 
