@@ -27,24 +27,29 @@ class Gauge:
         """About how many characters make this many tokens."""
         return int(tokens / max(self.rate, 0.3))
 
-    def learn(self, length: int, counted: int, reply: Reply | None = None) -> int | None:
+    def learn_from(self, messages: list[Message], reply: Reply) -> int | None:
+        images = sum(len(each.get("images", ())) for each in messages)
+        return self.learn(characters(messages), reply.prompt_tokens, reply, images)
+
+    def learn(self, length: int, counted: int, reply: Reply | None = None, images: int = 0) -> int | None:
         """Take in the server's count of a prompt. If the prompt was cut, return the real window."""
         reply = reply or Reply()
-        window = self._cut_to(length, counted, reply)
+        window = self._cut_to(length, counted, reply, images)
         if window:
             self.restart()
         elif counted >= 256 or counted >= length / 8:  # otherwise there is no count, or a made-up one
             self.rate, self.last, self.last_reply = max(counted / length, 0.15), (length, counted), reply
         return window
 
-    def _cut_to(self, length: int, counted: int, reply: Reply) -> int | None:
+    def _cut_to(self, length: int, counted: int, reply: Reply, images: int) -> int | None:
         known, before = self.last
+        text = length - images * PER_IMAGE  # an image may cost next to nothing, or not be sent at all
         # A server may tell its window only with the first reply, too late for the prompt to be fitted to it.
         if reply.window and counted <= reply.window < self.tokens(length):
-            count_shows_it_whole = length / 4.5 < counted < 0.98 * reply.window
+            count_shows_it_whole = text / 4.5 < counted < 0.98 * reply.window
             return None if count_shows_it_whole else reply.window
         if not known:
-            return counted if counted >= 1024 and length > counted * 12 and not reply.window else None
+            return counted if counted >= 1024 and text > counted * 12 and not reply.window else None
         # Some servers count the schema or the thinking as prompt, so a count may fall by that much with nothing cut.
         smaller_schema = max(0, self.last_reply.schema_length - reply.schema_length)
         explained = (smaller_schema + self.last_reply.thinking_length) // 2

@@ -10,11 +10,13 @@ from support.model import schema as schemas
 from support.model.faults import BadGeneration, Fault, Overflow, Passing, classify
 from support.model.runaway import Watch
 from support.model.services import Dialect
+from support.text import one_line
 
 Json = dict[str, Any]
 Message = dict[str, Any]  # "role", the text as "content", and perhaps "images": [{"media_type", "data" (base64)}]
 OnText = Callable[[str], None]
 LONGEST_EVENT = 16_000_000  # bytes in one line of a stream, or in an answer that is not streamed
+DECLINED = "The model declined to answer ({}). Reword the task, or use another model."
 NO_IMAGE = "[An image was here, but this model cannot see images. Go on without it, and say so if it matters.]"
 
 
@@ -210,14 +212,18 @@ def chat_body(model: str, request: Request, dialect: Dialect) -> Json:
 
 def read_chat(chunks: Iterable[Json], on_text: OnText, watch: Watch | None = None) -> Reply:
     reply, native, watch = Reply(), NativeCalls(), watch or Watch()
-    finished = False
+    finished, refusal = False, ""
     for chunk in chunks:
         finished = finished or "done" in chunk
         usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage")
         if usage:
             _read_usage(usage, reply)
         for choice in (chunk.get("choices") or [])[:1]:
-            _read_delta(choice.get("delta") or choice.get("message") or {}, on_text, watch, native)
+            delta = choice.get("delta") or choice.get("message") or {}
+            _read_delta(delta, on_text, watch, native)
+            if isinstance(delta.get("refusal"), str):
+                watch.count(delta["refusal"])
+                refusal += delta["refusal"]
             reason = choice.get("finish_reason")
             if reason == "content_filter":
                 raise Fault("The service's content filter stopped the reply. Reword the task, or use another model.")
@@ -226,6 +232,8 @@ def read_chat(chunks: Iterable[Json], on_text: OnText, watch: Watch | None = Non
             finished = finished or bool(reason) or "message" in choice
             reply.cut = reply.cut or reason == "length"
         watch.event()
+    if refusal and not (watch.parts or native.calls):
+        raise Fault(DECLINED.format(one_line(refusal, 500)))
     return _whole(reply, watch, native, finished)
 
 
@@ -321,7 +329,7 @@ def _check_ending(ending: Json, reply: Reply) -> None:
         if details.get("category") == "reasoning_extraction":
             advice = "It objects to being asked for its reasoning; try --native-tools or another model."
             raise BadGeneration(f"The model declined to answer ({why}). {advice}", schema_is_cause=True)
-        raise Fault(f"The model declined to answer ({why}). Reword the task, or use another model.")
+        raise Fault(DECLINED.format(why))
     if reason == "model_context_window_exceeded":
         raise Overflow("The reply ran into the end of the window.", reply.prompt_tokens + reply.completion_tokens)
     if reason == "schema_enforcement_failed":

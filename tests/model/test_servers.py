@@ -7,7 +7,8 @@ import threading
 import time
 
 import pytest
-from harness import DONE, PROGRAM, Endpoint, Fault, Handler, Reply, act
+from harness import DONE, PROGRAM, Endpoint, Fault, Handler, Reply, act, text_of
+from PIL import Image
 
 from support.model import faults, gauge, proxies, replies, runaway, services, wire
 
@@ -259,6 +260,20 @@ def test_refused_images_become_a_note(agent, refusal):
     reply = providers.connect(Settings(endpoint=agent.url)).complete(request, lambda *_, **__: None, threading.Event())
     assert reply.text == "I see nothing."
     assert agent.endpoint.requests[1]["messages"] == [{"role": "user", "content": f"See.\n{wire.NO_IMAGE}"}]
+
+
+def test_images_that_cost_few_tokens_are_no_sign_of_a_cut_prompt(agent):
+    agent.endpoint.tells_window = False
+    agent.endpoint.refuse = lambda request: "image_url" in text_of(request) and Fault(400, "Images are not supported.")
+    for name in "abc":
+        Image.new("RGB", (4, 4)).save(agent.dir / f"{name}.png")
+    run = agent.run(DONE, task="Compare @a.png, @b.png and @c.png. " + "Take care. " * 200)
+    assert wire.NO_IMAGE in run.told and "cuts prompts" not in run.err
+
+
+def test_a_refusal_is_shown_and_not_asked_again(agent):
+    run = agent.run(Reply(None, extra={"refusal": "I cannot help with that."}), code=1)
+    assert "declined to answer (I cannot help with that.)" in run.err and len(run.requests) == 1
 
 
 # Proxies and start-up
