@@ -307,10 +307,8 @@ def steer(agent: Agent, line: str) -> None:
 
 def mentioned(agent: Agent, words: str) -> list[Observation]:
     """The files that the user names with `@`, read through the gate."""
-    return [
-        mentions.labelled(name, tools.observe(agent.work, tools.TOOLS["read"], {"path": name}))
-        for name in mentions.files_in(words, agent.work.root)
-    ]
+    work = agent.work
+    return mentions.attach(work, words, lambda name: tools.observe(work, tools.TOOLS["read"], {"path": name}))
 
 
 def may_end(agent: Agent) -> bool:
@@ -373,7 +371,7 @@ def ask(agent: Agent, schema: Callable[[Agent], Schema]) -> Reply:
         except Fault as fault:
             fall_back(agent, fault)
         else:
-            real_window = gauge.learn(characters(messages), reply.prompt_tokens, reply)
+            real_window = gauge.learn_from(messages, reply)
             if not real_window:
                 agent.work.pager.resize(gauge.room(provider.window / 5))
                 return reply

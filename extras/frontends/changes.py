@@ -3,17 +3,20 @@
 import os
 
 from llm import Agent
+from support.console import recap
 from support.console.slash import Command, Prefill
+from support.conversation.context.attachments import OPENING
 from support.errors import UsageError
-from support.text import one_line
+from support.text import names, one_line
 from support.workspace.undo import command, recovery, restore
 
 UNDO_USAGE = "[--merge|--force|--skip] [PATH...]"
+CHANGED_BACK = "The user has changed files back."
 
 
 def tell_model(agent: Agent, outcome: restore.Outcome) -> str:
     if outcome.restored and agent.conversation.turns:
-        agent.emit("note", text=f"The user has changed files back. {outcome}")
+        agent.emit("note", text=f"{CHANGED_BACK} {outcome}")
     return str(outcome)
 
 
@@ -80,8 +83,23 @@ def rewind(agent: Agent, argument: str) -> str:
         return f"{tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
     if outcome.restored:
         files += f"{outcome}\n"
+    said = f"{files}The conversation is back before message {number}."
+    turns = [turn for turn in agent.conversation.turns if turn.task == number and turn.kind == "instruction"]
+    if turns and (turns[0].images or OPENING in turns[0].text):
+        said += " What was attached to it is not sent again."
     agent.emit("rewind", task=number)
-    return Prefill(f"{files}The conversation is back before message {number}.", dropped[0].text)
+    _recall_undone(agent)
+    needs_plan = dropped[0].is_plan and not agent.conversation.planning
+    return Prefill(said, f"/plan {dropped[0].text}" if needs_plan else dropped[0].text)
+
+
+def _recall_undone(agent: Agent) -> None:
+    """The note of an earlier /undo may have gone with the messages after it."""
+    undone: set[str] = set()
+    for task in agent.conversation.tasks:
+        undone = undone.difference(task.files).union(recap.undone(task, agent.work.snapshots))
+    if undone:
+        agent.emit("note", text=f"{CHANGED_BACK} Restored: {names(sorted(undone), 30)}")
 
 
 COMMANDS = {

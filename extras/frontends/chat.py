@@ -51,10 +51,12 @@ class Chat:
             self.last = outcome
             if outcome.status == "error":
                 session.say_how_to_go_on(self.agent, self.args, self.terminal)
-            if outcome.status != "completed":  # they were written for a task that was going well
-                drafts = [*self.waiting, *drafts]
-                self.waiting.clear()
-        self.draft = "\n".join(filter(None, [self.draft, *drafts]))
+        if slash.is_broken_off(outcome):
+            drafts = [*self.waiting, *drafts]
+            self.waiting.clear()
+        self.draft, remarks = slash.hand_back([self.draft, *drafts])
+        for remark in remarks:
+            self.terminal.warn(remark)
 
     def from_pipe(self) -> int:
         """The exit status is the last task's."""

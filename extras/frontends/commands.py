@@ -57,24 +57,25 @@ def submit(
         outcome = explain(error)
     except (Cancelled, KeyboardInterrupt):
         agent.cancel.clear()
-        outcome = "Interrupted."
+        return slash.Stopped("Interrupted.")
     if isinstance(outcome, Prefill):
         return Prefill(agent.mask.hide(outcome), outcome.draft)
     return agent.mask.hide(outcome) if isinstance(outcome, str) else outcome
 
 
 def _handle(agent: Agent, line: str, accumulative: bool, attachments: list[Observation]) -> str | Result:
-    name, *rest = line.split(maxsplit=1) or [""]
-    argument = "".join(rest).strip()
+    name, argument = _split(line)
     if name == "/plan" and argument not in ("", "on", "off"):
         agent.emit("plan", on=True)
         line = argument
+        name, argument = _split(line)
+        if slash.is_command(line) and name in table(agent) and table(agent)[name].is_task:
+            return _run_command(agent, name, argument, attachments)
     elif slash.is_command(line) and name.startswith("!"):
         return run_own_command(agent, line.strip()[1:].strip())
     elif slash.is_command(line) and name.startswith("/"):
-        return _run_command(agent, name, argument)
-    taken = attachments.copy()
-    attachments.clear()
+        return _run_command(agent, name, argument, attachments)
+    taken = _take(attachments)
     if agent.conversation.planning:
         return planning.propose(agent, line, taken)
     if accumulative:
@@ -82,12 +83,25 @@ def _handle(agent: Agent, line: str, accumulative: bool, attachments: list[Obser
     return agent.run(line, taken)
 
 
-def _run_command(agent: Agent, name: str, argument: str) -> str | Result:
+def _split(line: str) -> tuple[str, str]:
+    name, *rest = line.split(maxsplit=1) or [""]
+    return name, "".join(rest).strip()
+
+
+def _take(attachments: list[Observation]) -> list[Observation]:
+    taken = attachments.copy()
+    attachments.clear()
+    return taken
+
+
+def _run_command(agent: Agent, name: str, argument: str, attachments: list[Observation]) -> str | Result:
     known = COMMANDS if name in COMMANDS else table(agent)
     if name not in known:
         raise UsageError(f"There is no command {one_line(name)}.{similar(name, list(known))} /help lists them.")
     if argument and not known[name].usage:
         raise UsageError(f"{name} takes no argument, so nothing was done.")
+    if known[name].is_task:
+        return known[name].function(agent, argument, _take(attachments))
     return known[name].function(agent, argument)
 
 
@@ -215,6 +229,8 @@ def do_memory(agent: Agent, argument: str) -> str | Result:
 
     def remember() -> Result:
         observation = tools.observe(agent.work, tools.TOOLS["remember"], {"note": argument})
+        if observation.status == "ok" and agent.conversation.notes is not None:  # they are loaded only once
+            agent.emit("note", text=f"[The user has added this to the project's memory.]\n{argument}")
         return Result("completed", observation.text)
 
     if argument:

@@ -4,8 +4,10 @@ import sys
 from collections.abc import Iterator
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
@@ -51,17 +53,30 @@ class History(FileHistory):
 KEYS = KeyBindings()
 
 
+def _waiting_keys() -> str:
+    """Keys that are already waiting behind the present one come from a paste that the terminal has not marked."""
+    presses = get_app().key_processor.input_queue
+    return "".join(press.data for press in presses if press.key != Keys.CPRResponse and press.data != "_Flush")
+
+
+@Condition
+def _is_in_pasted_lines() -> bool:
+    waiting = _waiting_keys()
+    return bool(waiting) and ("\n" in get_app().current_buffer.text or len(waiting.splitlines()) > 1)
+
+
+@KEYS.add("tab", filter=_is_in_pasted_lines)
+def _tab(event: KeyPressEvent) -> None:
+    event.current_buffer.insert_text("\t")
+
+
 @KEYS.add("enter")
 def _enter(event: KeyPressEvent) -> None:
     buffer = event.current_buffer
-    # Keys that are already waiting behind this one come from a paste that the terminal has not marked as one.
-    is_pasted = any(
-        press.key != Keys.CPRResponse and press.data != "_Flush" for press in event.key_processor.input_queue
-    )
     if buffer.document.text_before_cursor.endswith("\\"):
         buffer.delete_before_cursor()
         buffer.insert_text("\n")
-    elif is_pasted and not slash.is_command(buffer.text):
+    elif _waiting_keys() and not slash.is_command(buffer.text):
         buffer.insert_text("\n")
     else:
         buffer.validate_and_handle()

@@ -178,7 +178,7 @@ class Retro(App[None]):
             return
         elif not self.worker:
             self.begin(self.entry.take())
-        elif slash.is_command(line):
+        elif slash.must_wait(line, self.held):
             self.held.append(self.entry.take())
         else:
             self.agent.steering.append(self.entry.take())
@@ -202,11 +202,13 @@ class Retro(App[None]):
         drafts = [outcome.draft] if isinstance(outcome, slash.Prefill) else []
         if isinstance(outcome, str):
             self.say(*describing.coloured(outcome))
-        elif outcome.status != "completed":  # the waiting lines were written for a task that was going well
+        if slash.is_broken_off(outcome):
             drafts += self.held
             self.held.clear()
         if drafts:
-            self.entry.put("\n".join(filter(None, [*drafts, self.entry.message])))
+            draft, remarks = slash.hand_back([*drafts, self.entry.message])
+            self.entry.put(draft)
+            self.say(*(("yellow", remark) for remark in remarks))
         if self.held:
             self.begin(self.held.popleft())
         self.draw_status()

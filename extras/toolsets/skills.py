@@ -16,7 +16,7 @@ from support.text import first_lines, names, one_line, similar
 from tools import Tool, Workdir
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-NAME = re.compile(r"[^\W\d_][\w:-]{0,63}")
+NAME = re.compile(r"(?=\d*[^\W\d_])[\w:-]{1,64}")
 LARGEST = 200_000  # bytes
 LONGEST_DESCRIPTION = 1024
 PROMPT_ROOM = 16_000  # characters for all descriptions together

@@ -94,6 +94,11 @@ def report(event: Event) -> str:
     return "\n".join(lines)
 
 
+def answer_in(event: Event) -> str:
+    """The message of a `final` action."""
+    return str(event["arguments"]["message"]) if event["type"] == "action" and event["action"] == "final" else ""
+
+
 def facts(end: Event) -> list[Line]:
     """What Tether saw of a task, whatever the model says of it. The changed files have a line of their own."""
     if "files" not in end:
@@ -134,6 +139,7 @@ class Narrator:
         self._waiting = ""  # the reason for the present wait, which is given once
         self._has_edited = False  # the present action's diff is on the screen, and its result would repeat it
         self._is_planning = False
+        self._answer = ""  # the last action's, which ends no task if the user has steered meanwhile
 
     def _bounded(self, lines: list[Line], most: int) -> list[Line]:
         if self.whole:
@@ -171,6 +177,7 @@ class Narrator:
         who = f"[{event['agent']}] " if "agent" in event else ""
         text = event.get("text", "")
         waiting, self._waiting = self._waiting, text if event["type"] == "wait" else ""
+        answer, self._answer = self._answer, answer_in(event)
         match event["type"]:
             case "model":
                 return [("dim", f"{who}Model: {text}")]
@@ -181,7 +188,8 @@ class Narrator:
                     self._streamed += text
                 return [("yellow", who + text)]
             case "steer":
-                return self._bounded([("cyan", f"Sent: {line}") for line in text.split("\n")], RESULT_LINES)
+                sent = self._bounded([("cyan", f"Sent: {line}") for line in text.split("\n")], RESULT_LINES)
+                return [("", answer), *sent] if answer else sent
             case "wait" if text != waiting:
                 return [("yellow", f"{text} Trying again in {event['seconds']} s.")]
             case "prompt":

@@ -35,10 +35,15 @@ def lines(agent: Supervised, most: int = 5, lay_out: Callable[[str], str] = str)
     return shown
 
 
+def undone(task: Task, snapshots: Snapshots) -> list[str]:
+    """The files whose change by this task has been taken back."""
+    if task.undo is None or not snapshots.title_of(task.undo):  # undo has no record of it
+        return []
+    standing = {change.path for change in snapshots.changes(task.undo)}
+    return [path for path in task.files if path not in standing]
+
+
 def _changes(task: Task, snapshots: Snapshots) -> list[Line]:
-    undone = []
-    if task.undo is not None and snapshots.title_of(task.undo):  # otherwise undo has no record of it
-        standing = {change.path for change in snapshots.changes(task.undo)}
-        undone = [path for path in task.files if path not in standing]
-    groups = {"Changed files": sorted(set(task.files) - set(undone)), "Changed, and since undone": undone}
+    gone = undone(task, snapshots)
+    groups = {"Changed files": sorted(set(task.files) - set(gone)), "Changed, and since undone": gone}
     return [("cyan", f"{label}: {names(paths)}") for label, paths in groups.items() if paths]

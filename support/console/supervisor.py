@@ -27,7 +27,7 @@ class Supervisor:
         self.status = Status(agent)
         self.keyboard = Keyboard(screen.write)
         self.draft = Draft()
-        self.held: list[str] = []  # commands, which wait for the end of the work
+        self.held: list[str] = []  # lines that wait for the end of the work
         self.has_keys = False
         self._answer: Draft | None = None  # set while a question is on the screen
         self._prompt = ""
@@ -50,7 +50,7 @@ class Supervisor:
             self.keyboard.release()
 
     def unsent(self) -> list[str]:
-        """Take back the lines that the work ended before: messages first, then commands."""
+        """Take back the lines that the work ended before: those that were to steer it first."""
         lines = [*self.agent.steering, *self.held]
         self.agent.steering.clear()
         self.held.clear()
@@ -99,7 +99,7 @@ class Supervisor:
 
     def _steer(self, key: Key) -> None:
         line = self.draft.press(key)
-        if line and slash.is_command(line):
+        if line and slash.must_wait(line, self.held):
             self.held.append(line)
         elif line and line.strip():
             self.agent.steering.append(line)

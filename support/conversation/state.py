@@ -25,6 +25,7 @@ class Turn:
     status: str = "ok"  # of an observation
     arguments: dict[str, Any] = field(default_factory=dict)
     images: list[Reference] = field(default_factory=list)
+    earlier: list["Turn"] = field(default_factory=list)  # of a summary: the turns that the tasks before its own had
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Task:
     undo: int | None = None  # its entry in the undo store, if it changed something
     files: list[str] = field(default_factory=list)  # those that it changed
     attempt: int = 1
+    is_plan: bool = False
     checks: list[Event] = field(default_factory=list)
     edited_since_check: bool = False
     actions: set[str] = field(default_factory=set)  # the names of those that the model has chosen
@@ -55,6 +57,13 @@ class Task:
 def real(turns: list[Turn]) -> list[Turn]:
     """Without the examples that a small model was shown on the way."""
     return [turn for turn in turns if turn.kind not in ("cue", "response")]
+
+
+def before(turns: list[Turn], task: int) -> list[Turn]:
+    """The turns of the tasks before this one, also those that a later summary has taken in."""
+    while summary := next((turn for turn in turns if turn.kind == "summary" and turn.task >= task), None):
+        turns = summary.earlier
+    return [turn for turn in turns if turn.task < task]
 
 
 @dataclass
@@ -124,7 +133,7 @@ class Conversation:
     def _apply_to_tasks(self, event: Event) -> None:
         match event["type"]:
             case "task":
-                self.tasks.append(Task(event["text"]))
+                self.tasks.append(Task(event["text"], is_plan=self.planning))
                 self.unfinished = True
             case "check":
                 self.task.checks.append(event)
@@ -185,9 +194,11 @@ class Conversation:
 
     def _forget(self, task: int) -> None:
         """Drop the turns from a task on, and with them what the model knew of the files."""
-        self.turns = [turn for turn in self.turns if turn.task < task]
-        self.sources = {turn.topic for turn in self.turns if turn.kind == "note"}
+        self._keep(before(self.turns, task))
         self.seen, self.seen_whole, self.pending = {}, set(), None
+
+    def _keep(self, turns: list[Turn]) -> None:
+        self.turns, self.sources = turns, {turn.topic for turn in turns if turn.kind == "note"}
 
     def count(self, event: Event) -> None:
         self.usage.setdefault(event["job"], Counter()).update({name: event[name] for name in COUNTS}, requests=1)
@@ -223,8 +234,9 @@ class Conversation:
         if removed := set(event["removed"]):
             # The summary stands where the last removed turn did, so every instruction keeps its place before it.
             last = max(removed)
-            self.turns[last] = Turn("summary", event["summary"], self.turns[last].step, task=self.turns[last].task)
-            self.turns = [turn for index, turn in enumerate(self.turns) if index == last or index not in removed]
+            step, task = self.turns[last].step, self.turns[last].task
+            self.turns[last] = Turn("summary", event["summary"], step, task=task, earlier=before(self.turns, task))
+            self._keep([turn for index, turn in enumerate(self.turns) if index == last or index not in removed])
 
     def messages(self, examples: bool = True) -> list[Message]:
         return as_messages(self.turns if examples else real(self.turns))

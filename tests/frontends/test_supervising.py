@@ -92,6 +92,56 @@ def test_a_stop_keeps_the_conversation_and_hands_back_what_was_typed(agent, pane
     assert "First" in text_of(agent.endpoint.requests[1]) and pane.told(1).endswith("try the other way")
 
 
+def test_stopping_your_own_command_runs_no_waiting_line_and_joins_no_command_to_a_message(agent, pane):
+    pane.start(DONE, task=None, trust=3)
+    pane.sees(PROMPT)
+    pane.send("!echo begun-$?; sleep 60")
+    pane.sees("begun-0")
+    pane.send("!touch made")
+    pane.sees("After this task: !touch made")
+    pane.press("-l", "and say why")
+    pane.sees("» and say why")
+    pane.press("Escape")
+    pane.sees("Interrupted.", "Not run: !touch made", f"{PROMPT} and say why")
+    pane.press("Enter")
+    pane.sees("All done.")
+    assert pane.told(0).endswith("and say why") and list(agent.dir.iterdir()) == []
+
+
+def test_a_message_after_a_waiting_clear_begins_the_new_conversation(agent, pane):
+    pane.start(WAIT, DONE, act("final", message="Second answer."), task=None, trust=3)
+    pane.sees(PROMPT)
+    pane.send("Old topic")
+    pane.sees("begun-0")
+    for line in ("/clear", "New topic"):
+        pane.send(line)
+        pane.sees(f"After this task: {line}")
+    agent.put("go", "")
+    pane.sees("Second answer.")
+    assert "New topic" not in pane.told(1) and "Old topic" not in text_of(agent.endpoint.requests[2])
+
+
+def test_an_answer_that_steering_overtakes_is_shown(agent, pane):
+    typed = threading.Event()
+    pane.start(lambda _: typed.wait(30) and act("final", message="It is in cart.py."), DONE)
+    pane.sees("Waiting for the model")
+    until(lambda: agent.endpoint.requests)
+    pane.send("and why?")
+    pane.sees("Waiting to be sent: and why?")
+    typed.set()
+    pane.sees("It is in cart.py.\nSent: and why?", "All done.", "status 0")
+
+
+def test_a_paste_that_the_terminal_does_not_mark_keeps_its_tabs(agent, pane):
+    pane.start(DONE, task=None)
+    pane.sees(PROMPT)
+    pane.paste("name\tqty\nall:\n\tcc main.c")
+    pane.sees("main.c")
+    pane.press("Enter")
+    pane.sees("All done.")
+    assert pane.told(0).endswith("name\tqty\nall:\n\tcc main.c")
+
+
 def test_only_what_is_typed_after_a_question_answers_it(agent, pane):
     typed = threading.Event()
     touch = act("shell", command="touch made.txt")
@@ -150,7 +200,7 @@ def test_completion_the_editor_a_plan_and_a_rewind(agent, pane):
     pane.sees("All done.")
     assert agent.get("src/deep/cart.py") == b"LIMIT = 9000\n"
     pane.send("/rewind 1")
-    pane.sees("[0%] > Raise @src/deep/cart.py")
+    pane.sees("back before message 1.\n[0%] > /plan Raise @src/deep/cart.py")
     assert agent.get("src/deep/cart.py") == b"LIMIT = 7781\n"
 
 

@@ -122,6 +122,31 @@ def test_slash_name_runs_a_skill_or_a_command_file(agent):
     assert "/git:fix [n] [how]" in run.out + run.err
 
 
+@pytest.mark.parametrize(
+    ("body", "typed", "task"),
+    [
+        ("It costs $5.", "2.4 but do not push", "It costs $5.\n\n2.4 but do not push"),
+        ("Run awk '{print $1}' log.", "for yesterday", "Run awk '{print $1}' log.\n\nfor yesterday"),
+        ("Price $1 at $2, not $0.50.", "apple 3", "Price apple at 3, not $0.50."),
+        ("Match $1 in $2 $3.", r"\d+\.py it's Bob's", r"Match \d+\.py in it's Bob's."),
+        ("Fix $1.", "cart, and only that", "Fix cart,.\n\ncart, and only that"),
+        ("""!`printf '<%s>' $1 "$1"`""", "'two words'", "<two words><two words>\n[Exit status 0]"),
+    ],
+)
+def test_what_is_typed_after_a_skill_reaches_the_model_whole(agent, body, typed, task):
+    agent.put(".claude/skills/2fa/SKILL.md", f"---\ndescription: Do it.\n---\n{body}")
+    run = agent.run(DONE, task=None, trust=3, stdin=f"/2fa {typed}\n")
+    assert run.requests[0]["messages"][-1]["content"].endswith(task)
+
+
+@pytest.mark.parametrize("line", ["/fix cart", "/plan /fix cart"])
+def test_a_command_file_takes_the_attachments_and_can_be_planned(agent, line):
+    agent.put(".claude/commands/fix.md", "Mend $1 now.")
+    (agent.cwd / "trace.txt").write_text("error E77\n")
+    told = agent.run(DONE, task=None, stdin=f"{line}\n", args=["--attach", "trace.txt"]).told
+    assert "Mend cart now." in told and "E77" in told and ("Plan mode" in told) == line.startswith("/plan")
+
+
 def test_a_command_in_a_command_file_passes_the_gate(agent):
     agent.put(".claude/commands/look.md", "Seen: !`echo out-$((6*7))` and !`touch made` $ARGUMENTS")
     run = agent.run(DONE, task=None, stdin="/look !`touch other`\ny\nn\n")

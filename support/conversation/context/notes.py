@@ -60,6 +60,9 @@ def load(work: Folder, memory: str | None, budget: int) -> None:
     cut = [name for name, text in texts.items() if name != "README.md" and text.strip() not in shown]
     if cut:
         work.emit("notice", text=f"The middle of {names(cut)} is left out: all notes share {budget:,} characters.")
+    if conversation.notes_are_stale:
+        for source in sorted(filter(None, conversation.sources)):
+            _add_for_subfolder(work, source)
     work.emit("notes", text=shown)
 
 
@@ -74,12 +77,19 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
             path = _instructions_in(folder)
             source = os.path.relpath(path, work.root) if path else ""
             if path and source not in work.conversation.sources:
-                text = _read(work, path, work.root).strip()
-                if len(text) > SUBFOLDER_CHARS:
-                    work.emit(
-                        "notice", text=f"The middle of {source} is left out: it is over {SUBFOLDER_CHARS:,} characters."
-                    )
-                work.emit("note", text=f"[{source}]\n{clip(text, SUBFOLDER_CHARS)}", source=source)
+                _add_for_subfolder(work, source)
+
+
+def _add_for_subfolder(work: Folder, source: str) -> None:
+    """Add an instruction file, unless the prompt has it as it is now."""
+    text = _read(work, work.root / source, work.root).strip()
+    note = f"[{source}]\n{clip(text, SUBFOLDER_CHARS)}"
+    earlier = [turn.text for turn in work.conversation.turns if turn.kind == "note" and turn.topic == source]
+    if earlier[-1:] == [note]:
+        return
+    if len(text) > SUBFOLDER_CHARS:
+        work.emit("notice", text=f"The middle of {source} is left out: it is over {SUBFOLDER_CHARS:,} characters.")
+    work.emit("note", text=note, source=source)
 
 
 def _subfolders_down_to(name: str, root: Path) -> list[Path]:

@@ -1,0 +1,61 @@
+"""What the model knows in a chat, after the commands that shorten or turn back the conversation."""
+
+import pytest
+from harness import DONE, SUMMARY, act, text_of
+
+WRITE = act("write", path="a.txt", content="a\n")
+
+
+def last_prompt(agent, *script, lines, args=()):
+    agent.endpoint.summary = SUMMARY
+    return text_of(agent.run(*script, task=None, stdin="\n".join(lines) + "\n", args=args).requests[-1])
+
+
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_rewind_brings_back_what_a_later_summary_took_in(agent, number):
+    answers = [act("final", message=f"answer-{each}") for each in (1, 2, 3)]
+    lines = ["one", "two", "/compact", "three", "/compact", f"/rewind {number}"]
+    last_prompt(agent, *answers[:2], act("ls"), answers[2], lines=lines)
+    told = last_prompt(agent, DONE, lines=["again"], args=["--resume"])
+    assert "answer-3" not in told and "three" not in told
+    assert ("answer-1" in told, SUMMARY in told) == (number == 2, number == 3)
+
+
+def test_the_model_still_hears_of_an_undo_after_a_rewind(agent):
+    told = last_prompt(agent, WRITE, DONE, DONE, DONE, lines=["make a", "why?", "/undo", "/rewind 2", "again"])
+    assert "changed files back. Restored: a.txt" in told and "why?" not in told
+
+
+def test_a_rewind_says_that_an_attachment_is_gone(agent):
+    (agent.cwd / "trace.txt").write_text("E77\n")
+    run = agent.run(DONE, task=None, stdin="why?\n/rewind 1\n", args=["--attach", "trace.txt"])
+    assert "attached to it is not sent again" in run.out
+
+
+def test_a_new_memory_reaches_the_running_conversation(agent):
+    assert "always use tabs" in last_prompt(agent, DONE, DONE, lines=["hello", "/memory always use tabs", "go"])
+
+
+def test_a_subfolders_instructions_come_with_a_mention_and_return_after_a_summary(agent):
+    agent.put("sub/AGENTS.md", "rule-5520\n")
+    agent.put("sub/b.py", "")
+    script = [act("ls"), DONE, act("read", path="sub/b.py"), DONE]
+    assert last_prompt(agent, *script, lines=["see @sub/b.py", "/compact", "again"]).count("rule-5520") == 1
+    assert ["rule-5520" in text_of(request) for request in agent.endpoint.requests] == [True, True, False, True]
+
+
+def test_a_resume_reads_a_subfolders_changed_instructions(agent):
+    agent.put("sub/AGENTS.md", "rule-1\n")
+    agent.run(act("ls", path="sub"), DONE)
+    assert agent.run(DONE, args=["--resume"]).told.count("rule-1") == 1
+    agent.put("sub/AGENTS.md", "rule-2\n")
+    assert "rule-2" in agent.run(DONE, args=["--resume"]).told
+
+
+def test_mentions_are_found_among_line_numbers_and_marks(agent):
+    for name in "abcde":
+        agent.put(f"{name}.py", f"text-of-{name}\n")
+    (agent.outside / "x.py").write_text("text-of-x\n")
+    run = agent.run(DONE, task=f"See @a.py:12, **@b.py**, @c.py,@d.py (@e.py#L3-L9) and @{agent.outside}/x.py")
+    assert all(f"text-of-{name}" in run.told for name in "abcde") and "text-of-x" not in run.told
+    assert "x.py is outside the work folder, so it is not attached" in run.err
