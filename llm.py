@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ import tools
 from support import released
 from support.console import records, session
 from support.console.terminal import Terminal
-from support.conversation import checks, fragments, thoughts
+from support.conversation import checks, fragments, thoughts, unapproved
 from support.conversation.context import mentions, notes, survey
 from support.conversation.context.attachments import fitted
 from support.conversation.events import Event
@@ -220,7 +221,8 @@ class Agent:
             self.recorder.begin_task(title)
             result = body()
             if result.status == "completed":
-                after_task(self)
+                with suppress(Cancelled, KeyboardInterrupt):  # the answer is there, and stays
+                    after_task(self)
         except (Exception, KeyboardInterrupt) as error:
             result = self.recorder.fail(error)
         try:
@@ -621,7 +623,7 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
     try:
         for number in range(1, settings.max_turns + 1):
             agent.emit("turn", number=number, most=settings.max_turns)
-            claim = work_on(agent, instruction)
+            claim = work_on(agent, instruction, mentioned(agent, requirements) if number == 1 else ())
             if claim.status != "completed":
                 agent.emit("notice", text=claim.message)
             failure = run_check(agent)
@@ -634,17 +636,17 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
             instruction = NOT_APPROVED.format(clip(judged.message, agent.work.max_result_chars))
         return Result("rejected", f"Not approved after {settings.max_turns} turns. Raise --max-turns to allow more.")
     finally:
-        changed = [change.path for change in agent.work.snapshots.changes()]
+        changed = [change.path for change in unapproved.changes(agent.work)]
         agent.emit("report", files=changed, **report.fields(settings.max_turns))
 
 
 def review(agent: Agent, requirements: str, provider: providers.Provider | None) -> Result:
     """A coach with a fresh context judges the real diff. Whatever its commands change is taken back."""
-    snapshots = agent.work.snapshots
-    changes = restore.diff(snapshots, snapshots.changes()) or "No file has changed."
+    requirements = unapproved.with_steering(agent.conversation, requirements)
+    changes = restore.diff(agent.work.snapshots, unapproved.changes(agent.work)) or "No file has changed."
     approver = agent.work.gate.approver
     with agent.sibling(approver, (), "coach", using=provider, role="", cancel=agent.cancel, parent=agent) as coach:
-        coach.provider.prepare(coach.emit, coach.cancel)
+        prepare(coach)
         shown = clip(changes, min(60_000, coach.gauge.room(coach.provider.window / 4)))
         try:
             return work_on(coach, f"Requirements:\n{requirements}\n\nThe diff:\n{shown}")
@@ -652,7 +654,7 @@ def review(agent: Agent, requirements: str, provider: providers.Provider | None)
             coach.work.shell.close()
             taken_back = restore.discard(coach.work.snapshots, coach.work.shell.has_worked())
             if taken_back:
-                agent.emit("notice", text=f"Took back what the coach changed: {names(taken_back)}")
+                agent.emit("notice", text=f"Took back what the coach changed: {names(taken_back)}. See --recover.")
 
 
 # The command line

@@ -50,13 +50,20 @@ class Chat:
         else:
             self.last = outcome
             if outcome.status == "error":
-                session.say_how_to_go_on(self.agent, self.args, self.terminal)
+                self._say_how_to_go_on()
         if slash.is_broken_off(outcome):
             drafts = [*self.waiting, *drafts]
             self.waiting.clear()
         self.draft, remarks = slash.hand_back([self.draft, *drafts])
         for remark in remarks:
             self.terminal.warn(remark)
+
+    def _say_how_to_go_on(self) -> None:
+        session.say_how_to_go_on(self.agent, self.args, self.terminal)
+        first = config.target(self.agent.settings)
+        if self.agent.provider.target.endpoint != first.endpoint:
+            where = first.endpoint or "the embedded model"
+            self.terminal.warn(f"That sends the conversation to {where}, as a change of model is not resumed.")
 
     def from_pipe(self) -> int:
         """The exit status is the last task's."""

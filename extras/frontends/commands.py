@@ -229,8 +229,7 @@ def do_memory(agent: Agent, argument: str) -> str | Result:
 
     def remember() -> Result:
         observation = tools.observe(agent.work, tools.TOOLS["remember"], {"note": argument})
-        if observation.status == "ok" and agent.conversation.notes is not None:  # they are loaded only once
-            agent.emit("note", text=f"[The user has added this to the project's memory.]\n{argument}")
+        agent.conversation.notes_are_stale = True
         return Result("completed", observation.text)
 
     if argument:

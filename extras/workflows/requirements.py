@@ -3,6 +3,7 @@
 import llm
 from llm import Agent, Result
 from support import files, textfile
+from support.conversation import unapproved
 from support.errors import Failure
 from support.workspace import hunks, patching
 
@@ -17,6 +18,8 @@ def numbered(items: list[str], latest: bool = False) -> str:
 
 
 def add(agent: Agent, requirement: str) -> Result:
+    if agent.conversation.requirements and unapproved.GO_ON.fullmatch(requirement):
+        return llm.autonomous(agent, numbered(agent.conversation.requirements))
     items = [*agent.conversation.requirements, requirement]
 
     def body() -> Result:

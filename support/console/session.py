@@ -8,6 +8,7 @@ from support import textfile
 from support.console import describing, recap
 from support.console.status import Supervised
 from support.console.terminal import Terminal
+from support.conversation import unapproved
 from support.conversation.context import attachments
 from support.conversation.events import Event, Listener
 from support.conversation.journal import Journal
@@ -59,7 +60,7 @@ def _piped(terminal: Terminal, seconds: float) -> list[Observation]:
 def requirements_of(agent: Supervised, given: str | None) -> str:
     """What was given, else what a resumed conversation was working on, else requirements.md."""
     path = agent.work.root / "requirements.md"
-    text = given or agent.conversation.task.text
+    text = given if given and not unapproved.GO_ON.fullmatch(given) else unapproved.requirements(agent.conversation)
     if not text and path.is_file():
         text = textfile.load(agent.work.path(path.name))
     if not text.strip():

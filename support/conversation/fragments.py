@@ -31,7 +31,9 @@ def bulky(turns: list[Turn], room: int) -> list[int]:
 
 
 def longer_than(turns: list[Turn], length: int) -> list[int]:
-    return [index for index, turn in enumerate(turns) if turn.kind != "instruction" and len(turn.text) > length]
+    """The present task's instructions are spared. An earlier one can be long by its attachments."""
+    long = [(index, turn) for index, turn in enumerate(turns) if len(turn.text) > length]
+    return [index for index, turn in long if turn.kind != "instruction" or turn.task < turns[-1].task]
 
 
 def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]:
@@ -83,7 +85,7 @@ def summarised(conversation: Conversation, chosen: list[int], summary: str) -> d
     """The compaction event that puts a summary in the place of the chosen turns."""
     event = fragment(conversation, chosen)
     stubs = "\n".join(f"[Fragment {stub}]" for stub in [*conversation.fragments.values(), event["stub"]][-3:])
-    text = f"Earlier work, in short (rehydrate fetches it whole):\n{summary}\n{stubs}"
+    text = f"Earlier work, in short (rehydrate fetches its steps):\n{summary}\n{stubs}"
     return event | {"removed": chosen, "summary": text}
 
 

@@ -68,7 +68,7 @@ class Recorder:
         if isinstance(error, Cancelled | KeyboardInterrupt):
             self._close_action(str(error))
             return Result("cancelled", "Interrupted.")
-        if isinstance(error, TooLong):  # left in the prompt, it would block every later task
+        if isinstance(error, TooLong) and not self.conversation.task.actions:  # it would only crowd later tasks
             self.emit("withdrawn")
         self.emit("error", text=explain(error), traceback="".join(traceback.format_exception(error)))
         if isinstance(error, Failure):

@@ -37,6 +37,9 @@ class Task:
     files: list[str] = field(default_factory=list)  # those that it changed
     attempt: int = 1
     is_plan: bool = False
+    is_coached: bool = False
+    steering: list[str] = field(default_factory=list)
+    requirements: list[str] = field(default_factory=list)  # the conversation's, before this task
     checks: list[Event] = field(default_factory=list)
     edited_since_check: bool = False
     actions: set[str] = field(default_factory=set)  # the names of those that the model has chosen
@@ -80,7 +83,7 @@ class Conversation:
     usage: dict[str, Counter[str]] = field(default_factory=dict)  # by job
     tasks: list[Task] = field(default_factory=list)
     survey: str | None = None
-    notes_are_stale: bool = False  # after a resume, until they have been read again
+    notes_are_stale: bool = False  # after a resume or /memory, until they have been read again
     sources: set[str] = field(default_factory=set)  # the subfolders' instruction files that are in the prompt
     asking: bool = False  # the pending action is still waiting for the user's answer
     written: list[str] = field(default_factory=list)  # the files that the last action wrote
@@ -133,7 +136,7 @@ class Conversation:
     def _apply_to_tasks(self, event: Event) -> None:
         match event["type"]:
             case "task":
-                self.tasks.append(Task(event["text"], is_plan=self.planning))
+                self.tasks.append(Task(event["text"], is_plan=self.planning, requirements=self.requirements))
                 self.unfinished = True
             case "check":
                 self.task.checks.append(event)
@@ -144,6 +147,10 @@ class Conversation:
                 self.task.edited_since_check = True
             case "objection":
                 self.task.objections.append(event["text"])
+            case "turn":
+                self.task.is_coached = True
+            case "steer":
+                self.task.steering.append(event["text"])
             case "intent":
                 self.task.intent = event["wants"]
             case "withdrawn":
@@ -155,10 +162,11 @@ class Conversation:
                 self.task.status, self.task.message = event["status"], event["message"]
                 self.unfinished = event["status"] != "completed" and bool(self.tasks)
             case "attempt":
-                self.tasks[-1:] = [Task(self.task.text, attempt=event["number"])]
+                self.tasks[-1:] = [Task(self.task.text, attempt=event["number"], requirements=self.task.requirements)]
                 self._forget(len(self.tasks))
             case "rewind":
                 self._forget(event["task"])
+                self.requirements = self.tasks[event["task"] - 1].requirements
                 del self.tasks[event["task"] - 1 :]
                 self.unfinished = False
 

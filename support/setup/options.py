@@ -222,6 +222,8 @@ def resume_command(args: argparse.Namespace, conversation: str, trust_level: int
     if started_by_run:
         words = [f"{script.parent}/run"]
     words += ["--autonomous"] if args.autonomous else ["Go on."]
+    if args.accumulative:
+        words.append("--accumulative")
     flags = {name: value for name, value in args.flags.items() if name not in SECRET}
     if trust_level is not None and "trust_level" in flags:
         flags["trust_level"] = min(flags["trust_level"], trust_level)

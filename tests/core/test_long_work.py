@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 
 import harness
 import pytest
@@ -139,6 +140,37 @@ def test_a_server_that_truncates_silently_is_noticed(agent, monkeypatch):
 def test_a_task_larger_than_the_window_is_refused_unsent(agent):
     agent.endpoint.window = 4096
     assert "--context" in agent.run(task="-", stdin="word " * 9000, code=1).err and not agent.endpoint.refused
+
+
+def test_an_earlier_attachment_gives_way_in_a_smaller_window(agent):
+    agent.put("big.txt", "".join(f"line {number} of the log\n" for number in range(1200)))
+    agent.run(DONE, task="Look at @big.txt")
+    agent.endpoint.window, agent.endpoint.summary = 4096, SUMMARY
+    told = agent.run(DONE, task="Say hi", args=["--resume"]).told
+    assert "Look at @big.txt" in told and told.endswith("Say hi") and "line 600 " not in told
+
+
+def test_a_task_that_outgrows_the_window_after_an_edit_stays_in_the_conversation(agent):
+    def shrink(_):
+        agent.endpoint.window = 2048
+        return act("write", path="a.txt", content="a\n")
+
+    agent.endpoint.summary = SUMMARY
+    assert "The task needs" in agent.run(shrink, task="Mend ZX-1. " + "Take care. " * 900, code=1).err
+    agent.endpoint.window = 65_536
+    assert "Mend ZX-1." in agent.run(DONE, task="Go on.", args=["--resume"]).told
+
+
+def test_a_stop_during_the_closing_summary_keeps_the_answer(agent):
+    def interrupt(_):
+        process.send_signal(signal.SIGINT)
+        process.wait(30)
+        return SUMMARY
+
+    agent.endpoint.summary = interrupt
+    process = agent.start(act("ls"), DONE, args=["--acd"])
+    assert process.communicate(timeout=30)[0] == "All done.\n" and process.returncode == 0
+    assert agent.endpoint.summaries
 
 
 def test_acd_and_auto_memory_follow_a_task(agent):

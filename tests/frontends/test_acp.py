@@ -174,3 +174,21 @@ def test_acpx_lowers_the_mode_and_goes_on_in_later_processes(agent):
         assert agent.get("a.txt") is None
     finally:
         acpx("sessions", "close")
+
+
+def test_the_question_of_auto_memory_is_not_shown(agent):
+    script = [act("ls"), DONE, act("final", message="Nothing to remember.")]
+    editor = Editor(agent, *script, args=["--auto-memory"]).new()
+    editor.prompt("Go.")
+    assert editor.text().strip() == "All done." and len(agent.endpoint.requests) == 3
+
+
+def test_a_cleared_thread_opens_empty(agent):
+    first = Editor(agent, DONE).new()
+    first.prompt("Old topic.")
+    first.prompt("/clear")
+    first.leave()
+    editor = Editor(agent)
+    editor.id = first.id
+    assert editor.call("session/load", sessionId=first.id, cwd=str(agent.dir), mcpServers=[])["modes"]
+    assert editor.text("user_message_chunk") == ""

@@ -1,7 +1,7 @@
 """What the model knows in a chat, after the commands that shorten or turn back the conversation."""
 
 import pytest
-from harness import DONE, SUMMARY, act, text_of
+from harness import DONE, SUMMARY, Agent, act, text_of
 
 WRITE = act("write", path="a.txt", content="a\n")
 
@@ -33,7 +33,9 @@ def test_a_rewind_says_that_an_attachment_is_gone(agent):
 
 
 def test_a_new_memory_reaches_the_running_conversation(agent):
-    assert "always use tabs" in last_prompt(agent, DONE, DONE, lines=["hello", "/memory always use tabs", "go"])
+    assert "always use tabs" in last_prompt(
+        agent, DONE, DONE, lines=["hi", "/memory always use tabs", "/compact", "go"]
+    )
 
 
 def test_a_subfolders_instructions_come_with_a_mention_and_return_after_a_summary(agent):
@@ -59,3 +61,13 @@ def test_mentions_are_found_among_line_numbers_and_marks(agent):
     run = agent.run(DONE, task=f"See @a.py:12, **@b.py**, @c.py,@d.py (@e.py#L3-L9) and @{agent.outside}/x.py")
     assert all(f"text-of-{name}" in run.told for name in "abcde") and "text-of-x" not in run.told
     assert "x.py is outside the work folder, so it is not attached" in run.err
+
+
+def test_the_command_to_go_on_says_that_it_leaves_the_chosen_server(agent):
+    settings = agent.home / ".config/tether/config.toml"
+    settings.parent.mkdir(parents=True)
+    assert "That sends" not in agent.run(task=None, stdin="hi\n", code=1).err
+    with Agent() as other:
+        settings.write_text(f'[vllm]\nendpoint = "{other.url}"\n')
+        run = agent.run(task=None, stdin="/model vllm\nhi\n", code=1)
+    assert f"That sends the conversation to {agent.url}" in run.err

@@ -256,6 +256,16 @@ def test_a_steering_line_brings_the_files_that_it_mentions(agent, pane):
         assert "7781" in told and "data:image/png" in told and "5520" not in told
 
 
+def test_the_coach_hears_what_the_player_was_steered_to(agent, pane):
+    pane.start(WAIT, DONE, act("verdict", approved=True, feedback="Good."), trust=3, args=["--autonomous"])
+    pane.sees("begun-0")
+    pane.send("name it c.py")
+    pane.sees("Waiting to be sent: name")
+    agent.put("go", "")
+    pane.sees("status 0")
+    assert "Requirements:" in pane.told(2) and "name it c.py" in pane.told(2)
+
+
 def test_a_studio_run_can_be_steered(agent, pane):
     agent.put("a.txt", "a\n")
     agent.commit_all()

@@ -133,6 +133,7 @@ class Session:
         if slash.is_command(line) and line.startswith("!") and line[1:].strip():
             self._send(self._translator.begin_command(line[1:].strip()))
         outcome = commands.submit(agent, line, attachments=attachments)
+        self._save()  # /clear leaves the conversation
         self._send(self._translator.close("failed"))
         if isinstance(outcome, str) and outcome:
             is_diff = "\n+++ " in outcome

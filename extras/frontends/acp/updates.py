@@ -6,6 +6,7 @@ from typing import Any
 
 from extras.frontends.acp import calls, markup
 from extras.frontends.acp.calls import KINDS, Call, TerminalCall, Update
+from llm import AUTO_MEMORY
 from support.console import describing
 from support.conversation import checks
 from support.conversation.events import Event
@@ -49,6 +50,7 @@ class Translator:
         self._answer = ""  # the last whole one
         self._has_spoken = False
         self._has_acted = False  # this task has tried an edit or a command
+        self._is_remembering = False  # the task is done, and --auto-memory is asking for a note
 
     def begin_turn(self) -> None:
         self._has_spoken = False
@@ -85,6 +87,10 @@ class Translator:
 
     def _translated(self, event: Event) -> list[Update]:
         match event["type"]:
+            case "note" if event["text"] == AUTO_MEMORY:
+                self._is_remembering = True
+            case "delta" | "action" if self._is_remembering and event.get("action") != "remember":
+                return []  # the user has the answer already
             case "thinking":
                 return [chunk("agent_thought", event["text"])]
             case "delta":
@@ -184,7 +190,7 @@ class Translator:
             found += self._tell(unsaid)
         if event.get("files") or event.get("check") or self._has_acted:
             found += [update for _, text in describing.facts(event) for update in self._tell(text)]
-        self._answer, self._has_acted = "", False
+        self._answer, self._has_acted, self._is_remembering = "", False, False
         return found
 
     def call_for(self, question: Question) -> Call:

@@ -1,0 +1,40 @@
+"""The work that a coach has yet to approve. It can span several tasks: a stopped run, a chat, and the next run."""
+
+import re
+
+from support.conversation.folder import Folder
+from support.conversation.state import Conversation, Task
+from support.workspace.undo.snapshots import Change
+
+GO_ON = re.compile(r"\s*(?:go on|continue)[.!]?\s*", re.IGNORECASE)
+ADDED = "The user added this during the work. Where it differs from the above, it counts:"
+
+
+def tasks(conversation: Conversation) -> list[Task]:
+    """The tasks from the first coached one since the last approval."""
+    found: list[Task] = []
+    for task in conversation.tasks:
+        if task.is_coached and task.status == "completed":
+            found = []
+        elif task.is_coached or found:
+            found.append(task)
+    return found
+
+
+def requirements(conversation: Conversation) -> str:
+    """What a resumed conversation was working on."""
+    candidates = [task for task in tasks(conversation) if task.is_coached] or conversation.tasks
+    return next((task.text for task in reversed(candidates) if not GO_ON.fullmatch(task.text)), "")
+
+
+def with_steering(conversation: Conversation, requirements: str) -> str:
+    lines = [line for task in tasks(conversation) if task.is_coached for line in task.steering]
+    return "\n".join([f"{requirements}\n\n{ADDED}", *lines]) if lines else requirements
+
+
+def changes(work: Folder) -> list[Change]:
+    snapshots = work.snapshots
+    earlier = [task.undo for task in tasks(work.conversation) if task.undo]
+    if not earlier:
+        return snapshots.changes()
+    return [each for each in snapshots.changes_of(filter(None, [*earlier, snapshots.task])) if not each.is_of_folder]
