@@ -115,7 +115,7 @@ def plan(agent: Agent, target: str) -> Plan:
     api = github.api_address()
     keys = [os.fsencode(key) for key in agent.mask.stand_ins]
     entries, secrets = [], []
-    for name in sorted(work.tree.files()):
+    for name in work.tree.files(rules_only=True):
         entry, data = _read(work.root, name)
         entries.append(entry)
         if entry.mode != LINK and work.is_secret(work.root / name):
@@ -150,7 +150,7 @@ class Stage:
     def store(self) -> bytes:
         """Copy the previewed files in, byte for byte. Returns them as rows for git's index."""
         entries = self.plan.entries
-        ignored = Tree(self.plan.root).ignored([entry.name for entry in entries])
+        ignored = Tree(self.plan.root).matching_a_rule([entry.name for entry in entries])
         if ignored:
             raise Failure(f"Ignored since the preview: {names(sorted(map(_shown, ignored)))}. Nothing was published.")
         for number, entry in enumerate(entries):

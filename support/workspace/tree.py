@@ -74,7 +74,7 @@ class Tree:
             return []
         rules = ["--ignored", "--exclude-standard", *(f"--exclude={name}/" for name in CACHES)]
         ignored = repository.tracked(self._repository, self.root, *rules)
-        return ignored + sorted(self._matching_a_rule(self._in_submodules()))
+        return ignored + sorted(self.matching_a_rule(self._in_submodules()))
 
     def _in_submodules(self) -> list[str]:
         """The files that they track. The rules from above would hide some, though git does not apply those there."""
@@ -93,7 +93,8 @@ class Tree:
             self._tracked = state, names
         return self._tracked[1]
 
-    def _matching_a_rule(self, names: list[str]) -> set[str]:
+    def matching_a_rule(self, names: list[str]) -> set[str]:
+        """Which of these paths, relative to the root, an ignore rule matches, even if git tracks them."""
         if not names:
             return set()
         given = os.fsencode("".join(f"./{name}\0" for name in names))
@@ -102,11 +103,11 @@ class Tree:
 
     def is_left_out(self, path: Path) -> bool:
         """Whether a rule ignores this place. What it holds is then shown only when it is asked for by name."""
-        return path != self.root and bool(self._matching_a_rule([str(path.relative_to(self.root))]))
+        return path != self.root and bool(self.matching_a_rule([str(path.relative_to(self.root))]))
 
     def ignored(self, names: list[str]) -> set[str]:
         """Which of these paths, relative to the root, git would ignore. A tracked file is not, nor are its folders."""
-        matching = self._matching_a_rule(names)
+        matching = self.matching_a_rule(names)
         return matching - self._tracked_places() if matching else matching
 
     def _wanted(self, folder: Path, names: list[str]) -> list[str]:
@@ -138,15 +139,19 @@ class Tree:
             found += [name for name, each in kept.items() if each.is_file(follow_symlinks=False)]
         return found[:most]
 
-    def files(self, folder: Path | None = None, nested: bool = False) -> list[str]:
-        """Every file and link that is not ignored, relative to the root. `nested` goes into other repositories too."""
+    def files(self, folder: Path | None = None, nested: bool = False, rules_only: bool = False) -> list[str]:
+        """Every file and link that is not ignored, relative to the root. `nested` goes into other repositories too.
+
+        A tracked file is listed although a rule matches it, unless `rules_only` is set.
+        """
         folder = folder or self.root
         rules = [] if self.is_left_out(folder) else ["--exclude-standard"]
         words = ["--literal-pathspecs", "ls-files", "-z", "--others", *rules, "--", str(folder)]
         found = set(git.paths(git.git(self.root, *self.git_options, *words)))
-        tracked = (self.root / name for name in self.tracked_but_ignored())
-        present = (path for path in tracked if path.is_relative_to(folder) and self.holds(path))
-        found |= {str(path.relative_to(self.root)) for path in present}
+        if not rules_only:
+            tracked = (self.root / name for name in self.tracked_but_ignored())
+            present = (path for path in tracked if path.is_relative_to(folder) and self.holds(path))
+            found |= {str(path.relative_to(self.root)) for path in present}
         if nested:
             for name in [name for name in found if name.endswith("/")]:
                 found.update(self.walk(MOST_NESTED, self.root / name))

@@ -235,11 +235,25 @@ def test_a_declined_publish_ends_as_rejected(agent, github):
     ]
 
 
-def test_a_file_that_was_ignored_after_the_preview_is_not_published(agent, github):
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_file_that_was_ignored_after_the_preview_is_not_published(agent, github, tracked):
     agent.put("diary.txt", "private\n")
+    if tracked:
+        agent.commit_all()
     process = agent.start(task=None, args=["--publish", "ada/notes"])
     while "so are these files" not in process.stderr.readline():
         assert process.poll() is None
     agent.put(".gitignore", "diary.txt\n")
     _, said = process.communicate("y\n", timeout=30)
     assert process.returncode == 1 and "Ignored since the preview: diary.txt" in said and not github.calls
+
+
+def test_ignored_files_stay_home_although_git_tracks_them(agent, github):
+    for name in (".env", "customers.csv", "sample.csv", "lib/own.py", "notes.txt", "node_modules/x/index.js"):
+        agent.put(name, "A=1\n")
+    agent.commit_all()
+    assert "name them in .gitignore" in publish(agent, code=1).err
+    agent.put(".gitignore", ".env\n*.csv\n!sample.csv\nlib/\n")
+    agent.put(".git/info/exclude", "notes.txt\n")
+    publish(agent)
+    assert set(github.files("ada/notes")) == {".gitignore", "app.py", "sample.csv"}
