@@ -168,6 +168,7 @@ class Stage:
     def tree(self, rows: bytes, base: str | None, tell: Tell) -> str:
         """The stored files, laid over those of the commit `base`."""
         self.git("read-tree", base or "--empty")
+        theirs = set(git.paths(self.git("ls-files", "-z")))
         self.git("update-index", "-z", "--index-info", given=rows)
         held, planned = set(git.paths(self.git("ls-files", "-z"))), {each.name for each in self.plan.entries}
         refused = planned - held
@@ -176,6 +177,10 @@ class Stage:
         kept = held - planned
         if kept:
             tell(f"Only on GitHub, and left as they are: {names(sorted(map(_shown, kept)))}")
+        displaced = theirs - held
+        if displaced:
+            listed = names(sorted(map(_shown, displaced)))
+            tell(f"The pull request deletes these, as a file and a folder cannot share a name: {listed}")
         return self.git("write-tree")
 
     def commit(self, tree: str, base: str | None) -> str:

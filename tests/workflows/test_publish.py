@@ -75,6 +75,16 @@ def test_an_existing_repository_gets_one_pull_request_and_loses_nothing(agent, g
     assert github.files("ada/notes", pull["head"]) == {"app.py": "print(1)\n", "LICENSE": "MIT\n"}
 
 
+def test_files_that_give_way_to_a_file_or_folder_of_the_same_name_are_named(agent, github):
+    github.add("ada/notes", files={"app.py": "old\n", "docs/api.md": "a", "config": "b", "LICENSE": "MIT\n"})
+    assert "deletes" not in publish(agent).err
+    agent.put("docs", "A file.\n")
+    agent.put("config/a.toml", "")
+    said = publish(agent).err
+    assert "cannot share a name: config, docs/api.md\n" in said and "left as they are: LICENSE\n" in said
+    assert set(github.files("ada/notes", github.pulls[-1]["head"])) == {"app.py", "docs", "config/a.toml", "LICENSE"}
+
+
 def test_a_branch_that_someone_added_to_is_left_alone(agent, github):
     github.add("ada/notes", files={"app.py": "old\n"})
     publish(agent)
