@@ -199,6 +199,13 @@ class Stage:
         self.remote(url, "fetch", ["--quiet", "--depth=1", "--no-tags"], [f"refs/heads/{branch}"])
         return self.git("rev-parse", "FETCH_HEAD"), self.git("rev-parse", "FETCH_HEAD^{tree}")
 
+    def proposes(self, url: str, branch: str, tree: str, base: str) -> bool:
+        """Whether the branch holds `tree` directly on top of the commit `base`."""
+        commit, found = self.fetch(url, branch)
+        # In a shallow fetch, only the commit's own text still names its parents.
+        headers = self.git("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
+        return found == tree and f"parent {base}" in headers
+
     def send(self, url: str, commit: str, branch: str) -> None:
         self.remote(url, "push", ["--quiet"], [f"{commit}:refs/heads/{branch}"])
 
@@ -235,11 +242,11 @@ def _publish(stage: Stage, tell: Tell) -> str:
     if tree == base_tree:
         return f"Nothing to publish: these files are already in {repository.page}"
     # Named after its content, so that a second try finds the branch and the pull request of the first.
-    branch = f"tether-{tree[:10]}"
-    if branch not in branches or stage.fetch(url, branch)[1] != tree:
+    name = f"tether-{tree[:10]}"
+    branch = next((each for each in branches if each.startswith(name) and stage.proposes(url, each, tree, base)), None)
+    if not branch:
         commit = stage.commit(tree, base)
-        if branch in branches:
-            branch += f"-{commit[:7]}"
+        branch = f"{name}-{commit[:7]}" if name in branches else name
         stage.send(url, commit, branch)
         tell(f"Pushed the branch {branch}.")
     body = f"Made with Tether. {stage.git('diff-tree', '-r', '--shortstat', base, tree).strip()}."

@@ -93,6 +93,24 @@ def test_a_branch_that_someone_added_to_is_left_alone(agent, github):
     assert [github.files("ada/notes", pull["head"])["app.py"] for pull in github.pulls] == ["theirs\n", "print(1)\n"]
 
 
+@pytest.mark.parametrize("squashed", [False, True])
+def test_an_earlier_version_is_published_again_on_the_present_base(agent, github, squashed):
+    github.add("ada/notes", files={"app.py": "zero\n"})
+    for version in ("one\n", "two\n"):
+        agent.put("app.py", version)
+        publish(agent)
+        head = github.pulls.pop()["head"]
+        if squashed:
+            github.commit("ada/notes", "main", {"app.py": version})
+        else:
+            github.git("ada/notes", "update-ref", "refs/heads/main", head)
+    agent.put("app.py", "one\n")
+    first, again = publish(agent), publish(agent)
+    (pull,) = github.pulls
+    assert again.out == first.out and "Pushed" not in again.err
+    assert "-two\n+one\n" in github.git("ada/notes", "diff", f"main...{pull['head']}")
+
+
 def test_the_same_files_make_no_branch(agent, github):
     github.add("ada/notes", files={"app.py": "print(1)\n"})
     assert "Nothing to publish" in publish(agent).out and github.branches("ada/notes") == ["main"]
