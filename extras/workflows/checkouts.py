@@ -13,13 +13,11 @@ from support.errors import Failure, UsageError
 from support.setup.settings import Settings
 from support.text import names, one_line
 from support.workspace import git
-from support.workspace.tree import CACHES
 
 # Nothing here may wait for a passphrase, outlive the command, or move the user's changes aside.
 SETTINGS = ("commit.gpgSign", "maintenance.auto", "rerere.enabled", "merge.autoStash", "submodule.recurse")
 OPTIONS = [word for name in SETTINGS for word in ("-c", f"{name}=false")] + ["-c", "gc.auto=0"]
 STAND_IN = ["-c", "user.name=Tether", "-c", "user.email=tether@localhost"]
-LITTER = [f"--exclude={name}" for name in (*sorted(CACHES), "thoughts.log", files.TEMPORARY)]
 DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative")
 
 
@@ -122,9 +120,6 @@ class Checkout:
 
     def unmerged(self) -> list[str]:
         return git.paths(self.git(*DIFF, "--name-only", "-z", "--diff-filter=U"))
-
-    def untracked(self, *how: str) -> list[str]:
-        return git.paths(self.git("ls-files", "-z", "--others", *how, *LITTER))
 
     def combine(self, *command: str) -> None:
         """Run a merge or a cherry-pick. If it fails, nothing of it is left."""

@@ -95,6 +95,7 @@ class Part:
     state: str = "not started"
     message: str = ""
     run: Run | None = None
+    kept: str = ""  # why its run is still there, although it is merged
     cancel: threading.Event = field(default_factory=threading.Event)
 
 
@@ -213,7 +214,7 @@ class Flock:
                     with run.copy.held():
                         run.merge_into(merged.checkout)
                         part.state = "merged"
-                        run.remove()
+                        part.kept = studio.retire(run)
                 except (Failure, OSError) as error:
                     if part.state != "merged":
                         part.state = "conflict" if isinstance(error, Conflict) else "failed"
@@ -229,7 +230,9 @@ class Flock:
 
     def name_leftovers(self) -> None:
         for part in self.parts:
-            if part.state not in ("merged", "not started"):
+            if part.kept:
+                self.agent.emit("notice", text=f"Part {part.number}: {part.kept}")
+            elif part.state not in ("merged", "not started"):
                 kept = f" Kept as {part.run.copy.id}." if part.run else ""
                 text = f"Part {part.number}, {part.state}: {one_line(part.message, 300)}{kept}"
                 self.agent.emit("notice", text=text)

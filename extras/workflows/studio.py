@@ -61,10 +61,23 @@ def finish(run: Run, result: Result) -> str:
     """Record how a run ended, and commit its work whatever the ending. Returns a warning, if there is one."""
     run.copy.mark(STATES[result.status], result.message)
     run.commit()
-    unsaved = run.unsaved()
-    if unsaved:
-        return f"Git does not track these, so they go when the worktree does: {names(unsaved)}"
-    return ""
+    warnings = {
+        "Git does not track these, so they go when the worktree does": run.unsaved(),
+        "These are in submodules, so they are not committed": run.stranded(),
+    }
+    return "\n".join(f"{warning}: {names(paths)}" for warning, paths in warnings.items() if paths)
+
+
+def retire(run: Run) -> str:
+    """Remove a run that has been merged. If it has to be kept, this returns why."""
+    stranded = run.stranded()
+    if not stranded:
+        run.remove()
+        return ""
+    return (
+        f"Work in submodules is not merged: {names(stranded)}. "
+        f"Copy it from {run.copy.tree}, then run `--studio discard {run.copy.id}`."
+    )
 
 
 def choices(copy: Copy) -> str:
@@ -113,6 +126,7 @@ def describe(run: Run) -> str:
         "Summary": one_line(copy.summary, 400),
         "Files": names([one_line(name, 200) for name in run.changed()], 30) or "none",
         "Ignored": names([one_line(name, 200) for name in run.unsaved()]),
+        "Apart": names([f"{one_line(name, 200)} (in a submodule)" for name in run.stranded()]),
         "Branch": run.branch,
         "Folder": str(copy.workdir),
     }
@@ -137,11 +151,12 @@ def accept(agent: Agent, run: Run) -> Result:
             way_out = f" To resolve it, merge your branch in {run.copy.tree}, then accept again."
             reason = f"{error}{way_out}" if isinstance(error, Conflict) else str(error)
             raise Failure(f"{reason}\nNothing was changed, and {run.copy.id} is kept.") from error
-        run.remove()
+        kept = retire(run)
     if not changed:
-        return Result("completed", f"{run.copy.id} had nothing new to merge, and is removed.")
+        ending = f". {kept}" if kept else ", and is removed."
+        return Result("completed", f"{run.copy.id} had nothing new to merge{ending}")
     undoing = "--undo puts the files back, as uncommitted changes; the commits stay."
-    return Result("completed", f"Merged {run.copy.id}: {names(changed, 30)}\n{undoing}")
+    return Result("completed", f"Merged {run.copy.id}: {names(changed, 30)}\n{undoing}\n{kept}".rstrip())
 
 
 def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from extras.workflows import untracked
 from extras.workflows.checkouts import DIFF, Checkout
 from extras.workflows.checkouts import Conflict as Conflict
 from extras.workflows.checkouts import Repository as Repository
@@ -54,7 +55,7 @@ class Run:
         if paths:
             raise Failure(f"A merge in {self.copy.tree} is not finished: {names(paths)}.")
         checkout.git("add", "--update")
-        new = b"".join(os.fsencode(name) + b"\0" for name in checkout.untracked("--exclude-standard"))
+        new = b"".join(os.fsencode(name) + b"\0" for name in untracked.new(checkout))
         checkout.git("update-index", "--add", "--replace", "-z", "--stdin", given=new)
         if checkout.git(*DIFF, "--cached", "--name-only") or (checkout.git_dir / "MERGE_HEAD").exists():
             message = visible(f"{one_line(self.copy.task, 72)}\n\n{self.copy.summary}")
@@ -64,17 +65,18 @@ class Run:
         """The files that differ from the start, committed or not."""
         if self._has_files():
             tracked = git.paths(self.checkout.git(*DIFF, "--name-only", "-z", self.copy.base, "--"))
-            return sorted({*tracked, *self.checkout.untracked("--exclude-standard")})
+            return sorted({*tracked, *untracked.new(self.checkout)})
         if self.copy.base and self._has_branch():
             return git.paths(self.repository.git(*DIFF, "--name-only", "-z", self.copy.base, self.ref, "--"))
         return []
 
     def unsaved(self) -> list[str]:
-        """What a commit does not take, which is ignored files and other repositories. Caches do not count."""
-        if not self._has_files():
-            return []
-        taken = {name for name in self.checkout.untracked("--exclude-standard") if not name.endswith("/")}
-        return [name for name in self.checkout.untracked() if name not in taken]
+        """What a commit does not take, and what therefore goes with the worktree."""
+        return untracked.left_out(self.checkout) if self._has_files() else []
+
+    def stranded(self) -> list[str]:
+        """The work in submodules. No commit takes it, so a merged run that has some is kept."""
+        return untracked.in_submodules(self.checkout, self.copy.base) if self._has_files() else []
 
     def diff(self) -> str:
         return self.repository.git(*DIFF, self.copy.base, self.ref, "--")

@@ -139,3 +139,12 @@ def test_each_part_and_the_merged_whole_are_set_up(repo):
     args = ["--flock", "2", "--setup", "echo ready > deps", "--check", "cat deps x y"]
     repo.run(*script(steps), args=args, stdin="y\n", trust=3)
     assert (repo.get("x"), repo.get("y"), repo.get("deps")) == (b"ready\n", b"ready\n", None)
+
+
+def test_a_part_with_a_file_in_a_submodule_is_kept(repo):
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    repo.git("commit", "-qm", "Vendor")
+    (repo.dir / "vendor").mkdir()
+    run = repo.run(*script({"x": write("vendor/x"), "y": write("y")}), args=["--flock", "2"], stdin="y\n")
+    folder = re.search(r"not merged: vendor/x. Copy it from (.*), then", run.err)[1]
+    assert os.path.exists(f"{folder}/vendor/x") and repo.get("y") and "build-y" not in status(repo)

@@ -189,3 +189,33 @@ def test_a_git_filter_works_but_only_inside_the_sandbox(repo, sandbox):
     repo.run(edit, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
     repo.run(task=None, args=["--studio", "accept", "--sandbox", sandbox])
     assert repo.git("show", "HEAD:it's new.up") == "it's new.up\nQUIET\n" and not any(repo.outside.iterdir())
+
+
+def add_submodule(agent):
+    (agent.outside / "lib.txt").write_text("lib\n")
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Library"]):
+        agent.git("-C", agent.outside, *words)
+    agent.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", agent.outside, "vendor")
+    agent.git("commit", "-qm", "Vendor")
+
+
+def test_a_run_with_a_file_in_a_submodule_is_merged_and_kept(repo):
+    add_submodule(repo)
+    repo.run(act("write", path="c.txt", content="sea\n"), DONE, args=RUN)
+    assert "submodule" not in studio(repo, "accept").out and is_tidy(repo)
+    run = repo.run(act("write", path="vendor/fix.txt", content="fix\n"), EDIT, DONE, args=RUN)
+    assert "not committed: vendor/fix.txt" in run.err and "vendor/fix.txt" in studio(repo, "status").out
+    assert "not merged: vendor/fix.txt" in studio(repo, "accept").out
+    assert repo.get("a.txt") == b"two\n" and (folder_of(run) / "vendor/fix.txt").exists()
+
+
+def test_files_below_a_caches_name_are_committed_unless_a_tool_made_the_folder(repo):
+    repo.put("vendored/node_modules/.package-lock.json", "{}\n")
+    repo.commit_all()
+    work = ["fixtures/node_modules/x/package.json", "vendored/node_modules/pad/i.js"]
+    installed = ["node_modules/.package-lock.json", "node_modules/a/node_modules/b.js", ".tox/log", "__pycache__/a.pyc"]
+    command = "; ".join(f"install -D a.txt {name}" for name in work + installed) + "; ln -s /usr .venv"
+    run = repo.run(act("shell", command=command), DONE, trust=3, args=RUN)
+    assert "worktree does: .tox, .venv, node_modules\n" in run.err
+    studio(repo, "accept")
+    assert repo.git("diff", "--name-only", "HEAD~").split() == work and is_tidy(repo)
