@@ -22,6 +22,8 @@ DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", 
 
 
 class Conflict(Failure):
+    way_out = "merge your branch"  # what resolves it, in the run's folder
+
     def __init__(self, paths: list[str]) -> None:
         super().__init__(f"Conflict in {names(paths, 50)}.")
 
@@ -113,9 +115,9 @@ class Checkout:
         where = (f"--git-dir={self.git_dir}", f"--work-tree={self.folder}")
         return self.repository.git_in(self.folder, *where, *words, given=given)
 
-    def reset(self) -> None:
-        """Make the files those of the last commit."""
-        self.git("reset", "--quiet", "--hard")
+    def reset(self, commit: str = "HEAD") -> None:
+        """Go to a commit, with exactly its files."""
+        self.git("reset", "--quiet", "--hard", commit, "--")
         self.git("clean", "-qffd")
 
     def unmerged(self) -> list[str]:

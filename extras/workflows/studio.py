@@ -148,8 +148,9 @@ def accept(agent: Agent, run: Run) -> Result:
         try:
             changed = run.accept(agent.work)
         except Failure as error:
-            way_out = f" To resolve it, merge your branch in {run.copy.tree}, then accept again."
-            reason = f"{error}{way_out}" if isinstance(error, Conflict) else str(error)
+            reason = str(error)
+            if isinstance(error, Conflict):
+                reason += f" To resolve it, {error.way_out} in {run.copy.tree}, then accept again."
             raise Failure(f"{reason}\nNothing was changed, and {run.copy.id} is kept.") from error
         kept = retire(run)
     if not changed:

@@ -49,6 +49,8 @@ class Run:
         if not self._has_files():
             return
         checkout = self.checkout
+        if (checkout.git_dir / "rebase-merge").exists():
+            raise Failure(f"A rebase in {self.copy.tree} is not finished. Go on with `git rebase --continue` there.")
         if checkout.git("rev-parse", "--symbolic-full-name", "HEAD") != self.ref:
             raise Failure(f"The worktree {self.copy.tree} has left its branch. Switch it back to {self.branch}.")
         paths = checkout.unmerged()
@@ -91,8 +93,6 @@ class Run:
         if not self.copy.base or not self._has_branch():
             raise Failure(f"The branch {self.branch} is not there.")
         self.commit()
-        if not self.changed():
-            return []
         head = repository.head()
         goal = self._on_top_of(head)
         changed = git.paths(repository.git(*DIFF, "--name-only", "-z", head, goal, "--"))
@@ -105,19 +105,49 @@ class Run:
         return changed
 
     def _on_top_of(self, head: str) -> str:
-        repository, base = self.repository, self.copy.base
-        same_line = repository.succeeds("merge-base", "--is-ancestor", base, head)
-        if same_line and repository.succeeds("merge-base", "--is-ancestor", head, self.ref):
+        repository = self.repository
+        # After a rebase or on another branch, a merge would also bring the commits that the user has left.
+        left = ("rev-list", "--count", self.copy.base, f"^{head}")
+        holds_left_commits = repository.git(*left) != repository.git(*left, f"^{self.ref}")
+        if not holds_left_commits and repository.succeeds("merge-base", "--is-ancestor", head, self.ref):
             return repository.git("rev-parse", self.ref)
         with repository.scratch(self.copy.folder / "merge", head) as scratch:
-            if same_line:
-                self.merge_into(scratch)
+            if holds_left_commits:
+                self._pick_into(scratch, head)
             else:
-                # After a rebase or on another branch, a merge would also bring the commits that the user has left.
-                subject = one_line(self.copy.task, 72)
-                whole = repository.git("commit-tree", "-p", base, "-m", subject, f"{self.ref}^{{tree}}")
-                scratch.combine("cherry-pick", "--keep-redundant-commits", whole)
+                self.merge_into(scratch)
             return scratch.git("rev-parse", "HEAD")
+
+    def _pick_into(self, scratch: Checkout, head: str) -> None:
+        """Apply only the run's own change, as one commit."""
+        start = self._without_own_work(scratch, head)
+        subject = one_line(self.copy.task, 72)
+        whole = self.repository.git("commit-tree", "-p", start, "-m", subject, f"{self.ref}^{{tree}}")
+        try:
+            scratch.combine("cherry-pick", "--keep-redundant-commits", whole)
+        except Conflict as conflict:
+            # A merge cannot resolve a conflict with a commit that the user has left.
+            conflict.way_out = f"run `git rebase --onto {head[:12]} {start[:12]}`"
+            raise
+
+    def _without_own_work(self, scratch: Checkout, head: str) -> str:
+        """A commit with the run's start, and with what has been merged into the run from the user's branch since."""
+        repository, base = self.repository, self.copy.base
+        shared = git.attempt(repository.top, "merge-base", head, self.ref).stdout.decode().strip()
+        if not shared or repository.succeeds("merge-base", "--is-ancestor", shared, base):
+            return base
+        scratch.reset(shared)
+        # Where the two clash, the user's side wins, so that their resolution counts as the run's work.
+        try:
+            scratch.git("merge", "--no-commit", "--ff", "--no-squash", "--allow-unrelated-histories", "-Xours", base)
+        except Failure:
+            paths = scratch.unmerged()
+            if not paths:
+                raise
+            scratch.git("--literal-pathspecs", "reset", "--quiet", shared, "--", *paths)
+        both = scratch.git("commit-tree", "-p", base, "-p", shared, "-m", "Start", scratch.git("write-tree"))
+        scratch.reset(head)
+        return both
 
     def shelve(self) -> str:
         """The short name of a commit with the run's work, if there is any, so that a discard can be regretted."""

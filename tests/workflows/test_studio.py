@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import subprocess
 import threading
 from pathlib import Path
 
@@ -219,3 +220,44 @@ def test_files_below_a_caches_name_are_committed_unless_a_tool_made_the_folder(r
     assert "worktree does: .tox, .venv, node_modules\n" in run.err
     studio(repo, "accept")
     assert repo.git("diff", "--name-only", "HEAD~").split() == work and is_tidy(repo)
+
+
+def change(agent, name, content, *how):
+    agent.put(name, content) if content else (agent.dir / name).unlink()
+    agent.git("add", "-A")
+    agent.git("commit", "-qm", name, *how)
+
+
+@pytest.mark.parametrize("way", ["advice", "merge"])
+def test_a_conflict_after_an_amend_can_be_resolved_and_what_was_dropped_stays_out(repo, way):
+    change(repo, "dropped.txt", "secret\n")
+    folder = folder_of(repo.run(EDIT, DONE, args=RUN))
+    (repo.dir / "dropped.txt").unlink()
+    change(repo, "a.txt", "uno\n", "--amend")
+    advice = re.search(r"Conflict in a.txt.*`git (.*)`", studio(repo, "accept", code=1).err)[1]
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.git("-C", folder, *(advice.split() if way == "advice" else ["merge", "main"]))
+    assert "is not finished" in studio(repo, "accept", code=1).err
+    (folder / "a.txt").write_text("dos\n")
+    repo.git("-C", folder, "add", "a.txt")
+    repo.git("-C", folder, "-c", "core.editor=true", "rebase" if way == "advice" else "merge", "--continue")
+    studio(repo, "accept")
+    assert (repo.get("a.txt"), repo.get("dropped.txt")) == (b"dos\n", None) and is_tidy(repo)
+    assert repo.git("rev-list", "--count", "HEAD") == "3\n"
+
+
+def test_what_was_merged_into_a_run_is_not_taken_for_its_work(repo):
+    repo.git("switch", "-qc", "feature")
+    change(repo, "feature.txt", "feature\n")
+    change(repo, "b.txt", "changed\n")
+    folder = folder_of(repo.run(EDIT, DONE, args=RUN))
+    repo.git("switch", "-q", "main")
+    change(repo, "b.txt", None)
+    change(repo, "later.txt", "later\n")
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.git("-C", folder, "merge", "main")
+    repo.git("-C", folder, "rm", "-q", "b.txt")
+    repo.git("-C", folder, "commit", "--no-edit")
+    change(repo, "later.txt", None)
+    studio(repo, "accept")
+    assert repo.git("ls-files") == "a.txt\n" and repo.get("a.txt") == b"two\n"
