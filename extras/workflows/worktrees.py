@@ -96,6 +96,8 @@ class Run:
         head = repository.head()
         goal = self._on_top_of(head)
         changed = git.paths(repository.git(*DIFF, "--name-only", "-z", head, goal, "--"))
+        if not changed:
+            return []
         # Git itself would bring back a file that the user has deleted.
         dirty = sorted(set(changed) & set(git.paths(repository.git(*DIFF, "--name-only", "-z", head, "--"))))
         if dirty:

@@ -261,3 +261,12 @@ def test_what_was_merged_into_a_run_is_not_taken_for_its_work(repo):
     change(repo, "later.txt", None)
     studio(repo, "accept")
     assert repo.git("ls-files") == "a.txt\n" and repo.get("a.txt") == b"two\n"
+
+
+@pytest.mark.parametrize("how", [[], ["--amend"]])
+def test_a_run_with_nothing_new_adds_no_commit(repo, how):
+    repo.run(EDIT, DONE, args=RUN)
+    change(repo, "a.txt", "two\n", *how)
+    head = repo.git("rev-parse", "HEAD")
+    assert "nothing new" in studio(repo, "accept").out
+    assert repo.git("rev-parse", "HEAD") == head and is_tidy(repo)
