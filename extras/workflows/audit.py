@@ -99,6 +99,11 @@ def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
     changes, left_out = edits.made_in(copy.tree)
     if left_out:
         findings += f"\n\nLeft out of the patch (links, folders or very large files): {names(left_out, 50)}"
+    ignored = edits.ignored_among(agent.work, copy.tree, changes)
+    if ignored:
+        changes = [edit for edit in changes if edit.path not in ignored]
+        shown = names([one_line(name, 200) for name in sorted(ignored)], 50)
+        findings += f"\n\nLeft out of the patch (ignored in your folder, so made afresh in the copy): {shown}"
     patch = agent.mask.hide(edits.patch(changes))
     if changes:
         edits.save(copy.folder / "edits.json", changes)

@@ -16,7 +16,7 @@ from support.workspace import hunks
 from support.workspace.tree import Tree
 from support.workspace.undo.keeping import MOST_BYTES
 from support.workspace.undo.snapshots import Snapshots
-from support.workspace.undo.store import is_folder, is_kept, mode_of
+from support.workspace.undo.store import Origin, is_folder, is_kept, mode_of
 from tools import Workdir
 
 
@@ -109,6 +109,20 @@ def made_in(copy: Path) -> tuple[list[Edit], list[str]]:
             else:
                 left_out.append(_shown(change.path))
     return sorted(edits, key=lambda edit: edit.after is not None), left_out
+
+
+def ignored_among(work: Workdir, copy: Path, edits: list[Edit]) -> set[str]:
+    """The new files that the real folder ignores, unless they were made on purpose and can be put there.
+
+    The copy has no ignored files, so what a command writes under such a name is a by-product, such as `.coverage`.
+    """
+    ignored = work.tree.ignored([edit.path for edit in edits if edit.before is None])
+    with closing(Snapshots(Tree(copy), lambda _: None)) as snapshots:
+        rows = snapshots.store.rows("SELECT path FROM changes WHERE origin = ?", (Origin.TOOL,))
+    written = {os.fsdecode(path) for (path,) in rows}
+    deleted = {edit.before for edit in edits if edit.after is None}
+    moved = {edit.path for edit in edits if edit.after and edit.after in deleted}
+    return {name for name in ignored if name not in written | moved or os.path.lexists(work.root / name)}
 
 
 def save(path: Path, edits: list[Edit]) -> None:

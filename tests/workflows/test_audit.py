@@ -122,3 +122,21 @@ def test_copies_in_format_1_open_and_a_newer_format_is_refused(folder):
     assert "is too small" in audit(folder, answer="y\n").out and folder.get("a.txt") == b"two\n"
     (home / "add-a-flag-0a1b2c/copy.json").write_text('{"version": 2}')
     assert "newer Tether" in audit(folder, code=1).err
+
+
+@pytest.mark.parametrize("subfolder", ["", "pkg"])
+def test_ignored_files_enter_the_patch_only_if_made_on_purpose(agent, subfolder):
+    agent.put(".gitignore", ".coverage\n*.log\n*.local\n")
+    agent.commit_all()
+    agent.dir /= subfolder
+    for name in ("a.txt", ".coverage", "mine.local", "tracked.log"):
+        agent.put(name, "one\n")
+    agent.put("password", "hunter2\n")
+    agent.git("add", "-f", "tracked.log")
+    command = "echo two | tee .coverage test.log tracked.log plain.txt; mv password password.local"
+    writes = [act("write", path=name, content="two\n") for name in ("new.local", "mine.local")]
+    run = audit(agent, EDIT, act("shell", command=command), *writes, DONE, answer="y\n", trust=3)
+    assert "in the copy): .coverage, mine.local, test.log\n" in run.out
+    assert {agent.get(name) for name in ("a.txt", "new.local", "tracked.log", "plain.txt")} == {b"two\n"}
+    assert (agent.get(".coverage"), agent.get("mine.local"), agent.get("test.log")) == (b"one\n", b"one\n", None)
+    assert agent.get("password.local") == b"hunter2\n"
