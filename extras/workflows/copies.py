@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from extras.workflows import visitors
 from llm import Agent, Listener
 from support import files, places
 from support.errors import Failure, StorageError, explain
@@ -61,7 +62,15 @@ class Copy:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Failure(f"{self.id} is still running. Wait for it, or stop it with Ctrl-C there.") from None
+            if visitors.any_in(self.tree):
+                raise Failure(f"Another Tether is working in the folder of {self.id}. End that one first.")
             yield
+
+    def present_state(self) -> str:
+        """The recorded state, unless the process has died or another one has come to work here."""
+        if visitors.any_in(self.tree):
+            return "running"
+        return "crashed" if self.crashed() else self.state
 
     def crashed(self) -> bool:
         """Whether the process that worked here died without a last word."""

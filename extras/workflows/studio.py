@@ -131,7 +131,7 @@ def describe(run: Run) -> str:
         "Folder": str(copy.workdir),
     }
     lines = [f"  {name + ':':<9}{value}" for name, value in rows.items() if value]
-    return "\n".join([f"{copy.id}  {'crashed' if copy.crashed() else copy.state}  {when}", *lines])
+    return "\n".join([f"{copy.id}  {copy.present_state()}  {when}", *lines])
 
 
 def status(agent: Agent, wanted: str | None) -> str:

@@ -270,3 +270,21 @@ def test_a_run_with_nothing_new_adds_no_commit(repo, how):
     head = repo.git("rev-parse", "HEAD")
     assert "nothing new" in studio(repo, "accept").out
     assert repo.git("rev-parse", "HEAD") == head and is_tidy(repo)
+
+
+@pytest.mark.parametrize("subfolder", ["", "new"])
+def test_a_run_in_which_another_tether_works_counts_as_running(repo, subfolder):
+    folder = folder_of(repo.run(act("write", path="new/c.txt", content="sea\n"), DONE, args=RUN))
+    release = threading.Event()
+    late = act("write", path="late.txt", content="late\n")
+    visitor = repo.start(lambda _: release.wait(60) and late, DONE, args=["--workdir", folder / subfolder])
+    until(lambda: repo.endpoint.requests)
+    assert "  running  " in studio(repo, "status").out
+    assert all("Another Tether" in studio(repo, verb, code=1).err for verb in ("accept", "discard"))
+    repo.run(EDIT, DONE, task="Other", args=RUN)
+    studio(repo, "accept", "other")
+    repo.endpoint.load([DONE])
+    release.set()
+    visitor.communicate(timeout=30)
+    studio(repo, "accept")
+    assert repo.get(Path(subfolder, "late.txt")) == b"late\n"
