@@ -173,8 +173,10 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     if args.studio == "accept":
         return agent.task(f"Accept {copy.id}", lambda: accept(agent, run)).exit_status
     with copy.held():
-        tip = run.shelve()
+        tip, loose = run.shelve(), run.shelve_files()
         run.remove()
     way_back = f" For a while, `git branch NAME {tip}` brings its work back." if tip else ""
+    if loose:
+        way_back += f" The files of its folder were not all on its branch, and are in the commit {loose}."
     terminal.answer(f"Discarded {copy.id}.{way_back}")
     return 0

@@ -56,12 +56,15 @@ class Run:
         paths = checkout.unmerged()
         if paths:
             raise Failure(f"A merge in {self.copy.tree} is not finished: {names(paths)}.")
-        checkout.git("add", "--update")
-        new = b"".join(os.fsencode(name) + b"\0" for name in untracked.new(checkout))
-        checkout.git("update-index", "--add", "--replace", "-z", "--stdin", given=new)
+        self._stage()
         if checkout.git(*DIFF, "--cached", "--name-only") or (checkout.git_dir / "MERGE_HEAD").exists():
             message = visible(f"{one_line(self.copy.task, 72)}\n\n{self.copy.summary}")
             checkout.git("commit", "--quiet", "--file=-", given=message.encode())
+
+    def _stage(self) -> None:
+        self.checkout.git("add", "--update")
+        new = b"".join(os.fsencode(name) + b"\0" for name in untracked.new(self.checkout))
+        self.checkout.git("update-index", "--add", "--replace", "-z", "--stdin", given=new)
 
     def changed(self) -> list[str]:
         """The files that differ from the start, committed or not."""
@@ -155,8 +158,21 @@ class Run:
         """The short name of a commit with the run's work, if there is any, so that a discard can be regretted."""
         with suppress(Failure):  # a broken worktree must still be discardable
             self.commit()
-            if self.changed():
+        with suppress(Failure):
+            if self.repository.git("rev-parse", "--verify", self.ref) != self.copy.base:
                 return self.repository.git("rev-parse", "--short", self.ref)
+        return ""
+
+    def shelve_files(self) -> str:
+        """The same for files that `shelve` could not put on the branch: amid a merge, say, or on another branch."""
+        if not self._has_files():
+            return ""
+        with suppress(Failure):
+            self._stage()
+            tree = self.checkout.git("write-tree")
+            if not self._has_branch() or tree != self.repository.git("rev-parse", f"{self.ref}^{{tree}}"):
+                commit = self.checkout.git("commit-tree", "-p", "HEAD", "-m", one_line(self.copy.task, 72), tree)
+                return self.repository.git("rev-parse", "--short", commit)
         return ""
 
     def remove(self) -> None:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,7 @@ def test_accept_never_touches_an_edited_deleted_or_ignored_file(repo, name, cont
 def test_discard_cleans_up_and_names_the_commit(repo):
     folder = folder_of(repo.run(EDIT, DONE, args=RUN))
     (folder / ".git").write_text("gitdir: nowhere\n")
-    commit = re.search(r"git branch NAME (\w+)", studio(repo, "discard").out)[1]
+    commit = re.search(r"git branch NAME (\w+)` brings its work back.$", studio(repo, "discard").out)[1]
     assert is_tidy(repo) and repo.get("a.txt") == b"one\n" and repo.git("show", f"{commit}:a.txt") == "two\n"
 
 
@@ -288,3 +289,14 @@ def test_a_run_in_which_another_tether_works_counts_as_running(repo, subfolder):
     visitor.communicate(timeout=30)
     studio(repo, "accept")
     assert repo.get(Path(subfolder, "late.txt")) == b"late\n"
+
+
+@pytest.mark.parametrize("words", [["merge", "main"], ["switch", "-c", "mine", "main"], ["rebase", "main"]])
+def test_discard_names_the_work_and_the_files_of_a_worktree_that_cannot_be_committed(repo, words):
+    folder = folder_of(repo.run(EDIT, DONE, args=RUN))
+    change(repo, "a.txt", "uno\n")
+    with suppress(subprocess.CalledProcessError):
+        repo.git("-C", folder, *words)
+    (folder / "loose.txt").write_text("loose\n")
+    tip, loose = re.search(r"git branch NAME (\w+).* in the commit (\w+)", studio(repo, "discard").out).groups()
+    assert repo.git("show", f"{tip}:a.txt", f"{loose}:loose.txt") == "two\nloose\n" and is_tidy(repo)
