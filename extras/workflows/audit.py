@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from extras.workflows import copies, edits
 from extras.workflows.copies import Copy
-from llm import Agent, Listener, Result
+from llm import Agent, Listener, Result, run_check
 from support import files, textfile
 from support.console.terminal import Terminal
 from support.errors import Cancelled, Failure, UsageError
@@ -22,6 +22,7 @@ End with final, and list your findings there: for each the file, the fault, and 
 
 {brief}"""
 LONGEST_BRIEF = 64_000
+NOT_CHECKED = "The check has not run on this patch."
 
 
 class Stopped(Failure):
@@ -32,10 +33,11 @@ class Stopped(Failure):
 
 @dataclass(frozen=True)
 class Proposal:
-    findings: str
+    findings: str  # they end with the failure, if there is one
     patch: str  # all that a yes would apply; empty if the audit changed nothing
     copy: Copy
     changes: list[edits.Edit]
+    failure: str = ""  # what --check found wrong with the changed copy
 
 
 def propose(
@@ -72,8 +74,14 @@ def propose(
             result = auditor.run(instruction)
         finished = result.status == "completed"
         proposal = _collect(agent, copy, result.message if finished else f"The audit did not finish. {result.message}")
-    if proposal.patch:
-        kept(proposal)
+        if proposal.patch:
+            try:
+                if agent.settings.check and result.status not in ("cancelled", "error"):
+                    _check(agent, copy, listeners or agent.listeners)
+            finally:
+                copy.empty()
+                proposal = proposal_in(agent, copy)
+                kept(proposal)
     if result.status == "cancelled":
         raise Cancelled
     if result.status == "error":
@@ -95,7 +103,7 @@ def _brief(agent: Agent) -> str:
 
 
 def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
-    """Store what changed in the copy, which is then no longer needed."""
+    """Store what changed in the copy. If nothing did, the copy is removed."""
     changes, left_out = edits.made_in(copy.tree)
     if left_out:
         findings += f"\n\nLeft out of the patch (links, folders or very large files): {names(left_out, 50)}"
@@ -109,10 +117,20 @@ def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
         edits.save(copy.folder / "edits.json", changes)
         files.write(copy.folder / "proposal.patch", patch.encode(), 0o600)
         copy.mark("proposed", findings)
-        copy.empty()
     else:
         copy.remove()
     return Proposal(findings, patch, copy, changes)
+
+
+def _check(agent: Agent, copy: Copy, listeners: list[Listener]) -> None:
+    """Run --check on the copy and store the outcome. The patch is stored already, so what it writes stays out."""
+    with copies.worker(agent, copy, agent.work.gate.approver, listeners, cancel=agent.cancel) as checker:
+        try:
+            failure = run_check(checker)
+        finally:
+            agent.cancel.clear()
+            checker.work.snapshots.finish()
+    files.write(copy.folder / "check.txt", agent.mask.hide(failure).encode(errors="replace"), 0o600)
 
 
 def waiting(agent: Agent) -> list[Copy]:
@@ -122,12 +140,16 @@ def waiting(agent: Agent) -> list[Copy]:
         if copy.crashed():
             with copy.held():
                 _collect(agent, copy, "The audit crashed before it gave its findings. This is what it had changed.")
+                copy.empty()
     return [copy for copy in every if copy.state == "proposed"]
 
 
 def proposal_in(agent: Agent, copy: Copy) -> Proposal:
     changes = edits.load(copy.folder / "edits.json")
-    return Proposal(copy.summary, agent.mask.hide(edits.patch(changes)), copy, changes)
+    outcome = files.read(copy.folder / "check.txt")
+    failure = NOT_CHECKED if outcome is None and agent.settings.check else (outcome or b"").decode(errors="replace")
+    findings = f"{copy.summary}\n\n{failure}".rstrip()
+    return Proposal(findings, agent.mask.hide(edits.patch(changes)), copy, changes, failure)
 
 
 def pending(agent: Agent) -> Proposal | None:
@@ -139,7 +161,7 @@ def pending(agent: Agent) -> Proposal | None:
     return None
 
 
-def apply(agent: Agent, proposal: Proposal) -> Result:
+def apply(agent: Agent, proposal: Proposal, status: str = "completed") -> Result:
     """Make the proposed changes as one task: all of them or, if a file has changed meanwhile, none."""
 
     def body() -> Result:
@@ -151,7 +173,7 @@ def apply(agent: Agent, proposal: Proposal) -> Result:
             )
         edits.carry(agent.work, proposal.changes)
         discard(proposal)
-        return Result("completed", "Applied the audit's patch. --undo takes it back.")
+        return Result(status, "Applied the audit's patch. --undo takes it back.")
 
     return agent.task(one_line(proposal.copy.task), body)
 
@@ -172,14 +194,17 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     if not proposal.patch:
         terminal.say("The audit proposes no change.")
         return 0
-    answer = copies.offer(agent, "audit", proposal.patch)
+    warning = proposal.failure.partition("\n")[0].rstrip(":")
+    answer = copies.offer(agent, "audit", proposal.patch + warning)
     if answer is None:
         terminal.say("No answer, so nothing was changed. The proposal is kept: --audit offers it again.")
     elif answer:
-        return apply(agent, proposal).exit_status
+        return apply(agent, proposal, "rejected" if warning else "completed").exit_status
     else:
         discard(proposal)
         terminal.say("Discarded the proposal. Nothing was changed.")
+    if warning:
+        return agent.task(one_line(proposal.copy.task), lambda: Result("rejected", warning)).exit_status
     return 0
 
 
