@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +16,7 @@ from support.shell.command_line import Words
 
 Word = TypeVar("Word", str, str | None)
 VERSION = 1
+SAVING = threading.Lock()  # the parts of a flock share one file
 ALSO_COMMANDS = {"ls", "read", "grep", "diff", "mypy", "tldr"}  # as rules, these mean the programs and not the tools
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 # These run the command that follows them.
@@ -129,6 +131,16 @@ def _rule_for(command: Words) -> str:
     return ""
 
 
+def _state_for(root: Path) -> Path:
+    """A studio run, flock or audit works in STATE/copies/ID/tree, and has the rules of the folder with that STATE."""
+    home = places.state_home()
+    if root.is_relative_to(home.resolve()):
+        match root.relative_to(home.resolve()).parts:
+            case (original, "copies", _, "tree", *_):
+                return home / original
+    return places.state_of(root)
+
+
 class Rules:
     """All the rules of one work folder: those in the settings, and those that the user saved at a question.
 
@@ -137,7 +149,7 @@ class Rules:
 
     def __init__(self, root: Path, settings: Settings) -> None:
         self.settings = settings
-        self.file = places.state_of(root) / "rules.json"  # in the user's state, where no project can write
+        self.file = _state_for(root) / "rules.json"  # in the user's state, where no project can write
         for rule in (*settings.allow, *settings.deny):
             words_of(rule)
 
@@ -173,7 +185,8 @@ class Rules:
             raise Failure(f"The saved rules are damaged. Delete {self.file} to go on without them.") from None
 
     def save(self, rules: Iterable[str]) -> None:
-        self._store([*self.saved(), *(shlex.join(words_of(rule)) for rule in rules)])
+        with SAVING:
+            self._store([*self.saved(), *(shlex.join(words_of(rule)) for rule in rules)])
 
     def remove(self, rule: str) -> str:
         """Remove a saved rule, given by its words or by its number in the listing, and return it."""

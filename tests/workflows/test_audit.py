@@ -166,3 +166,9 @@ def test_a_patch_whose_check_was_interrupted_is_kept_as_not_checked(folder):
     assert process.wait(20) == 130
     assert "has not run" in audit(folder, answer="y\n", args=args, code=3).err
     assert (folder.get("a.txt"), folder.get("litter")) == (b"two\n", None)
+
+
+def test_a_rule_saved_in_the_copy_is_the_folders(folder):
+    touch = act("shell", command="touch b")
+    assert "from now on: touch" in audit(folder, touch, DONE, answer="r\nn\n").err
+    assert "Perform shell?" not in folder.run(touch, DONE).err and folder.get("b") == b""

@@ -148,3 +148,12 @@ def test_a_part_with_a_file_in_a_submodule_is_kept(repo):
     run = repo.run(*script({"x": write("vendor/x"), "y": write("y")}), args=["--flock", "2"], stdin="y\n")
     folder = re.search(r"not merged: vendor/x. Copy it from (.*), then", run.err)[1]
     assert os.path.exists(f"{folder}/vendor/x") and repo.get("y") and "build-y" not in status(repo)
+
+
+def test_the_folders_rules_hold_for_its_parts_and_for_no_other_folder(repo):
+    repo.run(task=None, stdin="/rules add touch\n")
+    steps = {name: act("shell", command=f"touch {name}") for name in "xy"}
+    run = repo.run(*script(steps), args=["--flock", "2"], stdin="y\n")
+    assert "Perform shell?" not in run.err and repo.get("x") == repo.get("y") == b""
+    repo.dir = repo.outside
+    assert "Perform shell?" in repo.run(steps["x"], DONE).err
