@@ -169,7 +169,7 @@ class Flock:
         changed = {"check": None, "auto_memory": False, "cancel": part.cancel}
         with copies.worker(self.agent, run.copy, partial(self.relay, part), [listener], "player", **changed) as worker:
             try:
-                studio.set_up(worker)
+                studio.set_up(worker, run.copy)
             except studio.SetupFailed as error:
                 return Result("error", str(error))
             except Cancelled:
@@ -245,7 +245,7 @@ class Flock:
             copies.worker(agent, merged.copy, agent.work.gate.approver, [agent.deliver]) as checker,
         ):
             try:
-                studio.set_up(checker)
+                studio.set_up(checker, merged.copy)
                 return llm.run_check(checker)
             except studio.SetupFailed as error:
                 return str(error)

@@ -4,6 +4,7 @@ import argparse
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from extras.workflows import copies
 from extras.workflows.copies import Copy
@@ -27,14 +28,17 @@ class SetupFailed(Failure):
     """The user's set-up command did not succeed in a new worktree."""
 
 
-def set_up(worker: Agent) -> None:
+def set_up(worker: Agent, copy: Copy) -> None:
     """Run the user's set-up command, in the sandbox and without asking. What it makes is no task's work."""
     command = worker.settings.setup
     if not command:
         return
     worker.emit("notice", text=f"Set-up: {command}")
+    # `git submodule update` clones into the worktree's own records. The rest of `.git` stays read-only.
+    modules = Path(copy.git_dir, "modules")
+    modules.mkdir(exist_ok=True)
     process = worker.work.shell.run(
-        command, SETUP_SECONDS, worker.cancel, False, lambda text: worker.emit("output", text=text)
+        command, SETUP_SECONDS, worker.cancel, False, lambda text: worker.emit("output", text=text), (modules,)
     )
     if process.status != 0:
         ending = "took over an hour" if process.status is None else f"ended with exit status {process.status}"
@@ -93,7 +97,7 @@ def start(agent: Agent, task: str | None, terminal: Terminal) -> int:
         agent.emit("studio", id=run.copy.id, branch=run.branch, workdir=str(run.copy.workdir))
         with copies.worker(agent, run.copy, agent.work.gate.approver, agent.listeners) as worker:
             try:
-                set_up(worker)
+                set_up(worker, run.copy)
             except BaseException:
                 run.remove()  # it holds no work yet
                 raise

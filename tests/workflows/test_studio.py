@@ -300,3 +300,17 @@ def test_discard_names_the_work_and_the_files_of_a_worktree_that_cannot_be_commi
     (folder / "loose.txt").write_text("loose\n")
     tip, loose = re.search(r"git branch NAME (\w+).* in the commit (\w+)", studio(repo, "discard").out).groups()
     assert repo.git("show", f"{tip}:a.txt", f"{loose}:loose.txt") == "two\nloose\n" and is_tidy(repo)
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_the_setup_command_can_check_out_submodules_and_write_nowhere_else_in_git(repo, sandbox):
+    add_submodule(repo)
+    setup = "git -c protocol.file.allow=always submodule update --init && ! git config a.b c && ! git tag made"
+    args = [*RUN, "--setup", setup, "--sandbox", sandbox]
+    look = act("shell", command="cat vendor/lib.txt; git -C vendor config a.b c")
+    run = repo.run(look, EDIT, DONE, trust=3, args=args)
+    assert "lib\n" in run.observation(0) and "could not lock config file" in run.observation(0)
+    studio(repo, "accept")
+    assert repo.get("a.txt") == b"two\n" and is_tidy(repo) and not repo.git("status", "--porcelain")
+    repo.run(act("write", path="vendor/fix.txt", content="fix\n"), DONE, args=args)
+    assert "not merged: vendor/." in studio(repo, "accept").out
