@@ -57,6 +57,8 @@ class Copy:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep every other Tether from accepting or discarding this copy."""
+        if not self.folder.exists():
+            raise Failure(f"{self.id} was accepted or discarded elsewhere.")
         with (self.folder / "lock").open("ab") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -240,10 +240,7 @@ class Flock:
     def check(self, merged: Run) -> str:
         """What --check finds wrong with the merged parts. Whatever it writes is taken back."""
         agent = self.agent
-        with (
-            merged.copy.held(),
-            copies.worker(agent, merged.copy, agent.work.gate.approver, [agent.deliver]) as checker,
-        ):
+        with copies.worker(agent, merged.copy, agent.work.gate.approver, [agent.deliver]) as checker:
             try:
                 studio.set_up(checker, merged.copy)
                 return llm.run_check(checker)
@@ -256,15 +253,15 @@ class Flock:
     def conclude(self, merged: Run) -> Result:
         tally = merged.copy.summary
         kept = f"The work is on the branch {merged.branch}. {studio.choices(merged.copy)}"
-        failure = self.check(merged) if self.agent.settings.check else ""
-        if failure:
-            merged.copy.mark("check failed", f"{tally} {failure}")
-            return Result("rejected", f"{tally} {failure.splitlines()[0].rstrip(':')}.\n{kept}")
-        merged.copy.mark("done", tally)
-        diff = merged.diff()
-        outcome = kept
-        if not diff or self.agent.work.ask("accept", diff):
-            outcome = studio.accept(self.agent, merged).message
+        with merged.copy.held():
+            failure = self.check(merged) if self.agent.settings.check else ""
+            if failure:
+                merged.copy.mark("check failed", f"{tally} {failure}")
+                return Result("rejected", f"{tally} {failure.splitlines()[0].rstrip(':')}.\n{kept}")
+            merged.copy.mark("done", tally)
+            diff = merged.diff()
+            wanted = not diff or self.agent.work.ask("accept", diff)
+        outcome = studio.accept(self.agent, merged).message if wanted else kept
         whole = all(part.state == "merged" for part in self.parts)
         return Result("completed" if whole else "rejected", f"{tally}\n{outcome}")
 

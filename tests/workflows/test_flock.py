@@ -157,3 +157,11 @@ def test_the_folders_rules_hold_for_its_parts_and_for_no_other_folder(repo):
     assert "Perform shell?" not in run.err and repo.get("x") == repo.get("y") == b""
     repo.dir = repo.outside
     assert "Perform shell?" in repo.run(steps["x"], DONE).err
+
+
+def test_the_merged_run_cannot_be_discarded_while_the_question_is_open(repo):
+    process = repo.start(*script({"x": write("x")}), args=["--flock", "1"])
+    until(lambda: process.stderr.readline() == "+made\n")
+    assert "still running" in repo.run(task=None, args=["--studio", "discard"], code=1).err
+    process.communicate("y\n", timeout=30)
+    assert process.returncode == 0 and repo.get("x") == b"made\n"
