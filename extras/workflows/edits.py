@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 from base64 import b64decode, b64encode
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -14,7 +14,7 @@ from support.errors import Cancelled, Failure, StorageError, explain
 from support.text import size
 from support.workspace import hunks
 from support.workspace.tree import Tree
-from support.workspace.undo.keeping import MOST_BYTES
+from support.workspace.undo.keeping import MOST_BYTES, folders_above
 from support.workspace.undo.snapshots import Snapshots
 from support.workspace.undo.store import Origin, is_folder, is_kept, mode_of
 from tools import Workdir
@@ -178,3 +178,14 @@ def carry(work: Workdir, edits: list[Edit]) -> None:
         if not done or (edit.mode is not None and stat.S_IMODE(path.stat().st_mode) != edit.mode):
             before = edit.after if done else edit.before
             work.write(edit.path, before, edit.after, edit.headline(), edit.mode, consent="given")
+    _remove_emptied_folders(work, [edit.path for edit in edits if edit.after is None])
+
+
+def _remove_emptied_folders(work: Workdir, deleted: list[str]) -> None:
+    above = {work.root / folder for name in deleted for folder in folders_above(name)}
+    folders = sorted((folder for folder in above if folder.is_dir() and folder.resolve() == folder), reverse=True)
+    if folders:
+        with work.commanding():
+            for folder in folders:
+                with suppress(OSError):  # it is not empty
+                    folder.rmdir()

@@ -172,3 +172,14 @@ def test_a_rule_saved_in_the_copy_is_the_folders(folder):
     touch = act("shell", command="touch b")
     assert "from now on: touch" in audit(folder, touch, DONE, answer="r\nn\n").err
     assert "Perform shell?" not in folder.run(touch, DONE).err and folder.get("b") == b""
+
+
+def test_a_folder_goes_with_its_last_file_and_undo_brings_it_back(folder):
+    for name in ("dead/deep/x.py", "mixed/x.py", "mixed/__pycache__/x.pyc"):
+        folder.put(name, "x\n")
+    (folder.dir / "dead").chmod(0o700)
+    (folder.dir / "empty").mkdir()
+    audit(folder, act("shell", command="rm -r dead mixed"), DONE, answer="y\n", trust=3)
+    assert sorted(os.listdir(folder.dir)) == ["a.txt", "empty", "mixed"]
+    folder.run(task=None, args=["--undo"])
+    assert folder.get("dead/deep/x.py") == b"x\n" and (folder.dir / "dead").stat().st_mode & 0o777 == 0o700
