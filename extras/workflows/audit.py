@@ -141,7 +141,8 @@ def waiting(agent: Agent) -> list[Copy]:
             with copy.held():
                 _collect(agent, copy, "The audit crashed before it gave its findings. This is what it had changed.")
                 copy.empty()
-    return [copy for copy in every if copy.state == "proposed"]
+    proposed = [copy for copy in every if copy.state == "proposed"]
+    return [copy for copy in proposed if not (copy.tree.exists() and copy.is_in_use())]  # by its check
 
 
 def proposal_in(agent: Agent, copy: Copy) -> Proposal:

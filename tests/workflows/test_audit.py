@@ -162,6 +162,7 @@ def test_a_patch_whose_check_was_interrupted_is_kept_as_not_checked(folder):
     args = ["--check", "touch litter; echo begun; sleep 600"]
     process = folder.start(EDIT, DONE, task=None, args=["--audit", *args])
     until(lambda: process.stderr.readline() == "begun\n")
+    assert "proposes no change" in audit(folder, DONE, answer="y\n").err
     process.send_signal(signal.SIGINT)
     assert process.wait(20) == 130
     assert "has not run" in audit(folder, answer="y\n", args=args, code=3).err
