@@ -160,7 +160,7 @@ class Site:
             tab.screen.put("audit", visit.audit.html())
             tab.screen.put("publish", visit.publish.html())
             tab.screen.put("jobs", conversations.jobs(tabs))
-            tab.screen.put("elsewhere", conversations.running(tabs, tab))
+            tab.screen.put("elsewhere", conversations.elsewhere(tabs, tab))
             tab.screen.put("notice", "".join(reversed(list(self._notices.values()))))
             version, pieces = tab.screen.since(version)
         return {

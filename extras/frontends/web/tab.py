@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from extras.frontends import commands
@@ -29,6 +30,15 @@ class Asked:
     answer: Answer | None = None
 
 
+@dataclass
+class Errand:
+    """An audit, a push or a `!command`. It is no task, so it begins no journal by which it could be found."""
+
+    title: str
+    ended: float = 0.0  # by the clock of `Tab.seen`
+    has_failed: bool = False
+
+
 class Tab:
     def __init__(self, agent: Agent, before: Job, relist: Callable[[Agent], None]) -> None:
         """`before` runs ahead of each job and `relist` after it, both in the job's thread."""
@@ -38,6 +48,7 @@ class Tab:
         self.busy = False
         self.hint = ""
         self.asked: Asked | None = None
+        self.errand: Errand | None = None  # the latest
         self.attachments: list[Observation] = []  # for the next message
         self.draft = (0, "")  # text for the message box, numbered so that a browser takes it only once
         self.completer = Completer(agent)
@@ -84,6 +95,17 @@ class Tab:
                 self._hand_back_steering()
                 self.busy = False
 
+    @contextmanager
+    def on_errand(self, title: str) -> Iterator[None]:
+        self.errand = errand = Errand(self.agent.mask.hide(title))
+        try:
+            yield
+        except Exception as error:
+            errand.has_failed = not isinstance(error, Cancelled)
+            raise
+        finally:
+            errand.ended = time.monotonic()
+
     def _hand_back_steering(self) -> None:
         if self.agent.steering:
             self.draft = next(NUMBERS), "\n".join(self.agent.steering)
@@ -115,10 +137,13 @@ class Tab:
                 self.draft = next(NUMBERS), outcome.draft
             return outcome if isinstance(outcome, str) else ""
 
-        if slash.is_command(line):
-            self.do_command(line, submit)
-        else:
+        if not slash.is_command(line):
             self.transcript.end_command(submit())
+        elif line.lstrip().startswith("!"):
+            with self.on_errand(line):
+                self.do_command(line, submit)
+        else:
+            self.do_command(line, submit)
 
     def do_command(self, title: str, command: Callable[[], str]) -> None:
         """Within a job: show a command, do it, and show its reply."""
@@ -131,6 +156,7 @@ class Tab:
         finally:
             if conversation and self.agent.journal.id != conversation:
                 self.transcript.clear()
+                self.errand = None
             self.transcript.end_command(reply)
         if reply:
             self.log.write(reply)

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 
+from github_server import TOKEN
 from harness import DONE, Fault, Handler, act, until
 from web_server import WAIT, Served
 
@@ -41,6 +42,48 @@ def test_conversations_are_listed_and_opened(web, page):
     page.send("Go on.")
     page.finished("A new answer.")
     assert "An old answer." in web.told()
+
+
+def test_a_conversation_without_a_task_is_listed_with_its_findings_or_output(web, page):
+    web.script(act("final", message="The query is built from raw input."))
+    page.panel("Audit")
+    page.type("focus", "the queries\n")
+    page.finished("proposes no change", "#audit")
+    page.empty("focus")
+    page.panel("Conversations")
+    page.click("#new")
+    page.control("#welcome")
+    page.send("!echo $((7 * 11))")
+    page.finished("Exit status 0")
+    assert "the queries" not in page.text("#elsewhere")  # its end was seen
+    page.click_beside("#conversations", "the queries")
+    page.sees("#chat", "built from raw input")
+    page.click_beside("#conversations", "!echo $((7 * 11))")
+    page.sees("#chat", "77")
+
+
+def test_a_push_that_fails_out_of_sight_is_listed_until_it_is_opened(web, page, github):
+    away = threading.Event()
+    github.faults["GET /repos/ada/away"] = [lambda: away.wait(WAIT) and (401, {"message": "Bad credentials"})]
+    web.agent.put("away.txt", "x")
+    page.panel("Publish")
+    page.empty("name")
+    page.type("name", "ada/away\n")
+    page.finished("to ada/away at", "#publish")
+    page.type("token", TOKEN)
+    page.click("#push")
+    page.sees("#publish", "Pushing")
+    page.panel("Conversations")
+    page.click("#new")
+    page.sees("#elsewhere", "Publish to ada/away\nWorking")
+    away.set()
+    page.sees("#elsewhere", "Publish to ada/away\nFailed")
+    page.click_beside("#elsewhere", "ada/away")
+    page.sees("#chat", "Bad credentials")
+    page.click("#new")
+    page.control("#welcome")
+    page.sees("#conversations", "Publish to ada/away\nFailed")
+    assert "ada/away" not in page.text("#elsewhere")
 
 
 def test_a_background_job_is_shown_and_stopped(web, page):

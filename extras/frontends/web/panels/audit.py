@@ -92,7 +92,8 @@ class AuditPanel(Panel):
             self._propose(None)
             transcript.on_copy = f"Audit a copy of the folder. {agent.mask.hide(focus)}".strip()
             try:
-                proposal = audit.propose(agent, focus.strip() or None, kept=self._propose)
+                with self.tab.on_errand(transcript.on_copy):
+                    proposal = audit.propose(agent, focus.strip() or None, kept=self._propose)
             finally:
                 transcript.on_copy = ""
             self._propose(proposal)

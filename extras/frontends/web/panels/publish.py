@@ -47,7 +47,8 @@ class PublishPanel(Panel):
             if not token.strip():
                 raise Failure("Paste a GitHub token below, then press Approve and Push again.")
             try:
-                outcome = publish.push(plan, token, self.tell)
+                with self.tab.on_errand(f"Publish to {plan.target}"):
+                    outcome = publish.push(plan, token, self.tell)
             except Failure as failure:  # the user may have turned to another panel meanwhile
                 self.tab.transcript.remark([("red", f"Publishing failed. {self.tab.explain(failure)}")])
                 raise
