@@ -68,6 +68,11 @@ class Controls:
                 owner.agent.work.shell.job(int(job)).stop.set()
                 owner.log.write(f"You stopped job {job}.", "yellow")
 
+    def dismiss_job(self, tab: str, number: int, job: str) -> None:
+        for owner in self._site.tabs():
+            if owner.screen.number == number:
+                owner.dismissed_jobs.add(int(job))
+
     def allow(self, tab: str, number: int) -> None:
         self._site.visit(tab).tab.answer(number, Answer("yes"))
 

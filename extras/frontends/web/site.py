@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from extras.frontends.web import changes, markup, regions
-from extras.frontends.web.panels import AuditPanel, PublishPanel, conversations
+from extras.frontends.web.panels import AuditPanel, PublishPanel, conversations, jobs
 from extras.frontends.web.screen import NUMBERS
 from extras.frontends.web.tab import Tab
 from llm import Agent
@@ -159,7 +159,7 @@ class Site:
             regions.draw(tab)  # before the panels, so that Ready never comes with an offer that is out of date
             tab.screen.put("audit", visit.audit.html())
             tab.screen.put("publish", visit.publish.html())
-            tab.screen.put("jobs", conversations.jobs(tabs))
+            tab.screen.put("jobs", jobs.every(tabs))
             tab.screen.put("elsewhere", conversations.elsewhere(tabs, tab))
             tab.screen.put("notice", "".join(reversed(list(self._notices.values()))))
             version, pieces = tab.screen.since(version)

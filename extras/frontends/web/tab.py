@@ -49,6 +49,7 @@ class Tab:
         self.hint = ""
         self.asked: Asked | None = None
         self.errand: Errand | None = None  # the latest
+        self.dismissed_jobs: set[int] = set()  # the numbers of failed background jobs
         self.attachments: list[Observation] = []  # for the next message
         self.draft = (0, "")  # text for the message box, numbered so that a browser takes it only once
         self.completer = Completer(agent)

@@ -97,6 +97,22 @@ def test_a_background_job_is_shown_and_stopped(web, page):
     page.finished("Job 1 was stopped")
 
 
+def test_a_background_job_that_fails_stays_with_its_output_until_it_is_dismissed(web, page):
+    wait = "until test -e crash; do sleep 0.1; done"
+    commands = f"{wait}; echo fine", f'{wait}; seq 50; echo "<b>$((6 * 7))</b>" >&2; exit 7'
+    web.script(*(act("shell", command=command, background=True) for command in commands), DONE)
+    page.trust(3)
+    page.send("Start both.")
+    page.finished("All done.")
+    page.sees("#jobs", "echo fine")
+    web.agent.put("crash", "")
+    page.sees("#jobs", "Background job 2 failed with exit status 7")
+    page.loses("#jobs", "echo fine")
+    assert "50\n<b>42</b>" in page.text("#jobs")
+    page.click_beside("#jobs", "exit status 7")
+    page.loses("#jobs", "exit status 7")
+
+
 def test_the_controls_work_again_after_the_network_was_away(web, page):
     web.script(act("shell", command="touch online.txt"), DONE)
     page.send("Go.")

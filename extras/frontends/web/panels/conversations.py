@@ -1,4 +1,4 @@
-"""The lists that keep work within reach: the folder's conversations and its background jobs."""
+"""The lists that keep the folder's conversations within reach."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -73,18 +73,3 @@ def _summary(path: Path, written: float) -> tuple[str, str]:
     if not events:
         return path.stem, "empty"
     return one_line(events[0].get("text", "")), events[-1].get("status", "unfinished")
-
-
-def jobs(tabs: list[Tab]) -> str:
-    """Every conversation's background commands that are still running."""
-    rows = []
-    for tab in tabs:
-        for number, job in enumerate(tab.agent.work.shell.jobs, 1):
-            if job.over.is_set():
-                continue
-            label = markup.words("dim", f"Background job {number}: ", "span")
-            command = markup.words("action", tab.agent.mask.hide(job.command), "span")
-            rows.append(
-                markup.row(label + command, markup.button("Stop job", "stop_job", tab.screen.number, str(number)))
-            )
-    return "".join(rows)
