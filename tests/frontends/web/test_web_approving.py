@@ -210,3 +210,28 @@ def test_an_audit_is_discarded_or_applied_and_undone(web, page):
     page.panel("Audit")
     page.sees("#audit", "has been undone")
     assert "Applied" not in page.text("#audit") and web.agent.get("mean.py") == b"total / 0\n"
+
+
+def test_the_model_hears_of_an_audits_findings_and_of_what_became_of_its_patch(web, page):
+    def told_with(message):
+        web.script(act("final", message=f"Heard: {message}"))
+        page.send(message)
+        page.finished(f"Heard: {message}")
+        return web.told()
+
+    page.panel("Audit")
+    web.script(act("final", message="1. A lock is missing."))
+    page.click("#run-audit")
+    page.finished("proposes no change", "#audit")
+    assert "It changed nothing.]\n1. A lock is missing." in told_with("Mend finding 1.")
+
+    for button, outcome in ("#discard", "Discarded"), ("#apply", "Applied"):
+        findings = f"1. Added a lock, to be {outcome}."
+        web.script(act("write", path="lock.txt", content="A lock.\n"), act("final", message=findings))
+        page.click("#run-audit")
+        page.finished("+A lock.", "#audit")
+        page.click(button)
+        page.finished(outcome, "#audit")
+        told = told_with(f"{outcome}. What is left?")
+        assert told.count(findings) == 1
+        assert f"The user {outcome.lower()} the audit's patch" in told.partition(findings)[2]

@@ -6,11 +6,12 @@ from extras.frontends.web.tab import Tab
 from extras.workflows import audit
 from extras.workflows.copies import Copy
 from support.errors import Failure
-from support.text import one_line
+from support.text import clip, one_line
 from support.workspace.undo.snapshots import Snapshots
 
 APPLIED = "Applied. Undo, under Changes, takes it back."
 UNDONE = "The patch has been undone. Redo, under Changes, brings it back."
+NOT_APPLIED = "What it mended is in a patch, which is not in the folder until the user applies it."
 
 
 class AuditPanel(Panel):
@@ -64,6 +65,14 @@ class AuditPanel(Panel):
             html += markup.words("heading", "Patch") + markup.code(proposal.patch, "patch")
         self.offer(markup.box("bounded", html))
 
+    def _tell_model_of_findings(self) -> None:
+        """The audit is a conversation of its own, but the user's next message may speak of what is on show."""
+        proposal, agent = self._proposal, self.tab.agent
+        if proposal:
+            state = NOT_APPLIED if proposal.patch else "It changed nothing."
+            findings = clip(proposal.findings, agent.work.max_result_chars)
+            agent.emit("note", text=f"[An audit of a copy of the folder reported this. {state}]\n{findings}")
+
     def recall(self) -> None:
         """Offer the latest proposal that is unanswered, if there is one."""
         try:
@@ -81,6 +90,7 @@ class AuditPanel(Panel):
             if not copy:
                 raise Failure("That patch was applied or discarded elsewhere.")
             self._propose(audit.proposal_in(self.tab.agent, copy))
+            self._tell_model_of_findings()
             return ""
 
         self.start("Reading the patch", job)
@@ -94,9 +104,10 @@ class AuditPanel(Panel):
             try:
                 with self.tab.on_errand(transcript.on_copy):
                     proposal = audit.propose(agent, focus.strip() or None, kept=self._propose)
+                self._propose(proposal)
             finally:
                 transcript.on_copy = ""
-            self._propose(proposal)
+                self._tell_model_of_findings()
             return "" if proposal.patch else "The audit proposes no change."
 
         self.start("Auditing", job)
@@ -109,6 +120,7 @@ class AuditPanel(Panel):
                 raise Failure(result.message)
             self._propose(None)
             self._applied, self._is_undone = self.tab.agent.conversation.task.undo, False
+            self.tab.agent.emit("note", text="[The user applied the audit's patch to the folder.]")
             return APPLIED
 
         self.decide(number, "Applying the patch", job)
@@ -118,6 +130,7 @@ class AuditPanel(Panel):
             assert self._proposal
             audit.discard(self._proposal)
             self._propose(None)
+            self.tab.agent.emit("note", text="[The user discarded the audit's patch.]")
             return "Discarded. Nothing was changed."
 
         self.decide(number, "Discarding the patch", job)
