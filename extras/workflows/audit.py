@@ -1,7 +1,9 @@
 """Audit: look for faults on a copy of the folder, propose a patch, and change the folder only on a yes."""
 
 import argparse
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from extras.workflows import copies, edits
@@ -37,7 +39,8 @@ class Proposal:
     patch: str  # all that a yes would apply; empty if the audit changed nothing
     copy: Copy
     changes: list[edits.Edit]
-    failure: str = ""  # what --check found wrong with the changed copy
+    check: str = ""  # the command that has run on the changed copy,
+    failure: str = ""  # and what it found wrong
 
 
 def propose(
@@ -130,7 +133,18 @@ def _check(agent: Agent, copy: Copy, listeners: list[Listener]) -> None:
         finally:
             agent.cancel.clear()
             checker.work.snapshots.finish()
-    files.write(copy.folder / "check.txt", agent.mask.hide(failure).encode(errors="replace"), 0o600)
+    outcome = agent.mask.hide_in({"command": agent.settings.check, "output": failure})
+    files.write(copy.folder / "check.json", json.dumps(outcome).encode() + b"\n", 0o600)
+
+
+def _outcome(agent: Agent, copy: Copy) -> tuple[str, str]:
+    """The check that has run on a proposal, if any, and what is wrong. Another command's pass does not count."""
+    wanted = agent.mask.hide(agent.settings.check or "")
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        outcome = json.loads((copy.folder / "check.json").read_bytes())
+        if outcome["output"] or wanted in ("", outcome["command"]):
+            return outcome["command"], outcome["output"]
+    return "", NOT_CHECKED if wanted else ""
 
 
 def waiting(agent: Agent) -> list[Copy]:
@@ -147,10 +161,9 @@ def waiting(agent: Agent) -> list[Copy]:
 
 def proposal_in(agent: Agent, copy: Copy) -> Proposal:
     changes = edits.load(copy.folder / "edits.json")
-    outcome = files.read(copy.folder / "check.txt")
-    failure = NOT_CHECKED if outcome is None and agent.settings.check else (outcome or b"").decode(errors="replace")
+    check, failure = _outcome(agent, copy)
     findings = f"{copy.summary}\n\n{failure}".rstrip()
-    return Proposal(findings, agent.mask.hide(edits.patch(changes)), copy, changes, failure)
+    return Proposal(findings, agent.mask.hide(edits.patch(changes)), copy, changes, check, failure)
 
 
 def pending(agent: Agent) -> Proposal | None:
@@ -173,6 +186,9 @@ def apply(agent: Agent, proposal: Proposal, status: str = "completed") -> Result
                 f"The patch is kept in {proposal.copy.folder / 'proposal.patch'}."
             )
         edits.carry(agent.work, proposal.changes)
+        if proposal.check:
+            failure = proposal.failure
+            agent.emit("check", command=proposal.check, passed=not failure, edited=True, output=failure)
         discard(proposal)
         return Result(status, "Applied the audit's patch. --undo takes it back.")
 

@@ -145,7 +145,9 @@ def test_ignored_files_enter_the_patch_only_if_made_on_purpose(agent, subfolder)
 def test_the_check_runs_on_the_changed_copy_and_what_it_writes_stays_out(folder):
     args = ["--check", "grep two a.txt && echo more | tee -a a.txt litter"]
     assert "Check:" not in audit(folder, DONE, args=args).err
-    assert "Check:" in audit(folder, EDIT, DONE, answer="y\n", args=args).err
+    assert "Check:" in audit(folder, EDIT, DONE, args=args).err
+    assert "has not run" in audit(folder, args=["--check", "true"], code=3).out
+    assert "No check ran" not in audit(folder, answer="y\n", args=args).err
     assert (folder.get("a.txt"), folder.get("litter")) == (b"two\n", None) and not kept(folder)
 
 
