@@ -13,12 +13,17 @@ from support.errors import Failure, UsageError
 from support.setup.settings import Settings
 from support.text import names, one_line
 from support.workspace import git
+from support.workspace.repository import SUBMODULE_MODE
 
 # Nothing here may wait for a passphrase, outlive the command, or move the user's changes aside.
 SETTINGS = ("commit.gpgSign", "maintenance.auto", "rerere.enabled", "merge.autoStash", "submodule.recurse")
 OPTIONS = [word for name in SETTINGS for word in ("-c", f"{name}=false")] + ["-c", "gc.auto=0"]
 STAND_IN = ["-c", "user.name=Tether", "-c", "user.email=tether@localhost"]
-DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative")
+# To see whether a submodule is dirty, git would run the filters in its settings, which a command can write.
+DIFF = (
+    *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"),
+    *("--ignore-submodules=dirty", "--submodule=short"),
+)
 
 
 class Conflict(Failure):
@@ -119,6 +124,10 @@ class Checkout:
         """Go to a commit, with exactly its files."""
         self.git("reset", "--quiet", "--hard", commit, "--")
         self.git("clean", "-qffd")
+
+    def submodules(self) -> list[str]:
+        rows = git.paths(self.git("ls-files", "-z", "--stage"))
+        return sorted({row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE_MODE)})
 
     def unmerged(self) -> list[str]:
         return git.paths(self.git(*DIFF, "--name-only", "-z", "--diff-filter=U"))

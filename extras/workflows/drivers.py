@@ -2,8 +2,9 @@
 
 import os
 import shlex
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -39,6 +40,15 @@ class Drivers:
             return
         with ScratchFolder("git") as scratch:
             yield self._overrides(self._launcher(folder, scratch))
+
+    def is_clean(self, folder: Path, submodule: Path) -> bool:
+        """Whether a submodule in `folder` has no changes. Its settings can name programs, so git is confined."""
+        command = shlex.join(git.command(submodule, "--no-optional-locks", "status", "--porcelain", "-unormal"))
+        with ScratchFolder("git") as scratch, suppress(subprocess.TimeoutExpired):
+            words = ["/bin/sh", str(self._launcher(folder, scratch)), command]
+            done = subprocess.run(words, input=b"", capture_output=True, env=git.environment(), timeout=600)
+            return done.returncode == 0 and not done.stdout
+        return False
 
     def _launcher(self, folder: Path, scratch: Path) -> Path:
         """A script that runs its argument in the sandbox."""

@@ -6,7 +6,6 @@ from pathlib import PurePath
 from extras.workflows.checkouts import DIFF, Checkout
 from support import files
 from support.workspace import git
-from support.workspace.repository import SUBMODULE_MODE
 from support.workspace.tree import CACHES
 from support.workspace.undo.keeping import folders_above
 
@@ -57,12 +56,13 @@ def left_out(checkout: Checkout) -> list[str]:
 
 def in_submodules(checkout: Checkout, base: str) -> list[str]:
     """The files in submodules that are not checked out, and the checked-out ones that have changed since `base`."""
-    rows = git.paths(checkout.git("ls-files", "-z", "--stage"))
     found = []
-    for name in (row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE_MODE)):
+    for name in checkout.submodules():
         folder = checkout.folder / name
         if not (folder / ".git").exists():
             found += [str(path.relative_to(checkout.folder)) for path in folder.rglob("*") if not path.is_dir()]
-        elif checkout.git("--literal-pathspecs", *DIFF, "--ignore-submodules=none", "--name-only", base, "--", name):
+            continue
+        has_moved = checkout.git("--literal-pathspecs", *DIFF, "--name-only", base, "--", name)
+        if has_moved or not checkout.repository.drivers.is_clean(checkout.folder, folder):
             found.append(f"{name}/")
     return sorted(found)

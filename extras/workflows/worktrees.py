@@ -62,9 +62,12 @@ class Run:
             checkout.git("commit", "--quiet", "--file=-", given=message.encode())
 
     def _stage(self) -> None:
-        self.checkout.git("add", "--update")
-        new = b"".join(os.fsencode(name) + b"\0" for name in untracked.new(self.checkout))
-        self.checkout.git("update-index", "--add", "--replace", "-z", "--stdin", given=new)
+        checkout = self.checkout
+        # `git add` would run git in each submodule, with settings that a command can write.
+        nested = [name for name in checkout.submodules() if (checkout.folder / name / ".git").exists()]
+        checkout.git("add", "--update", "--", *(f":(exclude,literal){name}" for name in nested))
+        new = b"".join(os.fsencode(name) + b"\0" for name in [*nested, *untracked.new(checkout)])
+        checkout.git("update-index", "--add", "--replace", "-z", "--stdin", given=new)
 
     def changed(self) -> list[str]:
         """The files that differ from the start, committed or not."""

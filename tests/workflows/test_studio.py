@@ -310,7 +310,21 @@ def test_the_setup_command_can_check_out_submodules_and_write_nowhere_else_in_gi
     look = act("shell", command="cat vendor/lib.txt; git -C vendor config a.b c")
     run = repo.run(look, EDIT, DONE, trust=3, args=args)
     assert "lib\n" in run.observation(0) and "could not lock config file" in run.observation(0)
-    studio(repo, "accept")
+    repo.run(task=None, args=["--studio", "accept", "--sandbox", sandbox])
     assert repo.get("a.txt") == b"two\n" and is_tidy(repo) and not repo.git("status", "--porcelain")
     repo.run(act("write", path="vendor/fix.txt", content="fix\n"), DONE, args=args)
     assert "not merged: vendor/." in studio(repo, "accept").out
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_a_filter_in_a_submodules_settings_runs_only_in_the_sandbox(repo, sandbox):
+    add_submodule(repo)
+    command = (
+        f"git clone -q {repo.outside} vendor && cd vendor && echo '* filter=x' > .gitattributes && "
+        f"git config filter.x.clean 'touch {repo.outside}/escaped; cat' && touch -d 2001-01-01 lib.txt"
+    )
+    run = repo.run(act("shell", command=command), EDIT, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
+    assert "[Exit status 0]" in run.observation(0) and "not committed: vendor/" in run.err
+    for verb in ("status", "accept", "discard"):
+        repo.run(task=None, args=["--studio", verb, "--sandbox", sandbox])
+    assert repo.get("a.txt") == b"two\n" and not (repo.outside / "escaped").exists()
