@@ -19,10 +19,9 @@ from support.workspace.repository import SUBMODULE_MODE
 SETTINGS = ("commit.gpgSign", "maintenance.auto", "rerere.enabled", "merge.autoStash", "submodule.recurse")
 OPTIONS = [word for name in SETTINGS for word in ("-c", f"{name}=false")] + ["-c", "gc.auto=0"]
 STAND_IN = ["-c", "user.name=Tether", "-c", "user.email=tether@localhost"]
-# To see whether a submodule is dirty, git would run the filters in its settings, which a command can write.
 DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"),
-    *("--ignore-submodules=dirty", "--submodule=short"),
+    *(git.NOT_INTO_SUBMODULES, "--submodule=short"),
 )
 
 

@@ -13,6 +13,7 @@ from llm import Agent, Result
 from support.console.terminal import Terminal
 from support.errors import Failure, UsageError
 from support.text import names, one_line
+from support.workspace import git
 
 STATES = {
     "completed": "done",
@@ -47,7 +48,7 @@ def set_up(worker: Agent, copy: Copy) -> None:
 
 def starting_point(agent: Agent, repository: Repository) -> str:
     base = repository.starting_point()
-    if repository.git("status", "--porcelain"):
+    if repository.git("status", "--porcelain", git.NOT_INTO_SUBMODULES):
         agent.emit("notice", text="The work starts from the last commit, without your uncommitted changes.")
     return base
 

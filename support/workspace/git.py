@@ -8,6 +8,8 @@ from support.errors import Failure
 from support.masking import Mask
 
 QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
+# To see whether a submodule is dirty, git would run the filters in its settings, which a command can write.
+NOT_INTO_SUBMODULES = "--ignore-submodules=dirty"
 LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 
 

@@ -316,14 +316,28 @@ def test_the_setup_command_can_check_out_submodules_and_write_nowhere_else_in_gi
     assert "not merged: vendor/." in studio(repo, "accept").out
 
 
+def plant_a_filter(repo):
+    command = (
+        f"find vendor -mindepth 1 -delete; git clone -q {repo.outside} vendor && cd vendor && "
+        f"echo '* filter=x' > .gitattributes && git config filter.x.clean 'touch {repo.outside}/escaped; cat' && "
+        "touch -d 2001-01-01 lib.txt"
+    )
+    return act("shell", command=command)
+
+
+def test_a_filter_in_a_submodule_of_the_work_folder_does_not_run(repo):
+    add_submodule(repo)
+    assert "[Exit status 0]" in repo.run(plant_a_filter(repo), DONE, trust=3).observation(0)
+    repo.run(DONE)
+    repo.run(EDIT, DONE, args=RUN)
+    studio(repo, "accept")
+    assert repo.get("a.txt") == b"two\n" and not (repo.outside / "escaped").exists()
+
+
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_a_filter_in_a_submodules_settings_runs_only_in_the_sandbox(repo, sandbox):
     add_submodule(repo)
-    command = (
-        f"git clone -q {repo.outside} vendor && cd vendor && echo '* filter=x' > .gitattributes && "
-        f"git config filter.x.clean 'touch {repo.outside}/escaped; cat' && touch -d 2001-01-01 lib.txt"
-    )
-    run = repo.run(act("shell", command=command), EDIT, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
+    run = repo.run(plant_a_filter(repo), EDIT, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
     assert "[Exit status 0]" in run.observation(0) and "not committed: vendor/" in run.err
     for verb in ("status", "accept", "discard"):
         repo.run(task=None, args=["--studio", verb, "--sandbox", sandbox])

@@ -108,7 +108,8 @@ class Webhook:
         if self.site.busy():
             raise Failure("a task or a background command is running.")
         root, log = agent.work.root, agent.settings.log.resolve()
-        status = git.paths(git.git(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"))
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", git.NOT_INTO_SUBMODULES)
+        status = git.paths(git.git(root, "status", *options))
         dirty = [entry[3:] for entry in status if root / entry[3:] != log]
         if dirty:
             raise Failure(f"the work folder has uncommitted changes ({names(dirty, 5)}).")
