@@ -16,7 +16,7 @@ from support.workspace import hunks
 from support.workspace.tree import Tree
 from support.workspace.undo.keeping import MOST_BYTES, folders_above
 from support.workspace.undo.snapshots import Snapshots
-from support.workspace.undo.store import Origin, is_folder, is_kept, mode_of
+from support.workspace.undo.store import is_folder, is_kept, mode_of
 from tools import Workdir
 
 
@@ -118,8 +118,7 @@ def ignored_among(work: Workdir, copy: Path, edits: list[Edit]) -> set[str]:
     """
     ignored = work.tree.ignored([edit.path for edit in edits if edit.before is None])
     with closing(Snapshots(Tree(copy), lambda _: None)) as snapshots:
-        rows = snapshots.store.rows("SELECT path FROM changes WHERE origin = ?", (Origin.TOOL,))
-    written = {os.fsdecode(path) for (path,) in rows}
+        written = snapshots.written_by_tools()
     deleted = {edit.before for edit in edits if edit.after is None}
     moved = {edit.path for edit in edits if edit.after and edit.after in deleted}
     return {name for name in ignored if name not in written | moved or os.path.lexists(work.root / name)}

@@ -159,7 +159,9 @@ class Rules:
         return [*self.settings.allow, *self.saved()]
 
     def denying(self, tool: str, line: str) -> str | None:
-        if tool in self.settings.deny and tool not in ALSO_COMMANDS:
+        # In an MCP tool's name, an underscore stands for a dot and the like.
+        denied = {re.sub(r"[^A-Za-z0-9_-]", "_", rule) if "__" in rule else rule for rule in self.settings.deny}
+        if tool in denied and tool not in ALSO_COMMANDS:
             return tool
         return forbidding(line, self.settings.deny) if line else None
 

@@ -111,7 +111,7 @@ class Search:
         if self.tree.is_left_out(place):
             return [["--no-exclude-standard", "--", str(place.relative_to(root))]]
         scopes = [["--exclude-standard", "--", str(place.relative_to(root))]]
-        tracked = [name for name in self.tree.tracked_but_ignored() if (root / name).is_relative_to(place)]
+        tracked = [name for name in self.tree.tracked_but_ignored(nested=True) if (root / name).is_relative_to(place)]
         for start in range(0, len(tracked), NAMES_PER_CALL):
             scopes.append(["--no-exclude-standard", "--", *tracked[start : start + NAMES_PER_CALL]])
         return scopes

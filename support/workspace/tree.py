@@ -68,13 +68,13 @@ class Tree:
                 files.write(home / name, content, 0o600)
         return f"--git-dir={home}", f"--work-tree={found.top if found else self.root}"
 
-    def tracked_but_ignored(self) -> list[str]:
-        """The files that the repository tracks although a rule matches them."""
+    def tracked_but_ignored(self, nested: bool = False) -> list[str]:
+        """The files that the repository tracks although a rule matches them. `nested` adds those of its submodules."""
         if not self._repository:
             return []
         rules = ["--ignored", "--exclude-standard", *(f"--exclude={name}/" for name in CACHES)]
         ignored = repository.tracked(self._repository, self.root, *rules)
-        return ignored + sorted(self.matching_a_rule(self._in_submodules()))
+        return ignored + sorted(self.matching_a_rule(self._in_submodules())) if nested else ignored
 
     def _in_submodules(self) -> list[str]:
         """The files that they track. The rules from above would hide some, though git does not apply those there."""

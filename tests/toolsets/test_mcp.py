@@ -82,6 +82,13 @@ def test_results_of_every_kind_reach_the_model(agent):
     assert len(noted(agent, "pids")) == 1 and not survivors(agent)
 
 
+def test_a_tool_is_denied_by_the_name_that_its_server_has_in_the_file(agent):
+    script = [call(name, action="a") for name in ("my_srv__echo", "my_srv__touch")]
+    args = [*flags(agent, **{"my.srv": scripted(agent)}), "--deny", "my.srv__touch"]
+    run = agent.run(*script, DONE, trust=3, args=args)
+    assert " got {" in run.observation(0) and "forbid" in run.observation(1)
+
+
 @pytest.mark.parametrize("mode", ["", "many"])
 def test_a_tool_asks_unless_a_rule_names_it(agent, mode):
     names = [f"s__search_the_records_{n}" for n in range(3)] if mode else ["s__echo", "s__touch", "s__spawn"]

@@ -131,6 +131,7 @@ def test_no_rule_hides_what_a_submodule_tracks(agent, start):
     do = start()
     assert do("grep", pattern="needle") == "sub/gen.c:1: needle"
     assert do("ls", glob="*.c") == "sub/gen.c" and do("ls", path="sub").startswith("gen.c")
+    assert do.work.tree.files() == [".gitignore", ".gitmodules"]
 
 
 def test_a_rule_added_meanwhile_hides_no_tracked_file_and_a_glob_enters_submodules(agent, start):

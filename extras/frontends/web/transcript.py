@@ -26,6 +26,7 @@ class Transcript:
         self._action = ""
         self._has_edited = False  # the present action's diff is shown, and its result would repeat it
         self._output = ""  # of the command that is running
+        self._answer = ""  # the last action's, which ends no task if the user has steered meanwhile
 
     def __call__(self, event: Event) -> None:
         kind, text = event["type"], event.get("text", "")
@@ -36,12 +37,15 @@ class Transcript:
         if kind == "note" and self._output:  # the user's own command has ended, which has no observation
             self.add(markup.box("code", markup.folded(self._output, DIFF_LINES, keep_end=True)))
         self._output = clip(self._output + text, LONGEST) if kind == "output" else ""
+        answer, self._answer = self._answer, describing.answer_in(event)
         match kind:
             case "task":
                 self._begin_task(text)
             case "instruction" if event.get("images"):
                 self.add(markup.words("aside dim", f"Images attached: {len(event['images'])}"))
             case "steer":
+                if answer:
+                    self.add(markup.box("answer", markup.markdown(answer)))
                 self.said(text)
             case "rewind":
                 self._go_back(event["task"])

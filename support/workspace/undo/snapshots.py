@@ -368,6 +368,11 @@ class Snapshots:
         implied = {folder for change in every for folder in folders_above(change.path)}
         return [c for c in every if not (c.is_of_folder and c.path in implied and c.kind != "changed")]
 
+    def written_by_tools(self) -> set[str]:
+        """The paths that any task has changed through a file tool, and not by a command."""
+        rows = self.store.rows("SELECT path FROM changes WHERE origin = ?", (Origin.TOOL,))
+        return {os.fsdecode(path) for (path,) in rows}
+
     def latest(self) -> int | None:
         """The task that an undo would take back: the last to change something that is not undone."""
         changed = f"EXISTS (SELECT 1 FROM changes WHERE task = tasks.id AND {IN_FOLDER})"

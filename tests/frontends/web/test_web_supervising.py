@@ -125,6 +125,19 @@ def test_a_message_steers_the_running_task(web, page):
     assert page.value("line") == "/undo"
 
 
+def test_an_answer_that_steering_overtakes_is_shown(web, page):
+    typed = threading.Event()
+    web.script(lambda _: typed.wait(30) and act("final", message="It is in the cart."), DONE)
+    page.send("Where?")
+    page.wait(lambda: web.agent.endpoint.requests, "the first request")
+    page.wait(lambda: "steer" in page.field("line").get_property("placeholder"), "the box to take steering")
+    page.type("line", "And why?\n")
+    page.sees("#waiting", "And why?")
+    typed.set()
+    page.finished("All done.")
+    assert "It is in the cart." in page.text("#chat")
+
+
 def test_escape_ends_a_command_and_hands_back_the_unsent_message(web, page):
     web.script(act("shell", command="echo $((6 * 7)); sleep 600", timeout=600), DONE)
     page.trust(3)
