@@ -27,6 +27,7 @@ NESTING = 100  # the parser drops what lies deeper
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ALIGNMENTS = {"text-align:center": WD_ALIGN_PARAGRAPH.CENTER, "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT}
 EMPHASES = {"strong": "bold", "em": "italic", "s": "strike"}
+SCRIPTS = {"sup": "superscript", "sub": "subscript"}
 
 
 def from_markdown(text: str) -> bytes:
@@ -164,7 +165,7 @@ class Writer:
         for node in parent.children:
             match node.type:
                 case "text":
-                    self.run(paragraph, re.sub(r"<br ?/?>", "\n", node.content), looks, link)
+                    self.text(paragraph, node.content, looks, link)
                 case "softbreak" | "hardbreak":
                     self.run(paragraph, " " if node.type == "softbreak" else "\n", looks, link)
                 case "code_inline":
@@ -173,6 +174,15 @@ class Writer:
                     self.link(paragraph, node, looks, link)
                 case kind:
                     self.inline(paragraph, node, (*looks, EMPHASES[kind]) if kind in EMPHASES else looks, link)
+
+    def text(self, paragraph: Any, text: str, looks: tuple[str, ...], link: Any) -> None:
+        """Plain text, with the three tags that reading a Word file gives."""
+        text, done = re.sub(r"<br ?/?>", "\n", text), 0
+        for script in re.finditer(r"<(sup|sub)>([^<]+)</\1>", text):
+            self.run(paragraph, text[done : script.start()], looks, link)
+            self.run(paragraph, script[2], (*looks, SCRIPTS[script[1]]), link)
+            done = script.end()
+        self.run(paragraph, text[done:], looks, link)
 
     def link(self, paragraph: Any, node: SyntaxTreeNode, looks: tuple[str, ...], outer: Any) -> None:
         """A web or mail address becomes a link; any other stays as text. An image is named, never fetched."""

@@ -1,13 +1,15 @@
 """Read a Word file as Markdown: mammoth makes HTML of it, and markdownify makes Markdown of that."""
 
 import io
+import re
 import zipfile
+from xml.etree import ElementTree
 
 import mammoth
 from bs4 import BeautifulSoup
-from markdownify import MarkdownConverter
 
 from support.errors import Failure
+from support.pages import Converter
 from support.text import one_line, size
 
 LARGEST = 64_000_000  # unpacked
@@ -30,6 +32,9 @@ r[style-name='Emphasis'] => em
 """
 # Without this, mammoth would put each image's bytes into the HTML.
 IMAGE = mammoth.images.img_element(lambda image: {})
+# Elements that mammoth skips, each with one that it reads and that does as well here.
+STAND_INS = {"fldSimple": "smartTag", "dir": "smartTag", "bdo": "smartTag", "dstrike": "strike"}
+SKIPPED = re.compile(rf"[<:](?:{'|'.join(STAND_INS)}|gridBefore)[\s/>]".encode())
 
 
 def to_markdown(data: bytes) -> str:
@@ -52,6 +57,8 @@ def _markdown(html: str) -> str:
         image.replace_with(f"[Image: {image.get('alt') or 'no description'}]")
     for line_break in soup.select("pre br"):
         line_break.replace_with("\n")
+    for group in soup.select("thead, tbody"):  # in Word, a merged cell can reach from the header into the body
+        group.unwrap()
     # A cell in Markdown is one line: it can hold no line break, no table and no bare `|`.
     for line_break in soup.select("td br, th br"):
         line_break.replace_with("<br>")
@@ -60,7 +67,7 @@ def _markdown(html: str) -> str:
     for cell in soup.select("td, th"):
         for piece in list(cell.strings):
             piece.replace_with(piece.replace("|", "\\|"))
-    converter = MarkdownConverter(
+    converter = Converter(
         heading_style="ATX", bullets="-", newline_style="backslash", escape_underscores=False, table_infer_header=True
     )
     return str(converter.convert_soup(soup)).strip()
@@ -78,5 +85,26 @@ def _unpacked(data: bytes) -> io.BytesIO:
             if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError("a kind of compression that Word does not use")
             with packed.open(part) as opened:
-                copy.writestr(name, opened.read(part.file_size + 1))
+                content = opened.read(part.file_size + 1)
+            copy.writestr(name, _simplified(content) if name.endswith(".xml") and SKIPPED.search(content) else content)
     return plain
+
+
+def _simplified(xml: bytes) -> bytes:
+    """The same part, in elements that mammoth reads."""
+    root = ElementTree.fromstring(xml)
+    w = root.tag[: root.tag.find("}") + 1]  # the namespace, which differs in strict files
+    for skipped, known in STAND_INS.items():
+        for element in root.iter(w + skipped):
+            element.tag = w + known
+    for looks in root.iter(f"{w}rPr"):
+        for strike in looks.findall(f"{w}strike"):
+            if strike.get(f"{w}val") in ("0", "false", "off"):  # it would hide a second one that is on
+                looks.remove(strike)
+    for row in root.iter(f"{w}tr"):
+        gap = row.find(f"{w}trPr/{w}gridBefore")
+        if gap is not None and gap.get(f"{w}val") != "0":  # a row that starts in a later column
+            cell = ElementTree.Element(f"{w}tc")
+            ElementTree.SubElement(ElementTree.SubElement(cell, f"{w}tcPr"), f"{w}gridSpan", gap.attrib)
+            row.insert(0, cell)
+    return bytes(ElementTree.tostring(root, "utf-8"))

@@ -148,6 +148,49 @@ def test_footnotes_and_text_boxes_are_read():
     )
 
 
+def test_superscripts_and_subscripts_are_read_and_written_back():
+    document = docx.Document()
+    paragraph = document.add_paragraph("10")
+    paragraph.add_run("6").font.superscript = True
+    paragraph.add_run(" of CO")
+    paragraph.add_run("2").font.subscript = True
+    text = word.to_markdown(saved(document))
+    assert text == "10<sup>6</sup> of CO<sub>2</sub>\n"
+    runs = docx.Document(io.BytesIO(word.from_markdown(text))).paragraphs[0].runs
+    assert [run.text for run in runs] == ["10", "6", " of CO", "2"]
+    assert runs[1].font.superscript and runs[3].font.subscript
+
+
+@pytest.mark.parametrize(
+    ("xml", "text"),
+    [
+        ('<w:fldSimple w:instr="DOCPROPERTY Due"><w:r><w:t>1 March</w:t></w:r></w:fldSimple>', "1 March"),
+        ('<w:dir w:val="ltr"><w:r><w:t>ä &lt;w:dstrike/></w:t></w:r></w:dir>', "ä <w:dstrike/>"),
+        ("<w:r><w:rPr><w:dstrike/></w:rPr><w:t>99</w:t></w:r>", "~~99~~"),
+        ('<w:r><w:rPr><w:strike w:val="0"/><w:dstrike/></w:rPr><w:t>99</w:t></w:r>', "~~99~~"),
+        ('<w:r><w:rPr><w:strike/><w:dstrike w:val="0"/></w:rPr><w:t>99</w:t></w:r>', "~~99~~"),
+        ('<w:r><w:rPr><w:dstrike w:val="false"/></w:rPr><w:t>99</w:t></w:r>', "99"),
+    ],
+)
+def test_fields_and_double_strikethrough_are_read(xml, text):
+    document = docx.Document()
+    document.add_paragraph("Now ")._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{xml}</w:p>"))
+    assert word.to_markdown(saved(document)) == f"Now {text}\n"
+
+
+def test_merged_and_missing_cells_leave_the_others_in_their_columns():
+    document = docx.Document(io.BytesIO(word.from_markdown("|a|b|\n|-|-|\n||c|\n|d|e|\n||f|\n||g|")))
+    table = document.tables[0]
+    table.cell(0, 0).merge(table.cell(1, 0))
+    table.cell(2, 0).merge(table.cell(3, 0))
+    last = table.rows[4]._tr
+    last.remove(last.tc_lst[0])
+    last.get_or_add_trPr().append(parse_xml(f'<w:gridBefore {nsdecls("w")} w:val="1"/>'))
+    assert word.to_markdown(saved(document)) == (
+        "| a | b |\n| --- | --- |\n| a | c |\n| d | e |\n| d | f |\n|  | g |\n"
+    )
+
+
 def padded(count):
     file = io.BytesIO(word.from_markdown("Small"))
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
