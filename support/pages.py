@@ -22,6 +22,9 @@ from support.waiting import interruptible
 LARGEST = 5_000_000
 SECONDS = 20
 PASSAGE = 700
+SPACE = r"(?:\n[ >]*+|\s)++"  # a quote's next line starts with >
+# What Markdown puts inside a phrase: emphasis, code, a link, <sup> and <sub>. Also hyphens and breaks that do not show.
+MARKUP = r"[*`~\[\u00ad\u200b]|\]\((?:[^()\n]|\([^()\n]{0,99}\)){0,500}+\)|</?su[bp]>"
 REPEATED = 200  # characters of a merged cell, in each of its later rows
 # End tags that a page may leave out. A start tag ends the first set of elements, inside the nearest of the second.
 IMPLIED_ENDS = {
@@ -172,7 +175,7 @@ def markdown(html: str) -> str:
 
 def passages(page: str, keywords: list[str]) -> list[str]:
     """The paragraphs that hold a keyword, each under its heading. A matching heading brings its first paragraph."""
-    wanted = re.compile("|".join(re.escape(word.strip()) for word in keywords if word.strip()), re.IGNORECASE)
+    wanted = re.compile("|".join(_pattern(word) for word in keywords if word.strip()), re.IGNORECASE)
     found: list[str] = []
     heading = ""
     for block in re.findall(r"(?ms)^```.*?^```|^#{1,6} [^\n]*|\S.*?(?=\n\s*\n|\n#{1,6} |\Z)", page):
@@ -192,16 +195,37 @@ def passages(page: str, keywords: list[str]) -> list[str]:
     return found
 
 
+def _pattern(keyword: str) -> str:
+    """Matches the keyword as a reader sees it: with any white space between its words, and markup anywhere."""
+    first, *rest = (SPACE if letter == " " else re.escape(letter) for letter in " ".join(keyword.split()))
+    return first + "".join(f"(?:(?!{letter})(?:{MARKUP})){{0,9}}+{letter}" for letter in rest)
+
+
 def _pieces(block: str, wanted: re.Pattern[str]) -> list[str]:
-    """A short paragraph whole, or up to five stretches of a long one, if it holds a keyword."""
+    """What to show of a paragraph. Of a long table, that is its header and the rows that hold a keyword."""
+    if not wanted.search(block):
+        return []
+    if len(block) <= PASSAGE:
+        return [block]
+    rows = block.split("\n")
+    if not all(row.startswith("|") for row in rows):
+        return _stretches(block, wanted)
+    leading = 5 if wanted.search(rows[0]) else 1  # a column's name brings its first values
     pieces: list[str] = []
-    match = wanted.search(block)
-    while match and len(pieces) < 5:
-        pieces.append(around(block, match.start(), PASSAGE))
-        if len(block) <= PASSAGE:
-            break
-        match = wanted.search(block, match.start() + PASSAGE * 2 // 3)
+    for number, row in enumerate(rows):
+        pieces += _stretches(row, wanted) or ([around(row, 0, PASSAGE)] if number < leading else [])
     return pieces
+
+
+def _stretches(text: str, wanted: re.Pattern[str]) -> list[str]:
+    """Enough parts of a text to show every match."""
+    stretches: list[str] = []
+    shown_to = 0
+    for match in wanted.finditer(text):
+        if match.end() > shown_to:
+            stretches.append(around(text, match.start(), PASSAGE))
+            shown_to = max(match.start() + PASSAGE * 2 // 3, PASSAGE)
+    return stretches
 
 
 def search(url: str, keywords: list[str], limit: int, cancel: threading.Event) -> str:
@@ -210,7 +234,7 @@ def search(url: str, keywords: list[str], limit: int, cancel: threading.Event) -
     if not any(word.strip() for word in keywords):
         return page
     found = passages(page, keywords)
-    shown = first_lines(found, limit - 200)
+    shown = found[: len(first_lines([f"{passage}\n" for passage in found], limit - 200))]  # a blank line after each
     if len(found) > len(shown):
         shown = [*shown, f"[{len(found) - len(shown)} more passages. Use rarer keywords.]"]
     return "\n\n".join(shown) or f"No passage holds those words. The page starts:\n{page[:400]}"

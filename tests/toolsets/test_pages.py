@@ -1,3 +1,6 @@
+import re
+import threading
+
 import pytest
 
 from support import pages
@@ -65,3 +68,64 @@ def test_optional_end_tags_change_nothing(html):
 
 def test_an_inner_list_does_not_end_the_item_around_it():
     assert pages.markdown("<ol><li>x<ul><li>y<li>z</ul><li>w</ol>") == "1. x\n   * y\n   * z\n2. w"
+
+
+@pytest.fixture
+def search(monkeypatch):
+    def search(html, *keywords):
+        monkeypatch.setattr(pages, "fetch", lambda url, cancel: pages.markdown(html))
+        return pages.search("", list(keywords), 8000, threading.Event())
+
+    return search
+
+
+def options(count, every):
+    body = "".join(f"<tr><td>opt{n}<td>{'fine' if n % every else 'old'}<td>{'word ' * 3}" for n in range(count))
+    return f"<h1>Options</h1><table><tr><th>Name<th>State<th>Note{body}</table>"
+
+
+def test_a_long_table_gives_its_header_and_every_matching_row(search):
+    found = search(options(1000, 50), "old")
+    assert found.startswith("# Options\n\n| Name | State | Note |") and "fine" not in found and "more" not in found
+    assert re.findall(r"opt(\d+)", found) == [str(n) for n in range(0, 1000, 50)]
+
+
+def test_a_column_name_brings_the_first_rows(search):
+    assert re.findall(r"opt\d+", search(options(1000, 50), "state")) == ["opt0", "opt1", "opt2"]
+
+
+def test_matches_that_do_not_fit_are_counted(search):
+    found = search(options(1000, 1), "old")
+    assert len(found) <= 8000
+    assert found.endswith(f"[{1000 - found.count('| old |')} more passages. Use rarer keywords.]")
+
+
+@pytest.mark.parametrize("gap", [5, 455, 460, 900])
+def test_a_long_paragraph_shows_every_match_whole(search, gap):
+    found = search("".join(f"needle-{n} {'x' * gap} " for n in range(9)), *(f"needle-{n}" for n in range(9)))
+    assert all(f"needle-{n}" in found for n in range(9))
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "rate\n   limit",
+        "rate&nbsp;limit",
+        "rate<br>limit",
+        "<blockquote>rate\nlimit</blockquote>",
+        "<ul><li>rate\nlimit</ul>",
+        "<b>rate</b> <code>limit</code>",
+        '<a href="/Rate_(web)" title="A rate">rate</a> lim&shy;it',
+        "<h2>Rate&nbsp;limit</h2>",
+    ],
+)
+def test_a_phrase_is_found_as_a_reader_sees_it(search, html):
+    for keyword in ("rate limit", " Rate\xa0 limit"):
+        assert search(f"<p>Other</p>{html}", keyword) == pages.markdown(html)
+
+
+def test_a_keyword_is_still_literal(search):
+    html = "<p>f(**kw) a[0] > b</p><p>CO<sub>2</sub></p><p>ratelimit, rate, limit</p>"
+    assert [search(html, word) for word in ("(**kw)", "a[0] > b")] == ["f(**kw) a[0] > b"] * 2
+    assert search(html, "CO2") == search(html, "O<sub>2") == "CO<sub>2</sub>"
+    assert search(html, "rate limit", "f.*kw").startswith("No passage")
