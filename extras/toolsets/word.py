@@ -14,6 +14,9 @@ from docx.oxml.ns import qn
 from docx.oxml.parser import OxmlElement
 from docx.shared import Pt, RGBColor, Twips
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from extras.toolsets.word_reading import to_markdown
@@ -31,8 +34,7 @@ SCRIPTS = {"sup": "superscript", "sub": "subscript"}
 
 
 def from_markdown(text: str) -> bytes:
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": NESTING}).enable(["table", "strikethrough"])
-    tokens = parser.parse(NOT_XML.sub("\ufffd", text.removeprefix("\ufeff")))
+    tokens = _parse(NOT_XML.sub("\ufffd", text.removeprefix("\ufeff")))
     writer = Writer()
     try:
         if any(token.level >= NESTING - 1 for token in tokens):
@@ -43,6 +45,49 @@ def from_markdown(text: str) -> bytes:
     file = io.BytesIO()
     writer.document.save(file)
     return file.getvalue()
+
+
+def _parse(text: str) -> list[Token]:
+    """Markdown's tokens, with none of the text dropped that its rules would drop."""
+    options = {"html": False, "maxNesting": NESTING, "inline_definitions": True, "store_labels": True}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.block.ruler.at("reference", _reference)
+    tokens, lines = parser.parse(text), re.split(r"\r\n?|\n", text)
+    _check_rows(tokens, lines)
+    used = {child.meta.get("label") for token in tokens for child in token.children or []}
+    kept: list[Token] = []
+    for token in tokens:
+        if token.type != "definition":
+            kept.append(token)
+        elif token.meta["id"] in used:
+            used.remove(token.meta["id"])  # links take the first definition, so a second is unused
+        elif token.map:
+            source = "\n".join(lines[slice(*token.map)])
+            words = Token("text", "", 0, content=source[source.index("[") :])
+            kept += [Token("paragraph_open", "p", 1), words, Token("paragraph_close", "p", -1)]
+    return kept
+
+
+def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The rule for `[name]: address`, except that a footnote is never taken for an address."""
+    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_footnote and reference(state, start, end, silent)
+
+
+def _check_rows(tokens: list[Token], lines: list[str]) -> None:
+    columns = 0
+    for token in tokens:
+        if token.type == "table_open":
+            columns = 0
+        elif token.type == "th_open":
+            columns += 1
+        elif token.type == "tr_open" and columns and token.map:
+            row = lines[token.map[0]].lstrip(" \t>").removeprefix("|")
+            if "".join(escapedSplit(row)[columns:]).strip():
+                raise Failure(
+                    f"The table row on line {token.map[0] + 1} has more cells than its header's {columns}. "
+                    "Add a column, or write a | inside a cell as \\|, also in code."
+                )
 
 
 def _add(parent: Any, name: str, **attributes: object) -> Any:
@@ -108,6 +153,8 @@ class Writer:
                 case "paragraph":
                     self.inline(self.paragraph("Quote" if place.quoted else None, place.depth), node)
                 case "fence" | "code_block":
+                    for caption in node.info.split(maxsplit=1)[1:]:  # what follows the language
+                        self.run(self.paragraph(None, place.depth), caption, (), None)
                     self.paragraph("Code", place.depth).add_run(node.content.removesuffix("\n"))
                 case "bullet_list" | "ordered_list":
                     self.items(node, replace(place, depth=place.depth + 1))
@@ -196,6 +243,8 @@ class Writer:
         self.inline(paragraph, node, looks, link)
         if address and not (clickable and node.children):
             self.run(paragraph, f" ({address})", looks, link)
+        if node.attrs.get("title"):
+            self.run(paragraph, f" ({node.attrs['title']})", looks, outer)
 
     def run(self, paragraph: Any, text: str, looks: tuple[str, ...], link: Any, style: str | None = None) -> None:
         if not text:

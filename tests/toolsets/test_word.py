@@ -115,6 +115,39 @@ def test_nesting_that_would_lose_text_is_refused():
         word.from_markdown("> " * 200 + "deep")
 
 
+@pytest.mark.parametrize("margin", ["", "> ", "  "])
+@pytest.mark.parametrize("row", ["| `ls | wc` | counts |", "a | b | c", "| a | b || d |"])
+def test_a_row_with_too_many_cells_is_refused(margin, row):
+    lines = ["Commands", "| Cmd | Meaning |", "|---|---|", row]
+    with pytest.raises(Failure, match=r"line 4 has more cells than its header's 2\. .* as \\\|"):
+        word.from_markdown("\r\n".join(margin + line for line in lines))
+
+
+@pytest.mark.parametrize("margin", ["", "> ", "  "])
+def test_rows_that_lose_nothing_are_written(margin):
+    lines = ["|x|", "|-|", "", "|a|b|", "|-|-|", "| `ls \\| wc` | counts |  ", "| short |", "c | d", "|| e | |"]
+    document = docx.Document(io.BytesIO(word.from_markdown("\n".join(margin + line for line in lines))))
+    cells = [[cell.text for cell in row.cells] for row in document.tables[1].rows]
+    assert cells == [["a", "b"], ["ls | wc", "counts"], ["short", ""], ["c", "d"], ["", "e"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "paragraphs"),
+    [
+        ("[TODO]: urgent", ["[TODO]: urgent"]),
+        ('- [Größe]: groß "sehr"\n\n> [b]: c', ['[Größe]: groß "sehr"', "[b]: c"]),
+        ("Claim.[^1]\n\n[^1]: Smith2020", ["Claim.[^1]", "[^1]: Smith2020"]),
+        ("[a]\n\n[x]: unused\n[A]: https://example.com\n[a]: second", ["a", "[x]: unused", "[a]: second"]),
+        ("![Map][m]\n\n[m]: map.png", ["Image: Map (map.png)"]),
+        ('[a](https://example.com "Title")', ["a (Title)"]),
+        ("```sh run as root\n[a]: b\n```", ["run as root", "[a]: b"]),
+    ],
+)
+def test_text_that_markdown_would_hide_is_kept(text, paragraphs):
+    document = docx.Document(io.BytesIO(word.from_markdown(text)))
+    assert [paragraph.text for paragraph in document.paragraphs] == paragraphs
+
+
 def test_a_file_from_a_word_processor_is_read_with_its_changes_accepted():
     document = docx.Document()
     document.add_heading("Report", 0)
