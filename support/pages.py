@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 import threading
 import time
 from collections import defaultdict
@@ -116,6 +117,7 @@ class Converter(MarkdownConverter):
         super().__init__(**options)
         self.grids: dict[int, Grid] = defaultdict(Grid)  # by the id of the rows' parent
         self.room = 2 * LARGEST  # for repeated cells
+        self.numbers: dict[int, int] = {}  # of the next item, by the id of its list
 
     def convert_sup(self, el: Any, text: str, parent_tags: set[str]) -> str:
         is_footnote_mark = text.startswith("[[")
@@ -123,10 +125,19 @@ class Converter(MarkdownConverter):
 
     convert_sub = convert_sup
 
+    def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """The library counts all the earlier items again for each item, which takes minutes in a long list."""
+        if el.parent.name != "ol":
+            return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]  # not in the library's stub
+        number = self.numbers.get(id(el.parent), _number(el.parent, "start"))
+        self.numbers[id(el.parent)] = number + 1
+        mark, text = f"{number}. ", text.strip()
+        return f"{mark}{textwrap.indent(text, ' ' * len(mark)).lstrip()}\n" if text else "\n"
+
     def convert_td(self, el: Any, text: str, parent_tags: set[str]) -> str:
         grid = self.grids[id(el.parent.parent)]
         before = self._from_above(grid)
-        text, width, height = text.strip().replace("\n", " "), _span(el, "colspan") or 1, _span(el, "rowspan")
+        text, width, height = text.strip().replace("\n", " "), _number(el, "colspan") or 1, _number(el, "rowspan")
         borders = " |" * min(width, 1000)
         if height != 1:  # 0 means all the rows that follow
             last = grid.row + height - 1 if height else math.inf
@@ -157,8 +168,8 @@ class Converter(MarkdownConverter):
         return cells
 
 
-def _span(cell: Tag, name: str) -> int:
-    digits = re.match(r"\s*(\d{1,5})", str(cell.get(name)))
+def _number(tag: Tag, attribute: str) -> int:
+    digits = re.match(r"\s*(\d{1,9})", str(tag.get(attribute)))
     return int(digits[1]) if digits else 1
 
 

@@ -70,6 +70,12 @@ def test_an_inner_list_does_not_end_the_item_around_it():
     assert pages.markdown("<ol><li>x<ul><li>y<li>z</ul><li>w</ol>") == "1. x\n   * y\n   * z\n2. w"
 
 
+def test_items_are_numbered_without_counting_the_earlier_ones_again(monkeypatch):
+    monkeypatch.setattr("bs4.Tag.find_previous_siblings", None)
+    html = "<ol start=9><li>a<br>b<li>c<ol><li>d</ol><li><li>e</ol>"
+    assert pages.markdown(html) == "9. a  \n   b\n10. c\n    1. d\n12. e"
+
+
 @pytest.fixture
 def search(monkeypatch):
     def search(html, *keywords):
