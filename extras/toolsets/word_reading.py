@@ -9,7 +9,7 @@ import mammoth
 from bs4 import BeautifulSoup
 
 from support.errors import Failure
-from support.pages import Converter
+from support.html_to_markdown import Converter
 from support.text import one_line, size
 
 LARGEST = 64_000_000  # unpacked
