@@ -106,7 +106,7 @@ class Converter(MarkdownConverter):
         self.room -= len(cells)
         if self.room < 0:
             raise Failure(
-                f"The tables' merged cells come to more than {size(MOST_REPEATED)} when repeated in each row."
+                f"The tables' merged cells come to over {size(MOST_REPEATED)} when repeated in each row."
             )
         return cells
 
