@@ -105,9 +105,7 @@ class Converter(MarkdownConverter):
             grid.column += width
         self.room -= len(cells)
         if self.room < 0:
-            raise Failure(
-                f"The tables' merged cells come to over {size(MOST_REPEATED)} when repeated in each row."
-            )
+            raise Failure(f"The tables' merged cells come to over {size(MOST_REPEATED)} when repeated in each row.")
         return cells
 
 

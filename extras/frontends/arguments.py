@@ -3,20 +3,20 @@
 import re
 import shlex
 
-PLACEHOLDER = re.compile(
-    r"(?P<awk>\bg?awk\b[^'\n]*'[^'\n]*')"  # its $1 is a column
-    r"|\$ARGUMENTS\[(?P<index>\d)\]|\$ARGUMENTS\b|\$@|\$(?P<position>\d)(?![\d.,]?\d)"
-)
-# Unlike in a shell, a backslash and an apostrophe are letters like any other.
-WORD = re.compile(r"""(?:"([^"]*)"|'([^']*)')(?!\S)|(\S+)""")
+PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(?P<index>\d)\]|\$ARGUMENTS\b|\$@|\$(?P<position>\d)(?![\d.,]?\d)")
+OPEN_AWK_PROGRAM = re.compile(r"\bg?awk\b.* '[^']*$")  # in it, $1 is a column
+# Unlike in a shell, an apostrophe is a letter like any other, and so is a backslash that is not before a space.
+QUOTED = re.compile(r""""([^"]*)"|(?<!\w)'([^']*)'(?!\w)|\\( )""")
+WORD = re.compile(rf"(?:{QUOTED.pattern}|\S)+")
 
 
 class Arguments:
     def __init__(self, typed: str, body: str, is_skill: bool) -> None:
         self.typed, self.is_skill = typed, is_skill
-        self.words = ["".join(groups) for groups in WORD.findall(typed)]
+        self.words = [QUOTED.sub(r"\1\2\3", word[0]) for word in WORD.finditer(typed)]
         self._unused = set(range(len(self.words)))
-        self._positions = {int(each["position"]) for each in PLACEHOLDER.finditer(body) if each["position"]}
+        found = [each for each in PLACEHOLDER.finditer(body) if each["position"] and not _is_column(each)]
+        self._positions = {int(each["position"]) for each in found}
         self._first = 0 if 0 in self._positions else 1  # agents disagree, so the file decides
 
     @property
@@ -27,7 +27,7 @@ class Arguments:
         return PLACEHOLDER.sub(lambda found: self._value(found, is_command), text)
 
     def _value(self, found: re.Match[str], is_command: bool) -> str:
-        if found["awk"] or (found["position"] and self._is_price(int(found["position"]))):
+        if found["position"] and (_is_column(found) or self._is_price(int(found["position"]))):
             return found[0]
         if not (found["index"] or found["position"]):
             self._unused.clear()
@@ -45,3 +45,8 @@ class Arguments:
     def _is_price(self, position: int) -> bool:
         """A skill's `$5` is a placeholder only if it also has those before it."""
         return self.is_skill and not self._positions.issuperset(range(self._first, position))
+
+
+def _is_column(found: re.Match[str]) -> bool:
+    line = found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.start()]
+    return bool(OPEN_AWK_PROGRAM.search(line))

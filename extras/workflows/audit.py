@@ -1,9 +1,7 @@
 """Audit: look for faults on a copy of the folder, propose a patch, and change the folder only on a yes."""
 
 import argparse
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from extras.workflows import copies, edits
@@ -12,7 +10,7 @@ from llm import Agent, Listener, Result, run_check
 from support import files, textfile
 from support.console.terminal import Terminal
 from support.errors import Cancelled, Failure, UsageError
-from support.text import names, one_line
+from support.text import clip, names, one_line
 
 BRIEF = """Look for real faults, the worst first:
 - bugs: wrong results, unhandled errors, edge cases, races;
@@ -24,7 +22,6 @@ End with final, and list your findings there: for each the file, the fault, and 
 
 {brief}"""
 LONGEST_BRIEF = 64_000
-NOT_CHECKED = "The check has not run on this patch."
 
 
 class Stopped(Failure):
@@ -35,12 +32,10 @@ class Stopped(Failure):
 
 @dataclass(frozen=True)
 class Proposal:
-    findings: str  # they end with the failure, if there is one
+    findings: str
     patch: str  # all that a yes would apply; empty if the audit changed nothing
     copy: Copy
     changes: list[edits.Edit]
-    check: str = ""  # the command that has run on the changed copy,
-    failure: str = ""  # and what it found wrong
 
 
 def propose(
@@ -77,14 +72,8 @@ def propose(
             result = auditor.run(instruction)
         finished = result.status == "completed"
         proposal = _collect(agent, copy, result.message if finished else f"The audit did not finish. {result.message}")
-        if proposal.patch:
-            try:
-                if agent.settings.check and result.status not in ("cancelled", "error"):
-                    _check(agent, copy, listeners or agent.listeners)
-            finally:
-                copy.empty()
-                proposal = proposal_in(agent, copy)
-                kept(proposal)
+    if proposal.patch:
+        kept(proposal)
     if result.status == "cancelled":
         raise Cancelled
     if result.status == "error":
@@ -106,7 +95,7 @@ def _brief(agent: Agent) -> str:
 
 
 def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
-    """Store what changed in the copy. If nothing did, the copy is removed."""
+    """Store what changed in the copy, which is then no longer needed."""
     changes, left_out = edits.made_in(copy.tree)
     if left_out:
         findings += f"\n\nLeft out of the patch (links, folders or very large files): {names(left_out, 50)}"
@@ -120,31 +109,10 @@ def _collect(agent: Agent, copy: Copy, findings: str) -> Proposal:
         edits.save(copy.folder / "edits.json", changes)
         files.write(copy.folder / "proposal.patch", patch.encode(), 0o600)
         copy.mark("proposed", findings)
+        copy.empty()
     else:
         copy.remove()
     return Proposal(findings, patch, copy, changes)
-
-
-def _check(agent: Agent, copy: Copy, listeners: list[Listener]) -> None:
-    """Run --check on the copy and store the outcome. The patch is stored already, so what it writes stays out."""
-    with copies.worker(agent, copy, agent.work.gate.approver, listeners, cancel=agent.cancel) as checker:
-        try:
-            failure = run_check(checker)
-        finally:
-            agent.cancel.clear()
-            checker.work.snapshots.finish()
-    outcome = agent.mask.hide_in({"command": agent.settings.check, "output": failure})
-    files.write(copy.folder / "check.json", json.dumps(outcome).encode() + b"\n", 0o600)
-
-
-def _outcome(agent: Agent, copy: Copy) -> tuple[str, str]:
-    """The check that has run on a proposal, if any, and what is wrong. Another command's pass does not count."""
-    wanted = agent.mask.hide(agent.settings.check or "")
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        outcome = json.loads((copy.folder / "check.json").read_bytes())
-        if outcome["output"] or wanted in ("", outcome["command"]):
-            return outcome["command"], outcome["output"]
-    return "", NOT_CHECKED if wanted else ""
 
 
 def waiting(agent: Agent) -> list[Copy]:
@@ -154,16 +122,12 @@ def waiting(agent: Agent) -> list[Copy]:
         if copy.crashed():
             with copy.held():
                 _collect(agent, copy, "The audit crashed before it gave its findings. This is what it had changed.")
-                copy.empty()
-    proposed = [copy for copy in every if copy.state == "proposed"]
-    return [copy for copy in proposed if not (copy.tree.exists() and copy.is_in_use())]  # by its check
+    return [copy for copy in every if copy.state == "proposed"]
 
 
 def proposal_in(agent: Agent, copy: Copy) -> Proposal:
     changes = edits.load(copy.folder / "edits.json")
-    check, failure = _outcome(agent, copy)
-    findings = f"{copy.summary}\n\n{failure}".rstrip()
-    return Proposal(findings, agent.mask.hide(edits.patch(changes)), copy, changes, check, failure)
+    return Proposal(copy.summary, agent.mask.hide(edits.patch(changes)), copy, changes)
 
 
 def pending(agent: Agent) -> Proposal | None:
@@ -175,7 +139,7 @@ def pending(agent: Agent) -> Proposal | None:
     return None
 
 
-def apply(agent: Agent, proposal: Proposal, status: str = "completed") -> Result:
+def apply(agent: Agent, proposal: Proposal) -> Result:
     """Make the proposed changes as one task: all of them or, if a file has changed meanwhile, none."""
 
     def body() -> Result:
@@ -186,11 +150,10 @@ def apply(agent: Agent, proposal: Proposal, status: str = "completed") -> Result
                 f"The patch is kept in {proposal.copy.folder / 'proposal.patch'}."
             )
         edits.carry(agent.work, proposal.changes)
-        if proposal.check:
-            failure = proposal.failure
-            agent.emit("check", command=proposal.check, passed=not failure, edited=True, output=failure)
         discard(proposal)
-        return Result(status, "Applied the audit's patch. --undo takes it back.")
+        applied = "Applied the audit's patch. --undo takes it back."
+        failure = run_check(agent)  # not in the copy, which lacks .git and whatever is installed
+        return Result("rejected", f"{clip(failure, 3000)}\n{applied}") if failure else Result("completed", applied)
 
     return agent.task(one_line(proposal.copy.task), body)
 
@@ -211,17 +174,14 @@ def main(agent: Agent, args: argparse.Namespace, terminal: Terminal) -> int:
     if not proposal.patch:
         terminal.say("The audit proposes no change.")
         return 0
-    warning = proposal.failure.partition("\n")[0].rstrip(":")
-    answer = copies.offer(agent, "audit", proposal.patch + warning)
+    answer = copies.offer(agent, "audit", proposal.patch)
     if answer is None:
         terminal.say("No answer, so nothing was changed. The proposal is kept: --audit offers it again.")
     elif answer:
-        return apply(agent, proposal, "rejected" if warning else "completed").exit_status
+        return apply(agent, proposal).exit_status
     else:
         discard(proposal)
         terminal.say("Discarded the proposal. Nothing was changed.")
-    if warning:
-        return agent.task(one_line(proposal.copy.task), lambda: Result("rejected", warning)).exit_status
     return 0
 
 

@@ -74,11 +74,6 @@ class Copy:
             return "running"
         return "crashed" if self.crashed() else self.state
 
-    def is_in_use(self) -> bool:
-        with suppress(Failure, FileNotFoundError), self.held():
-            return False
-        return True
-
     def crashed(self) -> bool:
         """Whether the process that worked here died without a last word."""
         if self.state != "running":

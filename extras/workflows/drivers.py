@@ -43,7 +43,9 @@ class Drivers:
 
     def is_clean(self, folder: Path, submodule: Path) -> bool:
         """Whether a submodule in `folder` has no changes. Its settings can name programs, so git is confined."""
-        command = shlex.join(git.command(submodule, "--no-optional-locks", "status", "--porcelain", "-unormal"))
+        caches = [f":(exclude,glob)**/{name}/**" for name in ("__pycache__", ".*_cache")]
+        status = ("--no-optional-locks", "status", "--porcelain", "-uall", "--", *caches)
+        command = shlex.join(git.command(submodule, *status))
         with ScratchFolder("git") as scratch, suppress(subprocess.TimeoutExpired):
             words = ["/bin/sh", str(self._launcher(folder, scratch)), command]
             done = subprocess.run(words, input=b"", capture_output=True, env=git.environment(), timeout=600)

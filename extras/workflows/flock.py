@@ -11,8 +11,9 @@ from functools import partial
 import llm
 import tools
 from extras.workflows import copies, studio
+from extras.workflows.checkouts import Conflict, Repository
 from extras.workflows.flock_table import REDRAW_SECONDS, Table
-from extras.workflows.worktrees import Conflict, Repository, Run
+from extras.workflows.worktrees import Run
 from llm import Agent, Result
 from support.console import session
 from support.console.terminal import Terminal

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from extras.workflows import copies
+from extras.workflows.checkouts import Conflict, Repository
 from extras.workflows.copies import Copy
-from extras.workflows.worktrees import Conflict, Repository, Run
+from extras.workflows.worktrees import Run
 from llm import Agent, Result
 from support.console.terminal import Terminal
 from support.errors import Failure, UsageError

@@ -25,7 +25,10 @@ def _is_made_by_a_tool(checkout: Checkout, name: str) -> bool:
     """Whether this place with a cache's name is a cache or an installation, of which git tracks nothing."""
     place = checkout.folder / name
     marks = INSTALLERS_MARKS.get(place.name)
-    if marks and not place.is_symlink() and not any(os.path.lexists(place / mark) for mark in marks):
+    # In a workspace, only the installation at the top has them.
+    parents = PurePath(name).parents if (place.parent / "package.json").exists() else [PurePath(name).parent]
+    alike = [checkout.folder / parent / place.name for parent in parents]
+    if marks and not place.is_symlink() and not any(os.path.lexists(each / mark) for each in alike for mark in marks):
         return False
     return not checkout.git("--literal-pathspecs", "ls-files", "--", name)
 

@@ -5,9 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from extras.workflows import untracked
-from extras.workflows.checkouts import DIFF, Checkout
-from extras.workflows.checkouts import Conflict as Conflict
-from extras.workflows.checkouts import Repository as Repository
+from extras.workflows.checkouts import DIFF, Checkout, Conflict, Repository
 from extras.workflows.copies import Copy
 from support.errors import Failure
 from support.text import names, one_line, visible

@@ -56,7 +56,10 @@ KINDS = {
     "trust": Kind({"level": int}),
     "plan": Kind({"on": bool}),
     "rewind": Kind({"task": int}),
-    "compaction": Kind({"id": str, "stub": str, "content": list, "shortened": list, "removed": list, "summary": str}),
+    "compaction": Kind(
+        {"id": str, "stub": str, "content": list, "shortened": list, "removed": list, "summary": str},
+        {"reversible": bool},
+    ),
     "requirements": Kind({"items": list}),
     "turn": Kind({"number": int, "most": int}),
     "verdict": Kind({"approved": bool, "outcome": str} | TEXT),

@@ -86,7 +86,7 @@ def summarised(conversation: Conversation, chosen: list[int], summary: str) -> d
     event = fragment(conversation, chosen)
     stubs = "\n".join(f"[Fragment {stub}]" for stub in [*conversation.fragments.values(), event["stub"]][-3:])
     text = f"Earlier work, in short (rehydrate fetches its steps):\n{summary}\n{stubs}"
-    return event | {"removed": chosen, "summary": text}
+    return event | {"removed": chosen, "summary": text, "reversible": True}
 
 
 @dataclass

@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -120,8 +121,8 @@ class Recorder:
             raise self.journal.damaged(explain(error)) from error
         conversation = self.conversation
         conversation.notes_are_stale = True
-        has_worked = any(task.checks or task.edited_since_check for task in conversation.tasks)
-        conversation.owes_check = conversation.unfinished and has_worked
+        unfinished = takewhile(lambda task: task.status != "completed", reversed(conversation.tasks))
+        conversation.owes_check = any(task.checks or task.edited_since_check for task in unfinished)
 
     def clear(self) -> None:
         self.journal.close()

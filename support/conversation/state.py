@@ -25,7 +25,7 @@ class Turn:
     status: str = "ok"  # of an observation
     arguments: dict[str, Any] = field(default_factory=dict)
     images: list[Reference] = field(default_factory=list)
-    earlier: list["Turn"] = field(default_factory=list)  # of a summary: the turns that the tasks before its own had
+    earlier: list["Turn"] | None = None  # of a summary: the turns that the tasks before its own had
 
 
 @dataclass
@@ -64,8 +64,8 @@ def real(turns: list[Turn]) -> list[Turn]:
 
 def before(turns: list[Turn], task: int) -> list[Turn]:
     """The turns of the tasks before this one, also those that a later summary has taken in."""
-    while summary := next((turn for turn in turns if turn.kind == "summary" and turn.task >= task), None):
-        turns = summary.earlier
+    while summaries := [turn.earlier for turn in turns if turn.earlier is not None and turn.task >= task]:
+        turns = summaries[0]
     return [turn for turn in turns if turn.task < task]
 
 
@@ -243,7 +243,9 @@ class Conversation:
             # The summary stands where the last removed turn did, so every instruction keeps its place before it.
             last = max(removed)
             step, task = self.turns[last].step, self.turns[last].task
-            self.turns[last] = Turn("summary", event["summary"], step, task=task, earlier=before(self.turns, task))
+            # In a journal without the field, later compactions number the turns as they were with nothing restored.
+            earlier = before(self.turns, task) if event.get("reversible") else None
+            self.turns[last] = Turn("summary", event["summary"], step, task=task, earlier=earlier)
             self._keep([turn for index, turn in enumerate(self.turns) if index == last or index not in removed])
 
     def messages(self, examples: bool = True) -> list[Message]:

@@ -1,6 +1,7 @@
 """The work that a coach has yet to approve. It can span several tasks: a stopped run, a chat, and the next run."""
 
 import re
+from dataclasses import replace
 
 from support.conversation.folder import Folder
 from support.conversation.state import Conversation, Task
@@ -28,7 +29,8 @@ def requirements(conversation: Conversation) -> str:
 
 
 def with_steering(conversation: Conversation, requirements: str) -> str:
-    lines = [line for task in tasks(conversation) if task.is_coached for line in task.steering]
+    """With the lines that steered the runs on these requirements."""
+    lines = [line for task in tasks(conversation) if task.text == conversation.task.text for line in task.steering]
     return "\n".join([f"{requirements}\n\n{ADDED}", *lines]) if lines else requirements
 
 
@@ -37,4 +39,7 @@ def changes(work: Folder) -> list[Change]:
     earlier = [task.undo for task in tasks(work.conversation) if task.undo]
     if not earlier:
         return snapshots.changes()
-    return [each for each in snapshots.changes_of(filter(None, [*earlier, snapshots.task])) if not each.is_of_folder]
+    recorded = snapshots.changes_of(filter(None, [*earlier, snapshots.task]))
+    with snapshots.store.transaction():  # the user may have changed the files between two runs
+        now = [replace(each, after=snapshots.state(work.root / each.path)) for each in recorded]
+    return [each for each in now if each.before != each.after and not each.is_of_folder]

@@ -55,6 +55,8 @@ def _diff_lines(diff: str) -> list[str]:
         diff = fenced[2]
     if re.search(r"(?m)^@@.*\r$", diff):  # the whole diff was saved with CRLF
         diff = diff.replace("\r\n", "\n")
+    if link := re.search(r"(?m)^new (?:file )?mode 1[26]0000$", diff):
+        raise Failure(f"`{link[0]}`: a diff cannot make a link or a submodule. Use the shell.")
     return lines_of(diff if diff.endswith("\n") else diff + "\n")
 
 
@@ -103,8 +105,6 @@ def _file_start(line: str) -> FileDiff | None:
 
 
 def _note_extended_header(part: FileDiff, line: str) -> None:
-    if re.fullmatch(r"new (?:file )?mode 1[26]0000", line):
-        raise Failure(f"`{line}`: a diff cannot make a link or a submodule. Use the shell.")
     if line.startswith("new file mode"):
         part.old = ""
     elif line.startswith("deleted file mode"):
@@ -153,7 +153,7 @@ def parse(diff: str) -> list[Hunk]:
 
 def can_create(diff: str) -> bool:
     """Whether a diff of one file could be all of a new one."""
-    return not any(hunk.old or (hunk.start or 0) > 1 for hunk in parse(diff))
+    return not any("".join(hunk.old).strip() or (hunk.start or 0) > 1 for hunk in parse(diff))
 
 
 def _is_header(lines: list[str], index: int) -> bool:
@@ -173,8 +173,8 @@ def _hunk(lines: list[str], index: int) -> tuple[Hunk, int]:
             old, new = int(ranges[2] or 1), int(ranges[3] or 1)
             hunk.start = int(ranges[1]) - (1 if old else 0)
             end = _counted_end(lines, index + 1, old, new)
-        elif anchor := lines[index].strip().removesuffix("@@").lstrip("@").strip():
-            hunk.anchors = [anchor]
+        elif re.search(r"\w", lines[index]):  # not `@@ ... @@`
+            hunk.anchors = [lines[index].strip().removesuffix("@@").lstrip("@").strip()]
         index += 1
     counted = end is not None
     if end is None:

@@ -36,10 +36,13 @@ def render(notebook: Json) -> str:
     blocks = []
     for number, cell in enumerate(notebook["cells"], 1):
         blocks.append(f"# %% [{cell['cell_type']}] cell {number}\n{''.join(cell['source'])}\n")
-        output = "\n".join(map(_output, cell.get("outputs", [])))
-        if output:
-            blocks.append(f"# %% [output]\n{clip(COLOUR.sub('', output), LONGEST_OUTPUT)}\n")
+        if outputs := _outputs(cell):
+            blocks.append(f"# %% [output]\n{outputs}\n")
     return "".join(blocks)
+
+
+def _outputs(cell: Json) -> str:
+    return clip(COLOUR.sub("", "\n".join(map(_output, cell.get("outputs", [])))), LONGEST_OUTPUT)
 
 
 def _output(output: Json) -> str:
@@ -66,7 +69,7 @@ def updated(notebook: Json, original: str, edited: str) -> str:
     if any(HEADER.search("".join(cell["source"])) for cell in notebook["cells"]):
         raise Failure("A cell of this notebook holds a line that looks like a cell's header. Edit it with the shell.")
     unused = {str(number): cell for number, cell in enumerate(notebook["cells"], 1)}
-    shown = set(render(notebook).splitlines())
+    shown = {line for cell in notebook["cells"] for line in _outputs(cell).splitlines()}
     cells = []
     for kind, number, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         if kind == "output":

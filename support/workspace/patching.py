@@ -18,6 +18,7 @@ from support.workspace.hunks import SLOW_DIFF_LINES, Hunk, common_ends, lines_of
 
 P = ParamSpec("P")
 COMMENT = r"(?:#|//|/\*|\{/\*|<!--|--|;|%|\[|\()"
+ABOVE_A_DEFINITION = ("@", "#", "/", "*", "[")  # the start of a decorator, an attribute or a comment
 PARTS = "code|content|methods|functions|imports|lines|tests|implementation"
 WHOLES = "code|file|class|function|method|module|content|implementation|script|config|document|test"
 REST = rf"(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?(?:{WHOLES})s?"
@@ -214,7 +215,10 @@ def _anchored(lines: list[str], hunk: Hunk, places: list[int], name: str) -> lis
         found = [index for index in block if lines[index].strip() == anchor]
         if not found or not places:
             break
-        places = [place for place in places if place + len(hunk.old) > found[0]]
+        top = found[0]
+        while top and lines[top - 1].lstrip().startswith(ABOVE_A_DEFINITION):
+            top -= 1
+        places = [place for place in places if place + len(hunk.old) > top]
         if not places:
             raise Failure(f"{name} does not match below `{anchor}` (line {found[0] + 1}), only above it.")
         if len(found) > 1:

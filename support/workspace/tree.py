@@ -27,8 +27,6 @@ class Tree:
     def __init__(self, root: Path, omitted: Path | None = None) -> None:
         self.root = root
         self.omitted = os.path.relpath(omitted.parent.resolve() / omitted.name, root) if omitted else None
-        # Linux names the files that standard output and standard error go to.
-        self._own = {self.omitted, *(os.path.relpath(os.path.realpath(f"/dev/fd/{fd}"), root) for fd in (1, 2))}
         self._tracked: tuple[object, set[str]] = (None, set())  # with the state of the index that it is for
 
     def omits(self, path: Path) -> bool:
@@ -38,6 +36,13 @@ class Tree:
     def omits_name(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         return name == "thoughts.log" or path in self._own or fnmatchcase(name, files.TEMPORARY)
+
+    @cached_property
+    def _own(self) -> set[str | None]:
+        """The log, and the untracked files that standard output and standard error go to, as Linux names them."""
+        paths = [Path(os.path.realpath(f"/dev/fd/{descriptor}")) for descriptor in (1, 2)]
+        inside = [str(path.relative_to(self.root)) for path in paths if path.is_relative_to(self.root)]
+        return {self.omitted, *(name for name in inside if name not in self._tracked_places())}
 
     @cached_property
     def _repository(self) -> repository.Repository | None:

@@ -134,6 +134,7 @@ def test_unfinished_changes_are_checked_after_a_resume(agent):
     agent.run(BAD, DONE, DONE, args=CHECK, code=3)
     assert "FAILED" in agent.run(DONE, DONE, args=[*CHECK, "--resume"], code=3).err
     agent.run(GOOD, DONE, args=[*CHECK, "--resume"])
+    agent.run(args=[*CHECK, "--resume"], code=1)  # a question, which the server refuses
     assert "No check ran" in agent.run(DONE, args=[*CHECK, "--resume"]).err
 
 
@@ -148,6 +149,15 @@ def test_output_that_is_sent_to_a_file_in_the_folder_is_no_change_of_the_task(ag
     assert json.loads(events.splitlines()[-1])["files"] == [{"path": "a.txt", "kind": "created"}]
     agent.run(task=None, args=["--undo"])
     assert agent.get("a.txt") is None and agent.get("events.jsonl") == events
+
+
+def test_a_tracked_file_that_takes_the_answer_is_still_searched(agent):
+    notes = agent.put("NOTES.md", "needle\n")
+    agent.commit_all()
+    agent.endpoint.load([act("grep", pattern="needle"), DONE])
+    with notes.open("a") as out:
+        subprocess.run(agent.command(), stdin=subprocess.DEVNULL, stdout=out, env=agent.env, cwd=agent.cwd, check=True)
+    assert "NOTES.md:1: needle" in text_of(agent.endpoint.requests[1])
 
 
 def test_the_formatter_runs_after_each_edit(agent):

@@ -5,6 +5,9 @@ import shlex
 import pytest
 from harness import DONE, Fault, act, text_of
 
+from support.conversation import unapproved
+from support.conversation.state import Conversation
+
 WRITE = act("write", path="b.py", content="LIMIT = 7781\n")
 YES, NO = (act("verdict", approved=approved, feedback="So.") for approved in (True, False))
 
@@ -18,6 +21,23 @@ def test_a_resumed_run_keeps_its_requirements_and_its_diff(agent, task):
     assert "Requirements:\nAdd b.py." in review and "+LIMIT = 7781" in review and "Files: b.py" in run.err
     review = text_of(agent.run(DONE, YES, task="Add c.py.", args=["--autonomous", "--resume"]).requests[1])
     assert "Requirements:\nAdd c.py." in review and "No file has changed" in review
+
+
+def test_the_diff_of_a_resumed_run_is_of_the_files_as_they_are_now(agent):
+    other = act("write", path="c.py", content="")
+    agent.run(WRITE, other, DONE, NO, args=["--autonomous", "--max-turns", "1"], code=3)
+    agent.put("b.py", "LIMIT = 9000\n")
+    (agent.dir / "c.py").unlink()
+    diff = text_of(agent.run(DONE, YES, task=None, args=["--autonomous", "--resume"]).requests[1]).split("The diff:")[1]
+    assert "+LIMIT = 9000" in diff and "7781" not in diff and "c.py" not in diff
+
+
+def test_steering_counts_only_for_the_requirements_that_it_was_given_under():
+    conversation = Conversation()
+    for requirements, line in (("Serve.", "Use 8080."), ("Serve on 9090.", "Log it."), ("Serve on 9090.", "Quietly.")):
+        for event in ({"type": "task", "text": requirements}, {"type": "turn"}, {"type": "steer", "text": line}):
+            conversation.apply(event)
+    assert unapproved.with_steering(conversation, "Serve on 9090.").endswith("it counts:\nLog it.\nQuietly.")
 
 
 def test_the_printed_command_replays_accumulated_requirements(agent):

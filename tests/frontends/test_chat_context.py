@@ -21,6 +21,13 @@ def test_a_rewind_brings_back_what_a_later_summary_took_in(agent, number):
     assert ("answer-1" in told, SUMMARY in told) == (number == 2, number == 3)
 
 
+def test_a_journal_whose_summaries_are_not_reversible_keeps_its_numbering(agent):
+    last_prompt(agent, DONE, DONE, lines=["one", "two", "/compact", "/rewind 2"])
+    (journal,) = agent.home.glob(".local/state/tether/*/journals/*.jsonl")
+    journal.write_text(journal.read_text().replace('"reversible"', '"other"'))
+    assert last_prompt(agent, DONE, lines=["three"], args=["--resume"]).endswith("one\n\nthree")
+
+
 def test_the_model_still_hears_of_an_undo_after_a_rewind(agent):
     told = last_prompt(agent, WRITE, DONE, DONE, DONE, lines=["make a", "why?", "/undo", "/rewind 2", "again"])
     assert "changed files back. Restored: a.txt" in told and "why?" not in told

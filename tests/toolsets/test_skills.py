@@ -127,6 +127,9 @@ def test_slash_name_runs_a_skill_or_a_command_file(agent):
     [
         ("It costs $5.", "2.4 but do not push", "It costs $5.\n\n2.4 but do not push"),
         ("Run awk '{print $1}' log.", "for yesterday", "Run awk '{print $1}' log.\n\nfor yesterday"),
+        ("awk -F',' -v k=$ARGUMENTS '{print $0}'", "a", "awk -F',' -v k=a '{print $0}'"),
+        ("An awk script for $1 that doesn't, won't $2", "a b", "An awk script for a that doesn't, won't b"),
+        ("<$1> <$2>", r'my\ notes --name="a b"', "<my notes> <--name=a b>"),
         ("Price $1 at $2, not $0.50.", "apple 3", "Price apple at 3, not $0.50."),
         ("Match $1 in $2 $3.", r"\d+\.py it's Bob's", r"Match \d+\.py in it's Bob's."),
         ("Fix $1.", "cart, and only that", "Fix cart,.\n\ncart, and only that"),

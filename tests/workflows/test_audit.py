@@ -142,33 +142,11 @@ def test_ignored_files_enter_the_patch_only_if_made_on_purpose(agent, subfolder)
     assert agent.get("password.local") == b"hunter2\n"
 
 
-def test_the_check_runs_on_the_changed_copy_and_what_it_writes_stays_out(folder):
-    args = ["--check", "grep two a.txt && echo more | tee -a a.txt litter"]
-    assert "Check:" not in audit(folder, DONE, args=args).err
-    assert "Check:" in audit(folder, EDIT, DONE, args=args).err
-    assert "has not run" in audit(folder, args=["--check", "true"], code=3).out
-    assert "No check ran" not in audit(folder, answer="y\n", args=args).err
-    assert (folder.get("a.txt"), folder.get("litter")) == (b"two\n", None) and not kept(folder)
-
-
-@pytest.mark.parametrize(("answer", "content"), [("y\n", b"two\n"), ("n\n", b"one\n")])
-def test_a_failed_check_is_shown_before_the_question_and_stays_with_the_proposal(folder, answer, content):
-    run = audit(folder, EDIT, DONE, args=["--check", "echo broke-$((6*7)); false"], code=3)
-    assert "broke-42" in run.out and "exit status 1\nPerform audit?" in run.err
-    run = audit(folder, answer=answer, args=["--json"], code=3)
-    assert "broke-42" in run.out and json.loads(run.out.splitlines()[-1])["status"] == "rejected"
-    assert folder.get("a.txt") == content and not kept(folder)
-
-
-def test_a_patch_whose_check_was_interrupted_is_kept_as_not_checked(folder):
-    args = ["--check", "touch litter; echo begun; sleep 600"]
-    process = folder.start(EDIT, DONE, task=None, args=["--audit", *args])
-    until(lambda: process.stderr.readline() == "begun\n")
-    assert "proposes no change" in audit(folder, DONE, answer="y\n").err
-    process.send_signal(signal.SIGINT)
-    assert process.wait(20) == 130
-    assert "has not run" in audit(folder, answer="y\n", args=args, code=3).err
-    assert (folder.get("a.txt"), folder.get("litter")) == (b"two\n", None)
+@pytest.mark.parametrize(("wanted", "code"), [("two", 0), ("three", 3)])
+def test_the_check_runs_in_the_real_folder_once_the_patch_is_applied(folder, wanted, code):
+    folder.put(".venv/check", f"grep -q {wanted} a.txt\n")
+    run = audit(folder, EDIT, DONE, answer="y\n", args=["--check", "sh .venv/check"], code=code)
+    assert folder.get("a.txt") == b"two\n" and ("FAILED" in run.err) == bool(code) and not kept(folder)
 
 
 def test_a_rule_saved_in_the_copy_is_the_folders(folder):

@@ -215,10 +215,12 @@ def test_files_below_a_caches_name_are_committed_unless_a_tool_made_the_folder(r
     repo.put("vendored/node_modules/.package-lock.json", "{}\n")
     repo.commit_all()
     work = ["fixtures/node_modules/x/package.json", "vendored/node_modules/pad/i.js"]
-    installed = ["node_modules/.package-lock.json", "node_modules/a/node_modules/b.js", ".tox/log", "__pycache__/a.pyc"]
+    work += ["web/package.json"]
+    installed = ["node_modules/.package-lock.json", "node_modules/a/node_modules/b.js", "web/node_modules/pad/i.js"]
+    installed += [".tox/log", "__pycache__/a.pyc"]
     command = "; ".join(f"install -D a.txt {name}" for name in work + installed) + "; ln -s /usr .venv"
     run = repo.run(act("shell", command=command), DONE, trust=3, args=RUN)
-    assert "worktree does: .tox, .venv, node_modules\n" in run.err
+    assert "worktree does: .tox, .venv, node_modules, web/node_modules\n" in run.err
     studio(repo, "accept")
     assert repo.git("diff", "--name-only", "HEAD~").split() == work and is_tidy(repo)
 
@@ -307,7 +309,9 @@ def test_the_setup_command_can_check_out_submodules_and_write_nowhere_else_in_gi
     add_submodule(repo)
     setup = "git -c protocol.file.allow=always submodule update --init && ! git config a.b c && ! git tag made"
     args = [*RUN, "--setup", setup, "--sandbox", sandbox]
-    look = act("shell", command="cat vendor/lib.txt; git -C vendor config a.b c")
+    look = act(
+        "shell", command="install -D a.txt vendor/p/__pycache__/a.pyc; cat vendor/lib.txt; git -C vendor config a.b c"
+    )
     run = repo.run(look, EDIT, DONE, trust=3, args=args)
     assert "lib\n" in run.observation(0) and "could not lock config file" in run.observation(0)
     repo.run(task=None, args=["--studio", "accept", "--sandbox", sandbox])

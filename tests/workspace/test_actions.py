@@ -351,7 +351,7 @@ def test_a_new_notebook_is_written_as_cells_and_no_text_is_lost_in_an_output(age
     notebook["cells"][1]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": ["one\n"]}]
     agent.put("a.ipynb", json.dumps(notebook))
     shown = do("read", path="a.ipynb")
-    assert "`print(2)` would be part of an output" in do("write", path="a.ipynb", content=f"{shown}print(2)\n")
+    assert "`print(1)` would be part of an output" in do("write", path="a.ipynb", content=f"{shown}print(1)\n")
     do("write", path="a.ipynb", content=f"{shown}\n# %% [code]\nprint(2)\n")
     assert json.loads(agent.get("a.ipynb"))["cells"][2]["source"] == ["print(2)"]
 

@@ -19,7 +19,7 @@ MOST = 20
 def files_in(task: str, root: Path) -> list[str]:
     """The files that a task mentions. An `@word` that names no file is only text, as is one in an attachment."""
     found = []
-    for quoted, plain in MENTION.findall(task[:100_000].partition(OPENING)[0]):
+    for quoted, plain in MENTION.findall(f"\n{task[:100_000]}".partition(f"\n{OPENING}")[0]):
         readings = [quoted] if quoted else [plain, AFTER_A_NAME.sub("", plain)]
         found += [name for name in readings if os.path.isfile(root / name)][:1]
     return list(dict.fromkeys(found))[:MOST]

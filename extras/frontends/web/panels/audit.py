@@ -116,7 +116,7 @@ class AuditPanel(Panel):
         def job() -> str:
             assert self._proposal
             result = audit.apply(self.tab.agent, self._proposal)
-            if result.status != "completed":
+            if self._proposal.copy.folder.exists():  # otherwise it is applied, and only its check can have failed
                 raise Failure(result.message)
             self._propose(None)
             self._applied, self._is_undone = self.tab.agent.conversation.task.undo, False
