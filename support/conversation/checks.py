@@ -1,5 +1,6 @@
 """Run the user's --check and --after-edit commands, and record each check for a task's closing lines."""
 
+import re
 import shlex
 from typing import Any
 
@@ -10,6 +11,7 @@ from support.setup.settings import Settings
 from support.shell import runners
 
 LONGEST_SECONDS = 3600
+NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest or unittest
 NOTICE = "Check: "  # and then the command
 
 
@@ -23,7 +25,8 @@ def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
 
 def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observation) -> None:
     """A shell action that runs the project's tests counts as a check."""
-    if observation.status != "refused" and runs_tests(arguments, work.settings):
+    found_none = arguments["command"].strip() != work.settings.check and NO_TESTS.search(observation.text)
+    if observation.status != "refused" and not found_none and runs_tests(arguments, work.settings):
         _record(work, arguments["command"], observation.status == "ok", observation.text)
 
 

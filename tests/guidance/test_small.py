@@ -169,6 +169,39 @@ def test_an_edit_that_made_a_test_pass_stays_for_the_repair(agent):
     assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"LIMIT = 2\n")
 
 
+def test_an_edit_that_mends_an_import_stays_although_as_many_tests_fail(agent):
+    agent.put("cart.py", f"from os import nothing\n{CART}")
+    agent.put("test_cart.py", f"{TEST}\n\ndef test_other():\n    assert total\n")
+    first = [edit("cart.py", change="Remove the import."), code(CART), RUN_TESTS]
+    hit = [act("fix"), code(MENDED), code(MENDED), RUN_TESTS]
+    run = agent.run(RUN_TESTS, *first, *hit, DONE, task="The tests fail.", trust=3, args=SMALL)
+    assert "assert 2 == 3" in text_of(run.requests[5]) and agent.get("cart.py").decode() == MENDED
+
+
+def test_a_useless_edit_is_taken_back_although_the_model_had_ended(agent):
+    agent.put("cart.py", CART)
+    agent.put("test_cart.py", TEST)
+    agent.put("other.py", "LIMIT = 1\n")
+    script = [edit("other.py"), code("LIMIT = 2\n"), DONE, act("fix"), code(MENDED), code(MENDED), DONE]
+    agent.run(*script, task="The tests fail.", trust=3, args=[*SMALL, "--check", "python3 -m pytest -q"])
+    assert (agent.get("cart.py").decode(), agent.get("other.py")) == (MENDED, b"LIMIT = 1\n")
+
+
+def test_a_named_file_under_specs_may_change(agent):
+    agent.put("specs/api.yaml", "version: 1\n")
+    script = [edit("specs/api.yaml"), code("version: 2\n"), DONE]
+    agent.run(*script, task="In specs/api.yaml, change the version to 2.", args=SMALL)
+    assert agent.get("specs/api.yaml") == b"version: 2\n"
+
+
+def test_a_run_that_finds_no_test_is_no_failure_and_is_not_repeated(agent):
+    agent.put("cart.py", CART)
+    agent.put("tests/__init__.py", "")
+    run = agent.run(EDIT, code(MENDED), RUN_TESTS, DONE, task="Change total.", trust=3, args=SMALL)
+    assert list(offered(run.requests[2])) == ["shell"] and "final" in offered(run.requests[3])
+    assert "No check ran" in run.err
+
+
 def test_each_repair_is_shown_another_failure_and_one_that_changes_nothing_is_not_written(agent):
     agent.put("cart.py", CART)
     agent.put("test_cart.py", TEST + "\n\ndef test_empty():\n    assert total([]) == 0\n")

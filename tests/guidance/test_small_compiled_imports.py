@@ -105,6 +105,15 @@ def test_the_imports_of_a_reply_for_one_function_go_to_the_top(agent):
     assert agent.get("readings.go").decode() == expected
 
 
+def test_a_go_projects_own_import_stays_whatever_its_package_is_called(agent):
+    source = 'package main\n\nimport (\n\t"shop/handlers"\n)\n\nfunc main() {\n\thandler.Run("a")\n}\n'
+    wanted = source.replace('"a"', '"b"')
+    agent.put("main.go", source)
+    edit = act("edit", changes=[{"path": "main.go", "change": "Run b instead."}])
+    agent.run(edit, f"```go\n{wanted}```", DONE, task="Change main().", args=["--guidance", "small", "--no-verify"])
+    assert agent.get("main.go").decode() == wanted
+
+
 def test_the_compilers_know_each_name_of_the_tables(tmp_path):
     def compiles(name, lines, *command):
         (tmp_path / name).write_text("\n".join(lines) + "\n")

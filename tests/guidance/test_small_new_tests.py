@@ -257,3 +257,10 @@ def test_nodes_report_names_only_the_test_that_fails(tmp_path, reporter):
     assert [test.name for test in cases.failing("a.test.js", cases.found("a.test.js", text), done.stdout)] == [
         "sums (all)"
     ]
+
+
+def test_the_replys_standard_import_goes_before_a_namesake_in_the_project():
+    test = "def test_a():\n    assert Path('a')\n"
+    sources = {"cli/types.py": "class Path:\n    pass\n"}
+    after = importing.completed("test_a.py", "", test, f"from pathlib import Path\n{test}", sources)
+    assert after.startswith("from pathlib import Path\n")

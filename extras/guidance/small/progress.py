@@ -47,6 +47,14 @@ def gist(output: str) -> str:
     return clip("\n".join(dict.fromkeys(lines)), GIST_CHARS)
 
 
+def _passes(output: str) -> int:
+    """How many tests passed. More can while as many fail: after a mended import, or if a runner stops at a failure."""
+    ran = re.search(r"(?m)^Ran (\d+) test", output)
+    if ran:
+        return max(0, int(ran[1]) - len(re.findall(r"(?m)^(?:FAIL|ERROR): ", output)))
+    return sum(int("".join(count)) for count in re.findall(r"(?m)(\d+) passed|^\W+pass (\d+)$", output))
+
+
 class Progress:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
@@ -204,7 +212,10 @@ class Progress:
         return {path: tests for path, tests in failing.items() if tests}
 
     def may_change(self, path: str) -> bool:
-        return self.may_change_tests if survey.TEST_FILE.search(path) else not self.only_tests_may_change
+        if not survey.TEST_FILE.search(path):
+            return not self.only_tests_may_change
+        is_named_data = path in self.request and not syntax.is_source(path)  # such as specs/api.yaml
+        return self.may_change_tests or (is_named_data and not self.speaks_of_failing_tests)
 
     @property
     def test_is_due(self) -> bool:
@@ -261,17 +272,18 @@ class Progress:
 
     @property
     def repairs_were_useless(self) -> bool:
-        """Whether the task has done nothing but repairs, and as many tests fail as at its start."""
+        """Whether the task has done nothing but repairs, and no more tests pass, nor fewer fail, than at its start."""
         test_commands = [check["command"] for check in self.task.checks]
         work = [turn.action for turn in self.actions if turn.topic not in test_commands]
-        work = [action for action in work if action not in ("read", "grep")]
+        work = [action for action in work if action not in ("read", "grep", "final")]
         if self.speaks_of_failing_tests and work[:1] == ["edit"]:
             del work[0]
         only_repairs = all(action == "fix" for action in work)
         if not (only_repairs and self.failed_from_the_start and self.tests_fail and self.changed):
             return False
-        first, last = (len(FAILED_TEST.findall(self.checks[index]["output"])) for index in (0, -1))
-        return last >= first or self.broken_builds > 0
+        first, last = self.checks[0]["output"], self.checks[-1]["output"]
+        fewer_fail = len(FAILED_TEST.findall(last)) < len(FAILED_TEST.findall(first))
+        return not (fewer_fail or _passes(last) > _passes(first)) or self.broken_builds > 0
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""

@@ -33,7 +33,8 @@ LANGUAGES = {
 }
 IDENTIFIERS = ("identifier", "type_identifier", "package_identifier")
 GO_IMPORT = re.compile(r'(?m)^(?:import )?\s*((?:[\w.]+ )?"[^"\n]+")')
-GO_STANDARD = re.compile(r'(?m)^(?:import |\t)"(?:[a-z]+/)*([a-z]+|utf8)"\n')
+GO_ROOT = "|".join(libraries.GO_ROOTS.split())
+GO_STANDARD = re.compile(rf'(?m)^(?:import |\t)"(?=(?:{GO_ROOT})["/])(?:[a-z]+/)*([a-z]+|utf8)"\n')
 
 
 def split_off(path: str, code: str) -> tuple[list[str], str]:

@@ -10,6 +10,12 @@ GO_PACKAGES = """
     bufio bytes context encoding/json errors fmt io maps math os path/filepath reflect regexp slices sort strconv
     strings sync testing time unicode unicode/utf8
 """
+# The first parts of the standard library's paths. A project's own package can have a name that its path does not show.
+GO_ROOTS = """
+    archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar flag fmt go
+    hash html image index io iter log maps math mime net os path reflect regexp runtime slices sort strconv strings sync
+    syscall testing text time unicode unique unsafe
+"""
 GO = {package.rpartition("/")[2]: package for package in GO_PACKAGES.split()}
 JAVA = _by_name(
     {

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 from collections import Counter
 from pathlib import PurePosixPath
 
@@ -26,7 +27,9 @@ def completed(path: str, before: str, after: str, reply: str, sources: dict[str,
     missing = unbound.new_names(path, before, after)
     if not missing:
         return after
-    known = {"pytest": "import pytest\n"} | _given_in(reply) | _defined_in(sources)
+    given = _given_in(reply)
+    standard = {name: line for name, line in given.items() if re.split(r"[\s.]", line)[1] in sys.stdlib_module_names}
+    known = {"pytest": "import pytest\n"} | given | _defined_in(sources) | standard
     needed = [known[name] for name in missing if name in known]
     return imports.completed(path, before, imports.added(after, needed))
 
