@@ -9,6 +9,7 @@ from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 IMPORT = re.compile(r"(?:import|from \S+ import) [^(\\\n]+\n")
+FUTURE = "from __future__ "
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Tether imports these to look a name up. Not every standard module can be: one opens a browser.
 STANDARD = """
@@ -46,6 +47,11 @@ def _is_the_module(name: str, source: str) -> bool:
 
 
 def added(source: str, imports: list[str]) -> str:
+    future = [line for line in imports if line.startswith(FUTURE)]
+    return _inserted(_inserted(source, [line for line in imports if line not in future]), future)
+
+
+def _inserted(source: str, imports: list[str]) -> str:
     if not imports:
         return source
     lines = lines_of(source)
@@ -53,7 +59,7 @@ def added(source: str, imports: list[str]) -> str:
         body = syntax.tree(source).body
     except (SyntaxError, ValueError):
         return source
-    place = _place(body, lines)
+    place = _place(body, lines, imports)
     # A reply that is written like an example imports from the very module that it stands in.
     own = {node.name for node in body if isinstance(node, DEFINITIONS)}
     missing = [line for line in imports if line not in lines and line.split()[-1] not in own]
@@ -62,13 +68,18 @@ def added(source: str, imports: list[str]) -> str:
     return "".join([*lines[:place], *missing, gap, rest])
 
 
-def _place(body: list[ast.stmt], lines: list[str]) -> int:
-    """After the imports that the file begins with, or else after its docstring or opening comment."""
+def _place(body: list[ast.stmt], lines: list[str], imports: list[str]) -> int:
+    """After the imports above the first use, or else after the file's docstring or opening comment."""
+    bound = {word for line in imports for word in re.findall(r"\w+", line.partition("import ")[2])}
     place = 0
     for index, node in enumerate(body):
         is_docstring = index == 0 and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if imports[0].startswith(FUTURE) and not is_docstring:
+            break
         if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
             place = node.end_lineno or node.lineno
-        elif isinstance(node, DEFINITIONS):
+        elif isinstance(node, DEFINITIONS) or bound & {
+            each.id for each in ast.walk(node) if isinstance(each, ast.Name)
+        }:
             break
     return place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
