@@ -26,3 +26,12 @@ def test_an_import_goes_after_a_late_one_only_if_it_is_not_used_before():
     top, rest = "import sys\n", "sys.path.append(str(pathlib.Path()))\nimport shop\n"
     assert imports.added(top + rest, ["import pathlib\n"]) == f"{top}import pathlib\n{rest}"
     assert imports.added(top + rest, ["import cart\n"]) == f"{top}{rest}import cart\n"
+
+
+def test_a_docstring_stays_with_its_function_under_new_overloads(agent):
+    head = "from typing import overload\n\n\n"
+    stubs = "".join(f"@overload\ndef parse(text: {kind}) -> {kind}:\n    ...\n" for kind in ("str", "bytes"))
+    short = 'def parse(text):\n    """Parse it."""\n    return text\n'
+    full = short.replace("it.", "it.\n\n    Bytes stay bytes.\n    ")
+    after, _ = edited(agent, head + full + FILLER, "Add overloads to parse().", stubs + short)
+    assert after == head + stubs + full + FILLER

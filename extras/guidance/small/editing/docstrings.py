@@ -11,6 +11,7 @@ from support.workspace.hunks import lines_of
 
 CALLED_FOR = re.compile(r"(?i)\bdoc(?:string|test|ument)")
 END_OF_SUMMARY = re.compile(r"(?<=[.!?])\s|\n\s*\n")
+OVERLOAD = re.compile(r"(?m)^\s*@(?:\w+\.)?overload\b")
 Node = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -36,7 +37,7 @@ class Kept:
         if syntax.problem(path, after):
             return after
         lines = lines_of(after)
-        namesakes = [each for each in syntax.definitions(path, after) if each.name == self.part.name]
+        namesakes = _namesakes(path, after, self.part)
         if len(namesakes) <= self.namesakes_above:
             return None
         place = _place(lines, _node(after, namesakes[self.namesakes_above].line))
@@ -54,7 +55,7 @@ def kept(path: str, part: Part, task: str, change: str) -> Kept | None:
     ):
         return None
     text = "".join(part.lines)
-    namesakes = [each for each in syntax.definitions(path, text) if each.name == part.name]
+    namesakes = _namesakes(path, text, part)
     index = [each.first - 1 for each in namesakes].index(part.start)
     node = _node(text, namesakes[index].line)
     words, place = ast.get_docstring(node), _place(part.lines, node)
@@ -62,6 +63,15 @@ def kept(path: str, part: Part, task: str, change: str) -> Kept | None:
         return None
     summary = " ".join(END_OF_SUMMARY.split(words, 1)[0].split())[:200]
     return Kept(part, place.start, place.stop, summary.replace("\\", "").replace('"', "'"), index)
+
+
+def _namesakes(path: str, text: str, part: Part) -> list[syntax.Definition]:
+    """Overload stubs count only for a part that is one, since a reply may put new ones above their function."""
+    lines = lines_of(text)
+    found = [each for each in syntax.definitions(path, text) if each.name == part.name]
+    stubs = [each for each in found if OVERLOAD.search("".join(lines[each.first - 1 : each.line]))]
+    is_stub = OVERLOAD.search(re.split(r"(?m)^\s*(?:async def|def|class) ", part.text)[0])
+    return stubs if is_stub else [each for each in found if each not in stubs]
 
 
 def _is_quoted(docstring: str, task: str) -> bool:
