@@ -3,7 +3,9 @@
 import pytest
 from harness import DONE, act
 
+from extras.guidance.small import rewriting
 from extras.guidance.small.editing import imports
+from support.model.wire import Reply
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"\n\ndef zone{n}():\n    return {n}\n" for n in range(300))
@@ -35,3 +37,17 @@ def test_a_docstring_stays_with_its_function_under_new_overloads(agent):
     full = short.replace("it.", "it.\n\n    Bytes stay bytes.\n    ")
     after, _ = edited(agent, head + full + FILLER, "Add overloads to parse().", stubs + short)
     assert after == head + stubs + full + FILLER
+
+
+@pytest.mark.parametrize("fence", ["```", "````"])
+@pytest.mark.parametrize("added", ["", "\n```\nshop\n```\n", "\n```sh\nshop\n```\n\nEnd.\n"])
+@pytest.mark.parametrize("remarks", ["", "\nIt is now:\n\n```\npip\n```\n", "It is now:\n```sh\npip\n```\n"])
+def test_remarks_after_a_document_stay_out_of_it(fence, added, remarks):
+    old = "# Shop\n\n```\npip install shop\n```\n\nRun it.\n"
+    reply = Reply(f"{fence}md\n{old}{added}{fence}\n{remarks}")
+    assert rewriting.code_in(reply, old, has_fences=True) == old + added
+
+
+def test_a_last_row_keeps_its_empty_cell(agent):
+    after, _ = edited(agent, "a\tb\n1\t\n", "Add the row 2.", "a\tb\n1\t\n2\t\n\n", path="rows.tsv")
+    assert after == "a\tb\n1\t\n2\t\n"

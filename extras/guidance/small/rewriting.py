@@ -38,7 +38,7 @@ COMPILING = "Correct this code, as the compiler refuses it:\n{}"
 MOST_ERRORS = 3
 TEMPERATURES = (None, 0.5, 0.8)  # of each try. The first has the usual one.
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
-OUTER_BLOCK = re.compile(r"(?ms)^`{3,}[^\n`]*\n(.*)^`{3,}[ \t]*$")
+OUTER_BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*)^`{3,}[ \t]*$")
 TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|delet|drop)")
 
 
@@ -177,5 +177,24 @@ def code_in(reply: Reply, shown: str, has_fences: bool) -> str:
     if first_line and text.count("```") == 1 and text.lstrip("\n").startswith(f"{first_line}\n"):
         text = "```\n" + text.lstrip("\n")  # the opening fence is left out for a file such as ChangeLog
     outer = OUTER_BLOCK.search(text) if has_fences else None
-    code = outer[1] if outer else max((found[2] for found in BLOCK.finditer(text)), key=len, default="")
-    return code.rstrip() + "\n" if code.strip() else ""
+    blocks = [_up_to_its_end(outer[2], outer[1], shown)] if outer else [found[2] for found in BLOCK.finditer(text)]
+    lines = lines_of(max(blocks, key=len, default=""))
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return "".join(lines).rstrip(" \r\n") + "\n" if lines else ""  # a last tab may stand before an empty cell
+
+
+def _up_to_its_end(code: str, opening: str, shown: str) -> str:
+    """A block that has blocks inside, without the remarks and further blocks that follow it.
+
+    Past the fences that the old text has, a bare one ends it if it is longer than three, or if a blank line or a
+    fence with a language comes next.
+    """
+    fence = re.compile(rf"(?m)^{opening}`*([^\n`]*)$")
+    later = list(fence.finditer(code))[len(fence.findall(shown)) :]
+    for index in range(0, len(later), 2):
+        opens_next = any(each[1].strip() for each in later[index + 1 : index + 2])
+        is_sure = len(opening) > 3 or opens_next or code.startswith("\n\n", later[index].end())
+        if is_sure and not later[index][1].strip():
+            return code[: later[index].start()]
+    return code
