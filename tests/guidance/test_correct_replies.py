@@ -5,6 +5,7 @@ from harness import DONE, act
 
 from extras.guidance.small import rewriting
 from extras.guidance.small.editing import imports
+from extras.guidance.small.new_tests import cases
 from support.model.wire import Reply
 
 FLAGS = ["--guidance", "small", "--no-verify"]
@@ -51,3 +52,43 @@ def test_remarks_after_a_document_stay_out_of_it(fence, added, remarks):
 def test_a_last_row_keeps_its_empty_cell(agent):
     after, _ = edited(agent, "a\tb\n1\t\n", "Add the row 2.", "a\tb\n1\t\n2\t\n\n", path="rows.tsv")
     assert after == "a\tb\n1\t\n2\t\n"
+
+
+MAIL = 'class Mail:\n    def send(self):\n        pass\n\n    def body(self):\n        return "Hi"\n'
+
+
+@pytest.mark.parametrize("margin", ["", "    ", "        "])
+def test_a_new_string_keeps_its_value_at_any_margin(agent, margin):
+    reply = f'{margin}def body(self):\n{margin}    return """Hi\nBye"""\n'
+    after, _ = edited(agent, MAIL + FILLER, "Give Mail.body two lines.", reply)
+    assert after == MAIL.replace('"Hi"', '"""Hi\nBye"""') + FILLER
+
+
+@pytest.mark.parametrize("inner", ["    ", "        "], ids=["moved", "left"])
+def test_an_old_string_keeps_its_value_in_a_method_at_the_left_margin(agent, inner):
+    before = MAIL.replace('"Hi"', '"""Hi\n        Bye\n        """') + FILLER
+    reply = f'def body(self, name):\n    return """Hi\n{inner}Bye\n{inner}"""\n'
+    after, _ = edited(agent, before, "Give Mail.body a name.", reply)
+    assert after == before.replace("body(self)", "body(self, name)")
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "wanted"),
+    [
+        (
+            "test_a.py",
+            "class TestA:\n    def test_a(self):\n        pass\n",
+            'def test_b():\n    """One.\n\n    Two."""\n    f("""a\nb""")\n',
+            '    def test_b(self):\n        """One.\n\n        Two."""\n        f("""a\nb""")\n',
+        ),
+        (
+            "a.test.js",
+            'describe("a", () => {\n  it("a", () => {});\n});\n',
+            'it("b", () => {\n  f(`a\nb`);\n});\n',
+            '  it("b", () => {\n    f(`a\nb`);\n  });\n',
+        ),
+    ],
+)
+def test_a_string_in_a_new_test_keeps_its_value(path, before, reply, wanted):
+    tests = cases.found(path, before)
+    assert wanted in cases.inserted(path, tests[0], cases.in_reply(path, reply, tests))

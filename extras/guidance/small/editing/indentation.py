@@ -13,6 +13,43 @@ CALLED_FOR = re.compile(r"(?i)\b(?:tabs|spaces?)\b|re-?indent|reformat|pep ?8")
 LONG_QUOTES = re.compile(r"\"{3}|'{3}")
 DOCSTRING = re.compile(rf"\s*r?(?:{LONG_QUOTES.pattern})")
 
+# Comments and strings. Only those in long quotes or backticks have several lines.
+LITERAL = re.compile(
+    r"(?s)(?<!\S)(?:#|//)[^\n]*|/\*.*?\*/"
+    r"|(?P<long>\"{3}|'{3}|`)(?:\\.|[^\\])*?(?P=long)"
+    r"|(?P<short>[\"'])(?:\\.|[^\\\n])*?(?P=short)"
+)
+
+
+def in_strings(code: str) -> list[range]:
+    """For each string of several lines, those after its first, counted from 0."""
+    found = []
+    for each in LITERAL.finditer(code):
+        if each["long"] and "\n" in each[0]:
+            start = code.count("\n", 0, each.start()) + 1
+            found.append(range(start, start + each[0].count("\n")))
+    return found
+
+
+def outer_margin(code: str) -> str:
+    """The least indentation outside strings."""
+    inside = {index for string in in_strings(code) for index in string}
+    margins = [_margin(line) for index, line in enumerate(lines_of(code)) if line.strip() and index not in inside]
+    return min(margins, key=len, default="")
+
+
+def moved(code: str, margin: str, old: str = "") -> str:
+    """The code at another margin. A string keeps its value, unless `old` shows that it was moved with the code."""
+    lines, given, known = lines_of(code), outer_margin(code), set(lines_of(old))
+    new = [margin + line.removeprefix(given) if line.strip() else line for line in lines]
+    for string in in_strings(code):
+        above = "".join(lines[: string.start - 1]).rstrip()
+        is_docstring = DOCSTRING.match(lines[string.start - 1]) and above.endswith(":")
+        inside = slice(string.start, string.stop)
+        if not is_docstring and len(known.intersection(new[inside])) <= len(known.intersection(lines[inside])):
+            new[inside] = lines[inside]
+    return "".join(new)
+
 
 def restored(path: str, before: str, after: str, request: str) -> str:
     """The new code, indented as the old. Where either mixes two styles, it stays as the model wrote it."""

@@ -5,10 +5,9 @@ memory, an example of its use, or only the function that it adds.
 """
 
 import re
-import textwrap
 
 from extras.guidance.small.compiled import imports as compiled_imports
-from extras.guidance.small.editing import comments, imports
+from extras.guidance.small.editing import comments, imports, indentation
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -79,13 +78,13 @@ def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
 
 def _without_example(path: str, code: str) -> str:
     """A call after the last definition would run whenever the module is imported."""
-    found, lines = syntax.definitions(path, textwrap.dedent(code)), lines_of(code)
+    found, lines = syntax.definitions(path, indentation.moved(code, "")), lines_of(code)
     end = max((each.last for each in found), default=len(lines))
     return "".join(lines[:end]) if any(CALL.match(line) for line in lines[end:]) else code
 
 
 def _without_class(path: str, part: Part, code: str) -> str:
-    found = syntax.definitions(path, textwrap.dedent(code))
+    found = syntax.definitions(path, indentation.moved(code, ""))
     if not found or found[0].name != part.owner.rpartition(".")[2] or found[0].name == part.defines[0]:
         return code
     members = [each for each in found if each.name.startswith(f"{found[0].name}.")]
@@ -120,7 +119,7 @@ def _added(path: str, part: Part, code: str, defined: list[syntax.Definition]) -
     lines, end = part.lines, part.end
     if path.endswith(syntax.PYTHON) and part.owner and not (TAKES_SELF.match(code) or "@staticmethod" in code):
         end = next(each.last for each in defined if each.last >= part.end)
-        code = textwrap.dedent(code)
+        code = indentation.moved(code, "")
     else:
         code = part.indented(code)
     gap = "\n\n" if path.endswith(syntax.PYTHON) and not code[0].isspace() else "\n"

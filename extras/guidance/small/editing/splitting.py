@@ -1,10 +1,10 @@
 """Split a long source file into parts that a small model can write anew: functions, and the paragraphs between them."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from extras.guidance.small.editing import indentation
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
@@ -46,10 +46,11 @@ class Part:
 
     def indented(self, code: str) -> str:
         """A model often moves a method to the left margin, or indents a function like a method."""
-        if not margin(code):
-            return textwrap.indent(code, margin(self.text))
-        own = margin(self.lines[self.start]) if self.name else margin(code)
-        return code if own == margin(code) else textwrap.indent(textwrap.dedent(code), own)
+        given = indentation.outer_margin(code)
+        if not given:
+            return indentation.moved(code, indentation.outer_margin(self.text), self.text)
+        own = margin(self.lines[self.start]) if self.name else given
+        return code if own == given else indentation.moved(code, own, self.text)
 
 
 def margin(text: str) -> str:

@@ -1,11 +1,10 @@
 """Find the tests in a Python or JavaScript file, and put new ones from a small model's reply among them."""
 
 import re
-import textwrap
 from collections import Counter
 from itertools import count
 
-from extras.guidance.small.editing import imports, wording
+from extras.guidance.small.editing import imports, indentation, wording
 from extras.guidance.small.editing.splitting import Part, margin
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -30,21 +29,22 @@ def found(path: str, text: str) -> list[Part]:
 
 def _titled(lines: list[str]) -> list[Part]:
     tests = []
+    quoted = {index for string in indentation.in_strings("".join(lines)) for index in string}
     for start, line in enumerate(lines):
         head = TITLED.match(line)
-        end = _end_of_call(lines, start) if head else start
+        end = _end_of_call(lines, start, quoted) if head else start
         if head and CLOSING.search(lines[end - 1]):
             tests.append(Part(lines, start, end, head[2]))
     return tests
 
 
-def _end_of_call(lines: list[str], start: int) -> int:
-    """By the indentation."""
+def _end_of_call(lines: list[str], start: int, quoted: set[int]) -> int:
+    """By the indentation, which says nothing on the `quoted` lines of a string."""
     own, end = margin(lines[start]), start + 1
     for index in range(start + 1, len(lines)):
         if len(margin(lines[index])) > len(own) or lines[index].startswith((f"{own}}}", f"{own})")):
             end = index + 1
-        elif lines[index].strip():
+        elif lines[index].strip() and index not in quoted:
             break
     return end
 
@@ -94,7 +94,7 @@ def example(tests: list[Part], neighbour: Part, said: str) -> str:
 
 def in_reply(path: str, code: str, tests: list[Part]) -> list[Part]:
     """The new tests and nothing else: a copy of the tested function would hide the real one."""
-    given = found(path, textwrap.dedent(imports.split_off(code)[1]))
+    given = found(path, indentation.moved(imports.split_off(code)[1], ""))
     taken, copies = set(map(title, tests)), {_bare(test) for test in tests}
     new = [test for test in given if title(test) not in taken]
     return new or [_renamed(test, taken) for test in given if _bare(test) not in copies]
@@ -124,10 +124,10 @@ def inserted(path: str, neighbour: Part, new: list[Part]) -> str:
     """The whole file."""
     is_python = path.endswith(syntax.PYTHON)
     gap = "\n\n" if is_python and not neighbour.owner else "\n"
-    texts = [textwrap.dedent(test.text) for test in new]
+    texts = [test.text for test in new]
     if is_python:
         texts = [_as_method(text, bool(neighbour.owner)) for text in texts]
-    added = "".join(gap + textwrap.indent(text, margin(neighbour.lines[neighbour.start])) for text in texts)
+    added = "".join(gap + indentation.moved(text, margin(neighbour.lines[neighbour.start])) for text in texts)
     above, below = "".join(neighbour.lines[: neighbour.end]), "".join(neighbour.lines[neighbour.end :])
     return above.removesuffix("\n") + "\n" + added + below
 
