@@ -92,3 +92,17 @@ def test_an_old_string_keeps_its_value_in_a_method_at_the_left_margin(agent, inn
 def test_a_string_in_a_new_test_keeps_its_value(path, before, reply, wanted):
     tests = cases.found(path, before)
     assert wanted in cases.inserted(path, tests[0], cases.in_reply(path, reply, tests))
+
+
+@pytest.mark.parametrize(
+    ("mark", "task", "owner"),
+    [
+        ("pytest.mark.skipif(True, reason='')", "Test lines.", ""),
+        ("unittest.skipUnless(False, '')", "Test lines.", ""),
+        ("unittest.skipUnless(False, '')", "Test lines in TestWindows.", "TestWindows"),
+        ("pytest.mark.slow", "Test lines.", "TestWindows"),
+    ],
+)
+def test_a_new_test_avoids_a_skipped_class(mark, task, owner):
+    text = f"def test_a():\n    lines()\n\n\n@{mark}\nclass TestWindows:\n    def test_b(self):\n        lines()\n"
+    assert cases.closest(cases.found("test_a.py", text), task).owner == owner

@@ -15,6 +15,7 @@ FAILURE = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|[✖✕×●]|\d+\) ).*")
 TITLED = re.compile(r"""\s*(?:test|it)\(\s*(["'`])(.+?)\1""")
 CLOSING = re.compile(r"\);?\s*(?://.*)?$")
 PARAMETERS = re.compile(r"(def \w+\()\s*(?:self\b,? ?)?")
+SKIPPING = re.compile(r"@[\w.]*(?:skip|xfail|expectedFailure)")
 EXAMPLE_CHARS = 600  # shown a longer test, the model copies it
 
 
@@ -71,8 +72,10 @@ def failing(path: str, tests: list[Part], output: str) -> list[Part]:
 
 
 def closest(tests: list[Part], said: str) -> Part:
-    """One that calls what the task names, and of those a short one."""
+    """One that calls what the task names, and of those a short one. A class that may be skipped comes last."""
     spoken = set(re.findall(r"\w{3,}", said))
+    skipped = _skipped_classes(tests[0].lines) - spoken
+    tests = [test for test in tests if skipped.isdisjoint(test.owner.split("."))] or tests
     calls = [spoken.intersection(re.findall(r"(\w+)\(", test.text)) for test in tests]
     frequency = Counter(name for called in calls for name in called)
     heads = wording.scores([test.name for test in tests], said)
@@ -82,6 +85,12 @@ def closest(tests: list[Part], said: str) -> Part:
         return rarest, len(tests[index].text) <= EXAMPLE_CHARS, heads[index], index
 
     return tests[max(range(len(tests)), key=fitness)]
+
+
+def _skipped_classes(lines: list[str]) -> set[str]:
+    classes = [each for each in syntax.definitions("test.py", "".join(lines)) if each.is_type]
+    marked = [each for each in classes if SKIPPING.search("".join(lines[each.first - 1 : each.line]))]
+    return {each.name.rpartition(".")[2] for each in marked}
 
 
 def example(tests: list[Part], neighbour: Part, said: str) -> str:
