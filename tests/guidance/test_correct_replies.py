@@ -4,7 +4,7 @@ import pytest
 from harness import DONE, act
 
 from extras.guidance.small import rewriting
-from extras.guidance.small.editing import imports
+from extras.guidance.small.editing import imports, splicing, splitting
 from extras.guidance.small.new_tests import cases
 from support.model.wire import Reply
 
@@ -106,3 +106,32 @@ def test_a_string_in_a_new_test_keeps_its_value(path, before, reply, wanted):
 def test_a_new_test_avoids_a_skipped_class(mark, task, owner):
     text = f"def test_a():\n    lines()\n\n\n@{mark}\nclass TestWindows:\n    def test_b(self):\n        lines()\n"
     assert cases.closest(cases.found("test_a.py", text), task).owner == owner
+
+
+GETTER = "    @property\n    def limit(self):\n        return self._limit\n"
+SETTER = "    @limit.setter\n    def limit(self, value):\n        self._limit = abs(value)\n"
+
+
+def account(*methods):
+    return "class Account:\n" + "\n".join(methods) + FILLER
+
+
+def spliced(before, old, reply):
+    part = next(part for part in splitting.split("shop.py", before, 5000) if part.text == old)
+    return splicing.spliced("shop.py", part, reply, "")
+
+
+@pytest.mark.parametrize("old", [GETTER, SETTER], ids=["getter", "setter"])
+def test_a_getter_and_its_setter_change_together(old):
+    new = GETTER.replace("_limit\n", "_limit / 100\n"), SETTER.replace("abs(value)", "abs(value) * 100")
+    assert spliced(account(GETTER, SETTER), old, "\n".join(new)) == account(*new)
+
+
+def test_a_setter_from_memory_does_not_replace_the_real_one():
+    new, guessed = GETTER.replace("_limit\n", "_limit or 0\n"), SETTER.replace("abs(value)", "value")
+    assert spliced(account(GETTER, SETTER), GETTER, f"{new}\n{guessed}") == account(new, SETTER)
+
+
+@pytest.mark.parametrize("reply", [SETTER, f"{GETTER}\n{SETTER}"], ids=["alone", "with the getter"])
+def test_a_property_may_gain_a_setter(reply):
+    assert spliced(account(GETTER), GETTER, reply) == account(GETTER, SETTER)

@@ -7,7 +7,7 @@ memory, an example of its use, or only the function that it adds.
 import re
 
 from extras.guidance.small.compiled import imports as compiled_imports
-from extras.guidance.small.editing import comments, imports, indentation
+from extras.guidance.small.editing import comments, docstrings, imports, indentation
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -16,6 +16,7 @@ CALL = re.compile(r"\s*[\w.]+\(")
 CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
 DOCUMENTING = re.compile(r"(?i)\b(?:(?:java|go|js)?docs?|document\w*|comments?)\b")
+ACCESSOR = re.compile(r"(?m)^\s*@\w+\.(setter|deleter)\b")
 TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
 
 
@@ -30,7 +31,10 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     elif part.name:
         needed, code = compiled_imports.split_off(path, code)
     defined = syntax.definitions(path, "".join(part.lines))
-    code = _without_neighbours(path, part, _without_class(path, part, code) if part.name else code, defined)
+    code = _without_class(path, part, code) if part.name else code
+    copies = _copies(path, part, code, defined)
+    namesakes = [each for each in copies if each.name == part.name and path.endswith(syntax.PYTHON)]
+    code = _without(part, code, copies)
     if not code.strip():
         after = "".join(part.lines)
     elif _is_an_addition(path, part, code, defined) and not REPLACING.search(change):
@@ -39,6 +43,8 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = _under_one_comment(path, part, code, change)
     else:
         after = part.replaced_by(code)
+    for each in namesakes:
+        after = _with_accessor(path, after, each)
     return imports.added(after, needed) if path.endswith(syntax.PYTHON) else compiled_imports.added(path, after, needed)
 
 
@@ -61,7 +67,8 @@ def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Defin
     if not given or (TAKES_SELF.match(code) and not part.owner):
         return False
     if part.name:
-        return all(each.name != part.name for each in given)
+        namesakes = _as_parts(part.replaced_by(code), [each for each in given if each.name == part.name])
+        return all(ACCESSOR.search(each.text) and _role(each) != _role(part) for each in namesakes)
     return given[0].first == part.start + 1 and not _heads(part, defined)
 
 
@@ -93,19 +100,47 @@ def _without_class(path: str, part: Part, code: str) -> str:
     return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)])
 
 
-def _without_neighbours(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> str:
-    """A definition that stands elsewhere in the file would be there twice."""
+def _as_parts(text: str, found: list[syntax.Definition]) -> list[Part]:
+    lines = lines_of(text)
+    return [Part(lines, each.first - 1, each.last, each.name) for each in found]
+
+
+def _role(function: Part) -> str:
+    """What tells Python's namesakes apart: a property's setter and deleter, and the head of an overload."""
+    if docstrings.OVERLOAD.search(function.text):
+        return "".join(function.text.split())
+    accessor = ACCESSOR.search(function.text)
+    return accessor[1] if accessor else ""
+
+
+def _copies(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> list[Part]:
+    """The code's definitions that stand elsewhere in the file, and would be there twice."""
     elsewhere = {each.name for each in defined} - _heads(part, defined)
-    overloads = {each.signature for each in defined if path.endswith(".java") and each.first != part.start + 1}
-    copies = [
-        each
-        for each in _given(path, part, code)
-        if each.name in elsewhere or (each.name == part.name and each.signature in overloads)
+    others = [each for each in defined if each.name == part.name and each.first != part.start + 1]
+    overloads = {each.signature for each in others if path.endswith(".java")}
+    roles = set(map(_role, _as_parts("".join(part.lines), others))) - {_role(part)}
+    given = _given(path, part, code)
+    return [
+        copy
+        for each, copy in zip(given, _as_parts(part.replaced_by(code), given), strict=True)
+        if each.name in elsewhere or (each.name == part.name and (each.signature in overloads or _role(copy) in roles))
     ]
+
+
+def _with_accessor(path: str, text: str, new: Part) -> str:
+    """A getter and its setter change together. One that has lost a word of the old may be from memory, though."""
+    namesakes = _as_parts(text, [each for each in syntax.definitions(path, text) if each.name == new.name])
+    for old in namesakes:
+        if _role(old) == _role(new) and set(re.findall(r"\w+", old.text)) <= set(re.findall(r"\w+", new.text)):
+            return old.replaced_by(new.text)
+    return text
+
+
+def _without(part: Part, code: str, copies: list[Part]) -> str:
     lines = lines_of(code)
     dropped: set[int] = set()
     for each in copies:
-        first, end = each.first - 1 - part.start, each.last - part.start
+        first, end = each.start - part.start, each.end - part.start
         while end < len(lines) and not lines[end].strip():
             end += 1
         dropped.update(range(first, end))
