@@ -1,7 +1,7 @@
 """A small model's correct reply is used as it was meant, and a sloppy one still is not. The replies are scripted."""
 
 import pytest
-from harness import DONE, act
+from harness import DONE, act, text_of
 
 from extras.guidance.small import rewriting
 from extras.guidance.small.editing import imports, splicing, splitting
@@ -135,3 +135,37 @@ def test_a_setter_from_memory_does_not_replace_the_real_one():
 @pytest.mark.parametrize("reply", [SETTER, f"{GETTER}\n{SETTER}"], ids=["alone", "with the getter"])
 def test_a_property_may_gain_a_setter(reply):
     assert spliced(account(GETTER), GETTER, reply) == account(GETTER, SETTER)
+
+
+FEE = 'def fee(price):\n    """A tenth."""\n    return price / 10\n'
+TOTAL = "def total(price):\n    return price + fee(price)\n"
+ROUNDED = TOTAL.replace("fee(price)", "round(fee(price))")
+
+
+@pytest.mark.parametrize(
+    ("copy", "is_told"),
+    [(FEE.replace("10", "20"), True), (FEE, False), (FEE.replace('    """A tenth."""\n', ""), False)],
+    ids=["changed", "true", "without docstring"],
+)
+def test_the_model_hears_of_a_changed_neighbour_that_was_left_out(agent, copy, is_told):
+    after, run = edited(agent, f"{FEE}\n\n{TOTAL}{FILLER}", "Round in total().", f"{copy}\n\n{ROUNDED}")
+    assert after == f"{FEE}\n\n{ROUNDED}{FILLER}"
+    assert ("left out: the new version of fee." in text_of(run.requests[2])) == is_told
+
+
+@pytest.mark.parametrize(
+    ("tail", "fate"),
+    [
+        ("atexit.register(total)\n", "kept"),
+        ("print(total(1))\n", "dropped"),
+        ("total(1)\n", "told"),
+        ("shop = dict()\nshop.clear()\n", "told"),
+        ("sys.exit(total(1))\n", "told"),
+    ],
+)
+def test_a_call_that_the_change_asks_for_is_no_example(agent, tail, fate):
+    head = f"import atexit\n\n\n{FEE}\n\n"
+    change = "Round in total(), print the shop, and register total with atexit."
+    after, run = edited(agent, head + TOTAL + FILLER, change, f"{ROUNDED}\n\n{tail}")
+    assert after == head + ROUNDED + (f"\n\n{tail}" if fate == "kept" else "") + FILLER
+    assert ("was left out" in text_of(run.requests[2])) == (fate == "told")

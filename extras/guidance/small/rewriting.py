@@ -26,7 +26,7 @@ from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.model.wire import Reply
-from support.text import clip
+from support.text import clip, names
 from support.workspace import patching
 from support.workspace.hunks import lines_of
 from support.workspace.undo import restore
@@ -35,6 +35,7 @@ WHOLE = "Reply with the complete new {path} in one code block. Keep all else exa
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
 COMPILING = "Correct this code, as the compiler refuses it:\n{}"
+LEFT_OUT = "An edit changes one part of {path}, so this was left out: {what}. If the task needs it, edit again."
 MOST_ERRORS = 3
 TEMPERATURES = (None, 0.5, 0.8)  # of each try. The first has the usual one.
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
@@ -105,6 +106,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             complaint = soundness.lost_lines(part.text, code, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
+            if left_out := splicing.left_out(path, part, code, change, after):
+                agent.emit("note", text=LEFT_OUT.format(path=path, what=names(left_out)))
             return after
         if complaint == soundness.UNCHANGED:
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")

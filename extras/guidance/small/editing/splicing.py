@@ -4,6 +4,7 @@ Asked for one function, such a model also gives the class around it, the import 
 memory, an example of its use, or only the function that it adds.
 """
 
+import builtins
 import re
 
 from extras.guidance.small.compiled import imports as compiled_imports
@@ -12,11 +13,13 @@ from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
-CALL = re.compile(r"\s*[\w.]+\(")
+CALL = re.compile(r"\s*([\w.]+)\(")
 CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
+RUNNING = re.compile(r"(?i)\b(?:call|regist|run|invok)")
 REPLACING = re.compile(r"(?i)\b(?:renam|replac|split|merg|inlin)")
 DOCUMENTING = re.compile(r"(?i)\b(?:(?:java|go|js)?docs?|document\w*|comments?)\b")
 ACCESSOR = re.compile(r"(?m)^\s*@\w+\.(setter|deleter)\b")
+OWN_NAME = re.compile(r"(?m)^\s*(?:async def|def|class) (\w+)")
 TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b")
 
 
@@ -24,12 +27,8 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
     if part.is_whole or not code:
         return part.replaced_by(code)
-    needed: list[str] = []
-    if part.name and path.endswith(syntax.PYTHON):
-        needed, code = imports.split_off(code)
-        code = code if CALLING.search(change) else _without_example(path, code)
-    elif part.name:
-        needed, code = compiled_imports.split_off(path, code)
+    needed, code = _without_imports(path, part, code)
+    code = code.removesuffix(_example(path, part, code, change))
     defined = syntax.definitions(path, "".join(part.lines))
     code = _without_class(path, part, code) if part.name else code
     copies = _copies(path, part, code, defined)
@@ -46,6 +45,34 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     for each in namesakes:
         after = _with_accessor(path, after, each)
     return imports.added(after, needed) if path.endswith(syntax.PYTHON) else compiled_imports.added(path, after, needed)
+
+
+def left_out(path: str, part: Part, code: str, change: str, after: str) -> list[str]:
+    """What `after` lacks of a reply and may have been meant: a changed neighbour, or a call if one is spoken of."""
+    if part.is_whole:
+        return []
+    code = _without_imports(path, part, code)[1]
+    example = _example(path, part, code, change)
+    code = _without_class(path, part, code.removesuffix(example)) if part.name else code
+    present = _as_parts(after, syntax.definitions(path, after))
+    copies = _copies(path, part, code, syntax.definitions(path, "".join(part.lines)))
+    names = [copy.name for copy in copies if not any(_is_same(path, copy, each) for each in present)]
+    lost = [f"the new version of {name}" for name in names if not any(each.startswith(f"{name}.") for each in names)]
+    calls = [line.strip() for line in lines_of(example) if CALL.match(line) and RUNNING.search(change)]
+    return lost + [f"`{call}`" for call in calls if call not in after and not call.startswith("print(")]
+
+
+def _is_same(path: str, one: Part, other: Part) -> bool:
+    if one.name != other.name:
+        return False
+    texts = (indentation.moved(each.text, "") for each in (one, other))
+    return one.text.split() == other.text.split() or comments.only_these_differ(path, *texts)
+
+
+def _without_imports(path: str, part: Part, code: str) -> tuple[list[str], str]:
+    if not part.name:
+        return [], code
+    return imports.split_off(code) if path.endswith(syntax.PYTHON) else compiled_imports.split_off(path, code)
 
 
 def _under_one_comment(path: str, part: Part, code: str, change: str) -> str:
@@ -83,11 +110,23 @@ def _given(path: str, part: Part, code: str) -> list[syntax.Definition]:
     return [each for each in syntax.definitions(path, part.replaced_by(code)) if part.start < each.first <= end]
 
 
-def _without_example(path: str, code: str) -> str:
-    """A call after the last definition would run whenever the module is imported."""
+def _example(path: str, part: Part, code: str, change: str) -> str:
+    """The end of the code, if it has a call that was not asked for. That would run whenever the module is imported."""
+    if not part.name or not path.endswith(syntax.PYTHON) or CALLING.search(change):
+        return ""
     found, lines = syntax.definitions(path, indentation.moved(code, "")), lines_of(code)
     end = max((each.last for each in found), default=len(lines))
-    return "".join(lines[:end]) if any(CALL.match(line) for line in lines[end:]) else code
+    calls = [call for call in map(CALL.match, lines[end:]) if call]
+    return "" if all(_is_asked_for(call, part, code, change) for call in calls) else "".join(lines[end:])
+
+
+def _is_asked_for(call: re.Match[str], part: Part, code: str, change: str) -> bool:
+    """As `atexit.register(cleanup)` may be. An example calls a builtin, or the file's or the reply's own code."""
+    words = call[1].split(".")
+    own = {*OWN_NAME.findall(code), *OWN_NAME.findall("".join(part.lines)), *re.findall(r"(?m)^(\w+) = ", code)}
+    if part.owner or call.string in part.lines or hasattr(builtins, words[0]) or own.intersection(words):
+        return False
+    return any(word in words for word in re.findall(r"\w+", change))
 
 
 def _without_class(path: str, part: Part, code: str) -> str:
