@@ -4,7 +4,7 @@ import pytest
 from harness import DONE, act, text_of
 
 from extras.guidance.small import rewriting
-from extras.guidance.small.editing import imports, splicing, splitting
+from extras.guidance.small.editing import imports, soundness, splicing, splitting
 from extras.guidance.small.new_tests import cases
 from support.model.wire import Reply
 
@@ -169,3 +169,33 @@ def test_a_call_that_the_change_asks_for_is_no_example(agent, tail, fate):
     after, run = edited(agent, head + TOTAL + FILLER, change, f"{ROUNDED}\n\n{tail}")
     assert after == head + ROUNDED + (f"\n\n{tail}" if fate == "kept" else "") + FILLER
     assert ("was left out" in text_of(run.requests[2])) == (fate == "told")
+
+
+POINT = "class Point:\n    def __init__(self, x):\n        self.x = x\n"
+RECORD = "from dataclasses import dataclass\n\n\n@dataclass\nclass Point:\n    x: int\n"
+LOOP = (
+    "def total(prices):\n    result = 0\n    for price in prices:\n        result = result + price\n    return result\n"
+)
+SUM = "def total(prices):\n    return sum(prices)\n"
+RATES = "".join(f"RATE_{n} = {n}\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "request_", "complaint"),
+    [
+        (POINT, RECORD, "Make Point a dataclass.", ""),
+        (POINT, RECORD, "Give Point types.", "leaves out Point.__init__"),
+        (POINT, "class Point:\n    x: int\n", "Make Point a dataclass.", "leaves out Point.__init__"),
+        (POINT + "    def norm(self): ...\n", RECORD, "Make Point a dataclass.", "leaves out Point.norm"),
+        (SUM, SUM.replace("total", "_total"), "Make total private.", ""),
+        (SUM, SUM.replace("total", "amount"), "Change the function `total` to `amount`.", ""),
+        (SUM, SUM.replace("total", "amount"), "Add amount, similar to total.", "leaves out total"),
+        (SUM, SUM.replace("total", "_total"), "Add _total, which total calls.", "leaves out total"),
+        (LOOP, SUM, "Simplify total.", ""),
+        (LOOP, SUM, "Let total take a tuple.", "most of the file"),
+        (RATES + LOOP, SUM, "Simplify total.", "most of the file"),
+    ],
+)
+def test_a_refactoring_may_lose_only_what_it_is_about(before, after, request_, complaint):
+    found = soundness.complaint("shop.py", before, after, request_)
+    assert complaint in found and bool(found) == bool(complaint)

@@ -8,9 +8,15 @@ from extras.guidance.small.editing import changelogs, docstrings, layout, unboun
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax
+from support.workspace.hunks import lines_of
 
 UNCHANGED = "it is the same as before."
 REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|extract|split|rid\b)")
+
+SHORTENING = re.compile(r"(?i)\b(?:simpl|shorte|refactor|rewrit|convert|instead of|data ?class|named ?tuple)")
+RESPELLING = re.compile(r"(?i)private|public|internal|export|underscore|(?:snake|camel|pascal).?case|pep ?8")
+RECORD = re.compile(r"(?i)data ?class|named ?tuple|\battrs?\b")
+GENERATED = re.compile(r"__(?:init|repr|eq|hash|lt|le|gt|ge)__")
 
 
 class Unusable(Failure):
@@ -31,8 +37,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     placeholder = patching.placeholder(before, after)
     if placeholder:
         return f"it has `{placeholder}` in the place of real code."
-    kept = {each.name for each in syntax.definitions(path, after)}
-    lost = [each.name for each in syntax.definitions(path, before) if each.name not in kept]
+    lost = _lost(path, before, after, request)
     removals = "\n".join(filter(REMOVING.search, request.splitlines()))
     lost = [name for name in lost if not _is_spoken_of(name, removals)]
     if wording.ADDING.search(request) and not removals:
@@ -44,12 +49,57 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         return f"it defines {names(twice)} twice. Give only the new version."
     if changelogs.misplaced(path, before, after, request):
         return "the new version must come first, and the older ones must stay as they are."
-    if _is_mostly_lost(before, after, request):
+    if _is_mostly_lost(before, after, request) and not _only_shortens(path, before, after, request):
         return "it leaves out most of the file."
     undefined = unbound.new_names(path, before, after)
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""
+
+
+def _lost(path: str, before: str, after: str, request: str) -> list[str]:
+    """The definitions that have gone, but for those that have a new name or are now generated."""
+    old, new = ([each.name for each in syntax.definitions(path, text)] for text in (before, after))
+    gone, fresh = set(old) - set(new), set(new) - set(old)
+    renamed = {name for name in gone if any(_is_renamed(name, other, request) for other in fresh)}
+    records = _records(path, after) - _records(path, before) if RECORD.search(request) else set()
+    lost = []
+    for name in old:
+        owner, _, own = name.rpartition(".")
+        is_generated = owner in records and GENERATED.fullmatch(own)
+        if name in gone and renamed.isdisjoint((name, owner)) and not is_generated:
+            lost.append(name)
+    return lost
+
+
+def _is_renamed(old: str, new: str, request: str) -> bool:
+    """As in "Make helper private", or "Change helper to assist"."""
+    (owner, _, old), (new_owner, _, new) = old.rpartition("."), new.rpartition(".")
+    if owner != new_owner or not _is_spoken_of(old, request):
+        return False
+    changing = (
+        rf"(?i:change|turn|convert) (?:\S+ ){{0,3}}?(?:\S*[.`])?{re.escape(old)}\W* (?:in)?to `?{re.escape(new)}\b"
+    )
+    is_respelled = old.replace("_", "").lower() == new.replace("_", "").lower() and RESPELLING.search(request)
+    return bool(is_respelled or re.search(changing, request))
+
+
+def _records(path: str, text: str) -> set[str]:
+    """The classes whose decorator or base writes methods for them."""
+    lines, classes = lines_of(text), [each for each in syntax.definitions(path, text) if each.is_type]
+    return {each.name for each in classes if RECORD.search("".join(lines[each.first - 1 : each.line]))}
+
+
+def _only_shortens(path: str, before: str, after: str, request: str) -> bool:
+    """Whether the loss is within definitions that the request names, and asks to have simpler."""
+    old, new = (_unspoken(path, text, request) for text in (before, after))
+    return bool(SHORTENING.search(request)) and len(new) >= len(old) / 2
+
+
+def _unspoken(path: str, text: str, request: str) -> str:
+    spoken = [each for each in syntax.definitions(path, text) if _is_spoken_of(each.name, request)]
+    inside = {number for each in spoken for number in range(each.first, each.last + 1)}
+    return "".join(line.strip() for number, line in enumerate(lines_of(text), 1) if number not in inside)
 
 
 def _newly_doubled(path: str, before: str, after: str) -> list[str]:
