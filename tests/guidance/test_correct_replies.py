@@ -199,3 +199,11 @@ RATES = "".join(f"RATE_{n} = {n}\n" for n in range(20))
 def test_a_refactoring_may_lose_only_what_it_is_about(before, after, request_, complaint):
     found = soundness.complaint("shop.py", before, after, request_)
     assert complaint in found and bool(found) == bool(complaint)
+
+
+@pytest.mark.parametrize("frame", ["{helper}\n\n{owner}", "{owner}\n\n{helper}"], ids=["above", "below"])
+def test_a_helper_beside_the_class_gets_into_the_module(agent, frame):
+    helper, method = 'def greeting():\n    return "Hi"\n', "    def body(self):\n        return greeting()\n"
+    reply = frame.format(helper=helper, owner=f"class Mail:\n{method}") + "\n\ndef main():\n    Mail().body()\n"
+    after, _ = edited(agent, MAIL + FILLER, "Extract a helper from Mail.body.", reply)
+    assert after == frame.format(helper=helper, owner=MAIL.replace('"Hi"', "greeting()")) + FILLER

@@ -30,6 +30,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     needed, code = _without_imports(path, part, code)
     code = code.removesuffix(_example(path, part, code, change))
     defined = syntax.definitions(path, "".join(part.lines))
+    above, below = _helpers(path, part, code, defined)
     code = _without_class(path, part, code) if part.name else code
     copies = _copies(path, part, code, defined)
     namesakes = [each for each in copies if each.name == part.name and path.endswith(syntax.PYTHON)]
@@ -44,6 +45,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = part.replaced_by(code)
     for each in namesakes:
         after = _with_accessor(path, after, each)
+    after = _around_class(path, part, after, above, below) if above or below else after
     return imports.added(after, needed) if path.endswith(syntax.PYTHON) else compiled_imports.added(path, after, needed)
 
 
@@ -129,14 +131,41 @@ def _is_asked_for(call: re.Match[str], part: Part, code: str, change: str) -> bo
     return any(word in words for word in re.findall(r"\w+", change))
 
 
+def _members(path: str, part: Part, code: str) -> list[syntax.Definition]:
+    """Those of the part's class, if the code has that around them. In Python other definitions may come first."""
+    found, owner = syntax.definitions(path, indentation.moved(code, "")), part.owner.rpartition(".")[2]
+    if not found or owner == part.defines[0] or (found[0].name != owner and not path.endswith(syntax.PYTHON)):
+        return []
+    return [each for each in found if each.name.startswith(f"{owner}.")]
+
+
 def _without_class(path: str, part: Part, code: str) -> str:
-    found = syntax.definitions(path, indentation.moved(code, ""))
-    if not found or found[0].name != part.owner.rpartition(".")[2] or found[0].name == part.defines[0]:
-        return code
-    members = [each for each in found if each.name.startswith(f"{found[0].name}.")]
+    members = _members(path, part, code)
+    return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)]) if members else code
+
+
+def _helpers(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> tuple[list[str], list[str]]:
+    """The new definitions above a Python reply's class, and those below it that the class uses."""
+    members = _members(path, part, code) if part.name and path.endswith(syntax.PYTHON) else []
     if not members:
-        return code
-    return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)])
+        return [], []
+    code, taken = indentation.moved(code, ""), {word for each in defined for word in each.name.split(".")}
+    new = _as_parts(
+        code, [each for each in syntax.definitions(path, code) if not each.depth and each.name not in taken]
+    )
+    used = re.findall(r"\w+", _without_class(path, part, code))
+    above = [each for each in new if each.start < members[0].first]
+    return [each.text for each in above], [each.text for each in new if each not in above and each.name in used]
+
+
+def _around_class(path: str, part: Part, text: str, above: list[str], below: list[str]) -> str:
+    lines = lines_of(text)
+    for each in syntax.definitions(path, text):
+        if each.name == part.owner.partition(".")[0]:
+            start = comments.start_above(lines, each.first - 1) or each.first - 1
+            own = "".join(lines[start : each.last]).removesuffix("\n") + "\n"
+            return "".join([*lines[:start], "\n\n".join([*above, own, *below]), *lines[each.last :]])
+    return text
 
 
 def _as_parts(text: str, found: list[syntax.Definition]) -> list[Part]:
