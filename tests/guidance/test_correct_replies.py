@@ -207,3 +207,17 @@ def test_a_helper_beside_the_class_gets_into_the_module(agent, frame):
     reply = frame.format(helper=helper, owner=f"class Mail:\n{method}") + "\n\ndef main():\n    Mail().body()\n"
     after, _ = edited(agent, MAIL + FILLER, "Extract a helper from Mail.body.", reply)
     assert after == frame.format(helper=helper, owner=MAIL.replace('"Hi"', "greeting()")) + FILLER
+
+
+@pytest.mark.parametrize(
+    ("path", "task"), [("shop/__init__.py", "Make shop a package."), ("notes.txt", "Create an empty notes.txt.")]
+)
+def test_an_empty_file_can_be_created(agent, path, task):
+    agent.run(act("create", path=path, change=task), "```\n```", DONE, task=task, args=FLAGS)
+    assert agent.get(path) == b""
+
+
+def test_an_empty_block_is_no_module(agent):
+    task = "Create the file shop.py, whose total is 0 for an empty list."
+    agent.run(act("create", path="shop.py", change=task), "```\n```", f"```\n{SUM}```", DONE, task=task, args=FLAGS)
+    assert agent.get("shop.py").decode() == SUM

@@ -36,6 +36,7 @@ PART = "Reply with the new version of just these lines, in one code block. Keep 
 NEW = "Reply with the complete {path} in one code block."
 COMPILING = "Correct this code, as the compiler refuses it:\n{}"
 LEFT_OUT = "An edit changes one part of {path}, so this was left out: {what}. If the task needs it, edit again."
+MARKERS = ("__init__.py", "py.typed", ".gitkeep")  # files that count by being there
 MOST_ERRORS = 3
 TEMPERATURES = (None, 0.5, 0.8)  # of each try. The first has the usual one.
 BLOCK = re.compile(r"(?ms)^(`{3,})[^\n`]*\n(.*?)(?:^\1`*[ \t]*$|\Z)")
@@ -91,7 +92,10 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
     request, complaint = f"{now.request}\n{change}", ""
     for temperature in TEMPERATURES:
-        code = code_in(ask(agent, asked, complaint, temperature, **limits), shown, has_fences)
+        reply = ask(agent, asked, complaint, temperature, **limits)
+        code = code_in(reply, shown, has_fences)
+        if not before and not code and "```" in reply.text and not reply.cut and _may_be_empty(path, request):
+            return ""
         code = indentation.restored(path, part.text, code, request)
         spliced = splicing.spliced(path, part, code, change)
         whole = docstring.put_back(path, spliced) if docstring and code else spliced
@@ -121,6 +125,11 @@ def ask(agent: Agent, asked: str, complaint: str, temperature: float | None, **l
     sampling = {} if temperature is None else {"temperature": temperature}
     messages = briefing.opening(agent, agent.work.mask.hide(words))
     return llm.request(agent, agent.job, messages, None, **limits, **sampling)
+
+
+def _may_be_empty(path: str, request: str) -> bool:
+    said = rf"(?i)\b(?:empty|blank) (?:file|\S*{re.escape(path.rpartition('/')[2])})"
+    return path.endswith(MARKERS) or bool(re.search(said, request))
 
 
 def _refuse_chance_revert(now: Progress, path: str, after: str, change: str) -> None:
