@@ -221,3 +221,9 @@ def test_an_empty_block_is_no_module(agent):
     task = "Create the file shop.py, whose total is 0 for an empty list."
     agent.run(act("create", path="shop.py", change=task), "```\n```", f"```\n{SUM}```", DONE, task=task, args=FLAGS)
     assert agent.get("shop.py").decode() == SUM
+
+
+def test_a_made_up_copy_of_an_imported_name_is_no_helper():
+    before, old = f"from words import greeting\n\n\n{MAIL}", '    def body(self):\n        return "Hi"\n'
+    reply = "def greeting():\n    pass\n\n\nclass Mail:\n" + old.replace('"Hi"', "greeting()")
+    assert spliced(before, old, reply) == before.replace('"Hi"', "greeting()")

@@ -30,7 +30,7 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     needed, code = _without_imports(path, part, code)
     code = code.removesuffix(_example(path, part, code, change))
     defined = syntax.definitions(path, "".join(part.lines))
-    above, below = _helpers(path, part, code, defined)
+    above, below = _helpers(path, part, code)
     code = _without_class(path, part, code) if part.name else code
     copies = _copies(path, part, code, defined)
     namesakes = [each for each in copies if each.name == part.name and path.endswith(syntax.PYTHON)]
@@ -144,12 +144,13 @@ def _without_class(path: str, part: Part, code: str) -> str:
     return "".join(lines_of(code)[members[0].first - 1 : max(each.last for each in members)]) if members else code
 
 
-def _helpers(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> tuple[list[str], list[str]]:
+def _helpers(path: str, part: Part, code: str) -> tuple[list[str], list[str]]:
     """The new definitions above a Python reply's class, and those below it that the class uses."""
     members = _members(path, part, code) if part.name and path.endswith(syntax.PYTHON) else []
     if not members:
         return [], []
-    code, taken = indentation.moved(code, ""), {word for each in defined for word in each.name.split(".")}
+    code = indentation.moved(code, "")
+    taken = set(re.findall(r"\w+", "".join(part.lines)))  # a model also makes up what the file imports
     new = _as_parts(
         code, [each for each in syntax.definitions(path, code) if not each.depth and each.name not in taken]
     )
