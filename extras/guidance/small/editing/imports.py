@@ -78,8 +78,10 @@ def _place(body: list[ast.stmt], lines: list[str], imports: list[str]) -> int:
             break
         if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
             place = node.end_lineno or node.lineno
-        elif isinstance(node, DEFINITIONS) or bound & {
-            each.id for each in ast.walk(node) if isinstance(each, ast.Name)
-        }:
+        elif isinstance(node, DEFINITIONS) or bound & _names_in(node):
             break
     return place or next(index for index, line in enumerate(lines) if not line.startswith("#"))
+
+
+def _names_in(node: ast.stmt) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
