@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small.editing import changelogs, parts, soundness, splicing, splitting
+from extras.guidance.small.editing import parts, soundness, splicing, splitting
+from extras.guidance.small.editing.documents import changelogs
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 FILLER = "".join(f"def zone{n}():\n    return {n}\n\n\n" for n in range(300))

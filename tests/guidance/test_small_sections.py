@@ -2,7 +2,8 @@
 
 import pytest
 
-from extras.guidance.small.editing import changelogs, parts
+from extras.guidance.small.editing import parts
+from extras.guidance.small.editing.documents import changelogs
 
 TALK = "".join(f"The installation of version {n} is in the changelog, with its usage.\n\n" for n in range(60))
 ENTRIES = "".join(f"- 1.{n} Mend a fault.\n" for n in range(90, 0, -1))

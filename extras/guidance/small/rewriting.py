@@ -9,7 +9,6 @@ from extras.guidance.small import aiming, briefing, resuming, testing
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.editing import (
-    changelogs,
     comments,
     docstrings,
     imports,
@@ -20,7 +19,9 @@ from extras.guidance.small.editing import (
     soundness,
     splicing,
     splitting,
+    trimming,
 )
+from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.editing.soundness import Unchanged, Unusable
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
@@ -110,7 +111,7 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             complaint = soundness.lost_lines(part.text, code, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
-            if left_out := splicing.left_out(path, part, code, change, after):
+            if left_out := trimming.left_out(path, part, code, change, after):
                 agent.emit("note", text=LEFT_OUT.format(path=path, what=names(left_out)))
             return after
         if complaint == soundness.UNCHANGED:

@@ -2,7 +2,8 @@
 
 import re
 
-from extras.guidance.small.editing import passages, splitting, wording
+from extras.guidance.small.editing import splitting, wording
+from extras.guidance.small.editing.documents import passages
 from extras.guidance.small.editing.splitting import Part as Part
 from support.workspace.hunks import lines_of
 

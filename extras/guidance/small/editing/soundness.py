@@ -4,7 +4,8 @@ import ast
 import re
 from collections import Counter
 
-from extras.guidance.small.editing import changelogs, docstrings, layout, unbound, wording
+from extras.guidance.small.editing import docstrings, layout, unbound, wording
+from extras.guidance.small.editing.documents import changelogs
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax

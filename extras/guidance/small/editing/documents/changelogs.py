@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing import sections
+from extras.guidance.small.editing.documents import sections
 from support.workspace.hunks import lines_of
 
 NAME = re.compile(r"(?i)(?:^|/)(?:changelog|changes|history|news|releases)(?:\.(?:md|rst|txt))?$")

@@ -2,7 +2,8 @@
 
 import re
 
-from extras.guidance.small.editing import changelogs, sections, splitting, wording
+from extras.guidance.small.editing import splitting, wording
+from extras.guidance.small.editing.documents import changelogs, sections
 from extras.guidance.small.editing.splitting import Part
 
 DOCUMENT = re.compile(r"(?i)(?:\.(?:md|markdown|rst|txt)|readme)$")

@@ -1,0 +1,1 @@
+"""Changes to files that have no definitions, such as a README or a changelog."""
