@@ -179,6 +179,7 @@ def test_a_failed_check_keeps_its_output_as_text(agent):
 
 
 def test_an_answer_that_tether_contradicts_is_not_repeated(agent):
+    agent.put("test_a.py", "def test_a():\n    assert False\n")
     script = [act("write", path="a.py", content=""), act("shell", command="pytest"), DONE]
     editor = Editor(agent, *script, args=["--verify", "--trust-level", 3]).new()
     editor.prompt("Go.")
