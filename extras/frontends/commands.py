@@ -69,8 +69,9 @@ def _handle(agent: Agent, line: str, accumulative: bool, attachments: list[Obser
         agent.emit("plan", on=True)
         line = argument
         name, argument = _split(line)
-        if slash.is_command(line) and name in table(agent) and table(agent)[name].is_task:
-            return _run_command(agent, name, argument, attachments)
+        planned = table(agent).get(name) if slash.is_command(line) else None
+        if planned and planned.is_task:
+            return planned.function(agent, argument, _take(attachments))
     elif slash.is_command(line) and name.startswith("!"):
         return run_own_command(agent, line.strip()[1:].strip())
     elif slash.is_command(line) and name.startswith("/"):

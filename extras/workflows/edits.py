@@ -121,7 +121,8 @@ def ignored_among(work: Workdir, copy: Path, edits: list[Edit]) -> set[str]:
         written = snapshots.written_by_tools()
     deleted = {edit.before for edit in edits if edit.after is None}
     moved = {edit.path for edit in edits if edit.after and edit.after in deleted}
-    return {name for name in ignored if name not in written | moved or os.path.lexists(work.root / name)}
+    on_purpose = written | moved
+    return {name for name in ignored if name not in on_purpose or os.path.lexists(work.root / name)}
 
 
 def save(path: Path, edits: list[Edit]) -> None:

@@ -25,8 +25,9 @@ def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
 
 def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observation) -> None:
     """A shell action that runs the project's tests counts as a check."""
-    found_none = arguments["command"].strip() != work.settings.check and NO_TESTS.search(observation.text)
-    if observation.status != "refused" and not found_none and runs_tests(arguments, work.settings):
+    if observation.status == "refused" or not runs_tests(arguments, work.settings):
+        return
+    if arguments["command"].strip() == work.settings.check or not NO_TESTS.search(observation.text):
         _record(work, arguments["command"], observation.status == "ok", observation.text)
 
 

@@ -131,6 +131,11 @@ def _rule_for(command: Words) -> str:
     return ""
 
 
+def mcp_tool_name(name: str) -> str:
+    """`server__tool` in the letters that every service takes. An underscore stands for a dot and the like."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
 def _state_for(root: Path) -> Path:
     """A studio run, flock or audit works in STATE/copies/ID/tree, and has the rules of the folder with that STATE."""
     home = places.state_home()
@@ -159,8 +164,7 @@ class Rules:
         return [*self.settings.allow, *self.saved()]
 
     def denying(self, tool: str, line: str) -> str | None:
-        # In an MCP tool's name, an underscore stands for a dot and the like.
-        denied = {re.sub(r"[^A-Za-z0-9_-]", "_", rule) if "__" in rule else rule for rule in self.settings.deny}
+        denied = {mcp_tool_name(rule) if "__" in rule else rule for rule in self.settings.deny}
         if tool in denied and tool not in ALSO_COMMANDS:
             return tool
         return forbidding(line, self.settings.deny) if line else None

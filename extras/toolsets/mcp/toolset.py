@@ -1,7 +1,6 @@
 """Keep an agent's table of tools in step with what its MCP servers offer."""
 
 import json
-import re
 import threading
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +16,7 @@ from support.errors import Failure
 from support.model.replies import BadReply
 from support.setup import install
 from support.setup.conventions import PROJECT_SERVERS
+from support.shell.rules import mcp_tool_name
 from support.text import first_lines, names, one_line, similar
 from tools import Tool, Workdir
 
@@ -196,7 +196,7 @@ def _started(work: Workdir, entries: list[Entry]) -> "Pool":
 
 def _name(server: str, tool: str, taken: dict[str, Offer]) -> str:
     """`server__tool`, in the letters and the length that every service takes."""
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}__{tool}")
+    name = mcp_tool_name(f"{server}__{tool}")
     if len(name) <= LONGEST_NAME and name not in taken:
         return name
     return f"{name[: LONGEST_NAME - 7]}_{files.digest(json.dumps([server, tool]).encode())[:6]}"
