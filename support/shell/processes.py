@@ -51,18 +51,21 @@ class Process:
         self.lifeline: int | None = None
         if "\0" in command:
             raise Failure("A command cannot hold a NUL character.")
+        encoded = os.fsencode(command)
         if shell.can_wait:
-            encoded = os.fsencode(command)
             self.process = shell.waiting(git, writable)
-            hand_over(self.process, encoded)
         else:
-            self._start_with_command(shell, git, writable)
+            self._start_with_lifeline(shell, git, writable)
+        if shell.is_bash:  # through a pipe, since Linux allows an argument only 128 KB
+            hand_over(self.process, encoded)
 
-    def _start_with_command(self, shell: "Shell", git: bool, writable: tuple[Path, ...]) -> None:
+    def _start_with_lifeline(self, shell: "Shell", git: bool, writable: tuple[Path, ...]) -> None:
+        script = [WAIT, "bash"] if shell.is_bash else [RUN, "bash", self.command]
+        stdin = subprocess.PIPE if shell.is_bash else subprocess.DEVNULL
         watched, self.lifeline = os.pipe()
         try:
-            launch = shell.launch([RUN, "bash", self.command], git, writable, watched)
-            self.process = launch.start(subprocess.DEVNULL, () if self.contained else (watched,))
+            launch = shell.launch(script, git, writable, watched)
+            self.process = launch.start(stdin, () if self.contained else (watched,))
         except BaseException:
             os.close(self.lifeline)
             raise
@@ -140,9 +143,13 @@ class Shell:
         self._standby: Standby | None = None
 
     @property
+    def is_bash(self) -> bool:
+        return self.program.endswith("/bash")
+
+    @property
     def can_wait(self) -> bool:
-        """Whether the shell is started first and then given its command."""
-        return self.sandbox.program is not None and self.program.endswith("/bash")
+        """Whether a shell can be started before its command is known."""
+        return self.sandbox.program is not None and self.is_bash
 
     def scratch(self) -> Path:
         self._scratch = self._scratch or ScratchFolder()

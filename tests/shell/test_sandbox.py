@@ -224,3 +224,11 @@ def test_even_root_has_no_right_to_mount_and_sees_no_other_process_or_socket(age
     assert not int(run.observation(0).split()[1], 16) & sys_admin
     assert run.observation(1) == "[Exit status 1]"
     assert int(run.observation(2).split()[0]) != os.stat("/run").st_dev
+
+
+@pytest.mark.parametrize("kind", [BUBBLEWRAP, LANDLOCK, "off"])
+def test_a_command_may_be_longer_than_an_argument_may(agent, kind):
+    agent.endpoint.window = 1_000_000
+    rows = "".join(f"row {number},é\n" for number in range(15_000))
+    run = run_in(agent, kind, f"cat > rows.csv <<'END'\n{rows}END\ncat", args=["--max-tokens", 100_000])
+    assert run.observation(0) == "[Exit status 0]" and agent.get("rows.csv") == rows.encode()
