@@ -64,6 +64,7 @@ AUTO_MEMORY = "Did this task teach a lasting fact about the project? If so, reme
 CHECKED = "When you end, `{}` is run, and it must pass."
 AFRESH = "{}\n\nAn earlier attempt failed and was undone, so find another way. {}"
 NOT_APPROVED = "The work is not approved yet. Mend this:\n{}"
+NO_VERDICT = "The reviewer reached no verdict, and will look again. Change only what you find wrong, then end."
 CIRCLING = "Warning: you have had this very result three times. Do something else, or the run will be stopped."
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
@@ -633,7 +634,8 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
             agent.emit("verdict", approved=approved, outcome=outcome, text=judged.message)
             if approved:
                 return claim if claim.status == "completed" else judged
-            instruction = NOT_APPROVED.format(clip(judged.message, agent.work.max_result_chars))
+            feedback = NOT_APPROVED.format(clip(judged.message, agent.work.max_result_chars))
+            instruction = NO_VERDICT if judged.status == "limit" else feedback
         return Result("rejected", f"Not approved after {settings.max_turns} turns. Raise --max-turns to allow more.")
     finally:
         changed = [change.path for change in unapproved.changes(agent.work)]

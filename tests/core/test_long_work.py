@@ -66,6 +66,12 @@ def test_the_coach_sends_work_back_until_it_is_right(agent):
     assert "a typo" in text_of(run.requests[4]) and agent.get("hello.txt") == b"hello\n"
 
 
+def test_the_player_is_not_told_to_mend_the_coachs_bad_replies(agent):
+    run = agent.run(DONE, *["Looks fine to me."] * 4, DONE, verdict(True), args=["--autonomous"])
+    assert "reached no verdict" in run.observation(4) and "bad replies" not in text_of(run.requests[5])
+    assert "bad replies" in run.err
+
+
 def test_the_player_cannot_approve_itself(agent):
     agent.put("requirements.md", "Anything.\n")
     turn = DONE, verdict(False, "Nothing was built.")
