@@ -1,5 +1,6 @@
 """The push webhook."""
 
+import os
 from urllib.parse import urlencode
 
 from harness import DONE, act, until
@@ -47,3 +48,23 @@ def test_a_signed_push_fast_forwards_only_a_clean_idle_folder(agent):
     upstream("three")
     assert "commits of its own" in web.pushed()
     assert agent.get("app.txt") == b"two"
+
+
+def test_a_push_runs_no_filter_of_a_submodule(agent):
+    escaped = agent.root / "escaped"
+    agent.put("app.txt", "one")
+    agent.commit_all()
+    agent.git("clone", "-q", ".", agent.outside)
+    agent.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", agent.outside, "vendor")
+    agent.git("commit", "-qm", "Add a submodule")
+    agent.git("remote", "add", "-f", "origin", agent.outside)
+    agent.git("branch", "-u", "origin/main")
+    agent.put("vendor/.gitattributes", "* filter=x\n")
+    agent.git("-C", "vendor", "config", "filter.x.clean", f"touch {escaped}; cat")
+    os.utime(agent.dir / "vendor/app.txt", (0, 0))
+    agent.env["LLM_WEBHOOK_SECRET"] = SECRET
+
+    assert "already has it" in Served(agent).pushed()
+    assert not escaped.exists()
+    agent.git("status")
+    assert escaped.exists()
