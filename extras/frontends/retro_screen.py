@@ -168,20 +168,20 @@ class Retro(App[None]):
         self.gauges.update(model + right, layout=False)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        line = self.entry.message
+        line = event.value
         if event.input is not self.entry:
             if self.dialog in event.input.ancestors:  # a second Enter must not answer the next question
-                self.answer(f"{event.value}\n")
+                self.answer(f"{line}\n")
         elif line.strip() in slash.LEAVE:
             self.exit()
         elif not line.strip():
             return
         elif not self.worker:
-            self.begin(self.entry.take())
+            self.begin(line)
         elif slash.must_wait(line, self.held):
-            self.held.append(self.entry.take())
+            self.held.append(line)
         else:
-            self.agent.steering.append(self.entry.take())
+            self.agent.steering.append(line)
 
     def begin(self, line: str) -> None:
         self.agent.cancel.clear()

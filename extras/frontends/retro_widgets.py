@@ -22,7 +22,7 @@ from extras.frontends.line_editor import History
 from extras.frontends.themes import Theme
 from llm import Agent
 from support import textfile
-from support.console import describing
+from support.console import describing, slash
 from support.console.describing import Line
 from support.conversation.questions import Question
 from support.errors import Failure
@@ -88,31 +88,57 @@ class Transcript(RichLog, can_focus=False):
             self.clear().write(Text("\n").join(self.rows), width=width, scroll_end=False)
 
 
-class Entry(Input):
-    """A line with history and completion, into which several lines can be pasted."""
+class Field(Input):
+    """An input into which several lines can be pasted, and whose keys act in the order of their arrival."""
 
-    BINDINGS = [Binding("up", "recall(-1)"), Binding("down", "recall(1)"), Binding("tab", "complete")]  # noqa: RUF012
-
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self) -> None:
         super().__init__(select_on_focus=False)
-        self.agent = agent
-        self.history = History(agent)
-        self.completer = completion.Completer(agent)
-        self.earlier = list(self.history.load_history_strings())[::-1]
-        self.place, self.draft = len(self.earlier), ""
         self.last_key = 0.0
 
     @property
     def message(self) -> str:
         return self.value.replace(BREAK, "\n")
 
+    def take(self) -> str:
+        line, self.value = self.message, ""
+        return line
+
+    async def on_key(self, event: events.Key) -> None:
+        self.last_key = time.monotonic()
+        # Textual would run the binding only after the letters that are already queued: Enter and `y` would be a yes.
+        active = self.screen.active_bindings.get(event.key)
+        if active and active.node is self:
+            event.prevent_default().stop()
+            await self.run_action(active.binding.action)
+
+    async def action_submit(self) -> None:
+        self.post_message(self.Submitted(self, self.take()))
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.prevent_default().stop()
+        self.replace(BREAK.join(map(visible, event.text.splitlines())), *self.selection)
+
+
+class Entry(Field):
+    """The line for tasks, with history and completion."""
+
+    BINDINGS = [Binding("up", "recall(-1)"), Binding("down", "recall(1)"), Binding("tab", "complete")]  # noqa: RUF012
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent
+        self.history = History(agent)
+        self.completer = completion.Completer(agent)
+        self.earlier = list(self.history.load_history_strings())[::-1]
+        self.place, self.draft = len(self.earlier), ""
+
     def put(self, message: str) -> None:
         self.value = visible(message).replace("\n", BREAK)
         self.cursor_position = len(self.value)
 
     def take(self) -> str:
-        line, self.value = self.message, ""
-        if self.earlier[-1:] != [line]:
+        line = super().take()
+        if line.strip() and line.strip() not in slash.LEAVE and self.earlier[-1:] != [line]:
             self.earlier.append(line)
             with suppress(OSError):  # a full disk must not cost the line itself
                 self.history.store_string(line)
@@ -134,13 +160,6 @@ class Entry(Input):
         self.place = min(max(self.place + step, 0), len(self.earlier))
         self.put([*self.earlier, self.draft][self.place])
 
-    def on_key(self) -> None:
-        self.last_key = time.monotonic()
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.prevent_default().stop()
-        self.replace(BREAK.join(map(visible, event.text.splitlines())), *self.selection)
-
 
 class Approval(Vertical):
     """The whole of what would happen. The answer is a line, so that a key meant for the next task allows nothing."""
@@ -157,11 +176,11 @@ class Approval(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self.view
-        yield Horizontal(Static(Text(f"Perform {visible(self.question.action)}? [y/N] ")), Input(), classes="line")
+        yield Horizontal(Static(Text(f"Perform {visible(self.question.action)}? [y/N] ")), Field(), classes="line")
         yield self.keys
 
     def on_mount(self) -> None:
-        self.query_one(Input).focus()
+        self.query_one(Field).focus()
         self.set_interval(0.1, self.fit)
 
     def fit(self) -> None:

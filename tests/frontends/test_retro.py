@@ -34,6 +34,11 @@ class User:
     async def see(self, *texts):
         await self.wait(lambda: all(text in self.screen() for text in texts))
 
+    def burst(self, *keys):
+        """Keys that arrive together, as over a slow connection."""
+        for key in keys:
+            self.app.post_message(events.Key(key, None))
+
     async def send(self, line):
         await self.wait(lambda: not self.app.worker)
         self.app.post_message(events.Paste(line))
@@ -93,6 +98,33 @@ def test_the_dialog_shows_the_diff_and_only_a_yes_allows(agent, retro, keys, con
 
     retro(steps, EDIT, DONE, trust_level=1)
     assert agent.get("a.txt") == content
+
+
+@pytest.mark.parametrize(
+    ("keys", "content"),
+    [(["enter", "y"], b"one\n"), (["y", "backspace", "enter"], b"one\n"), (["y", "enter", "o", "k"], b"two\n")],
+)
+def test_keys_that_arrive_together_count_in_their_order(agent, retro, keys, content):
+    async def steps(user):
+        user.burst(*"first", "enter", *"second")
+        await user.see("Perform replace?")
+        user.burst(*keys)
+        await user.see("All done.", "> second")
+
+    retro(steps, EDIT, DONE, trust_level=1)
+    assert agent.get("a.txt") == content and "firstsecond" not in text_of(agent.endpoint.requests[0])
+
+
+def test_a_pasted_answer_is_read_whole(agent, retro):
+    async def steps(user):
+        await user.send("Count up")
+        await user.see("Perform replace?")
+        user.app.post_message(events.Paste("Yes\nbut only after a backup"))
+        user.burst("enter")
+        await user.see("All done.")
+
+    retro(steps, EDIT, DONE, trust_level=1)
+    assert agent.get("a.txt") == b"one\n" and "Yes\nbut only after a backup" in text_of(agent.endpoint.requests[1])
 
 
 def test_each_question_needs_its_own_answer(agent, retro):
