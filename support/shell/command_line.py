@@ -43,6 +43,20 @@ def read(line: str) -> CommandLine:
     return CommandLine(commands, is_plain)
 
 
+def as_written(line: str) -> list[tuple[str, ...]]:
+    """Every command in the line. Variables stay as written."""
+    return [_written(node) for node in descendants(parse("bash", line)) if node.type == "command"]
+
+
+def leaves_a_job(line: str) -> bool:
+    """Whether the line starts something with `&` and does not wait for it."""
+    if not re.search(r"(?<![&>|])&(?![&>])", line):  # most lines are spared the parser
+        return False
+    statements = (node for node in descendants(parse("bash", line)) if not node.type.endswith("expression"))
+    starts_one = any(child.type == "&" for node in statements for child in node.children)
+    return starts_one and all(words[:1] != ("wait",) for words in as_written(line))
+
+
 def decisive(line: str) -> list[tuple[str, ...]]:
     """The commands that must have run and succeeded if the line ends with status 0. Variables stay as written."""
     has_pipefail = bool(PIPEFAIL.match(line))
@@ -50,7 +64,7 @@ def decisive(line: str) -> list[tuple[str, ...]]:
     while waiting:
         node = waiting.pop()
         if node.type == "command":
-            found.append(tuple(_value(word) or text_of(word).strip('"') for word in _parts(node)))
+            found.append(_written(node))
         else:
             waiting += _deciding(node, has_pipefail)
     return found
@@ -77,6 +91,10 @@ def _parts(command: "Node") -> list["Node"]:
 
 def _words(command: "Node") -> Words:
     return tuple(map(_value, _parts(command)))
+
+
+def _written(command: "Node") -> tuple[str, ...]:
+    return tuple(_value(word) or text_of(word).strip('"') for word in _parts(command))
 
 
 def _value(word: "Node") -> str | None:
@@ -114,5 +132,9 @@ def _is_plain(node: "Node") -> bool:
 def _is_one_line(command: "Node") -> bool:
     """Whether only spaces and continued lines stand between a command's words."""
     text, start = command.text or b"", command.start_byte
-    gaps = (text[one.end_byte - start : two.start_byte - start] for one, two in pairwise(command.children))
-    return all(re.fullmatch(rb"(?:[ \t]|\\\n)*", gap) for gap in gaps)
+    for one, two in pairwise(command.children):
+        gap = text[one.end_byte - start : two.start_byte - start]
+        is_lone_dash = two.type == "heredoc_redirect" and gap == b" - "  # the parser drops that of `-F - <<'EOF'`
+        if not is_lone_dash and not re.fullmatch(rb"(?:[ \t]|\\\n)*", gap):
+            return False
+    return True

@@ -19,8 +19,18 @@ VERSION = 1
 SAVING = threading.Lock()  # the parts of a flock share one file
 ALSO_COMMANDS = {"ls", "read", "grep", "diff", "mypy", "tldr"}  # as rules, these mean the programs and not the tools
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
-# These run the command that follows them.
-WRAPPERS = {"sudo", "doas", "env", "xargs", "time", "timeout", "nohup", "nice", "command", "builtin", "exec", "setsid"}
+# These run the command that follows them. Each comes with those of its options that take a value.
+WRAPPERS: dict[str, set[str]] = {
+    **{name: set() for name in ("nohup", "command", "builtin", "setsid")},
+    "sudo": {"-u", "-g", "-C", "-D", "-p", "-T", "--user", "--group"},
+    "doas": {"-u", "-C"},
+    "env": {"-u", "-C", "--unset", "--chdir"},
+    "xargs": {"-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"},
+    "time": {"-f", "-o"},
+    "timeout": {"-s", "-k", "--signal", "--kill-after"},
+    "nice": {"-n"},
+    "exec": {"-a"},
+}
 OPTIONS_WITH_A_VALUE = {"-C", "-c", "-u", "-n", "-I", "-s", "-k", "--git-dir", "--work-tree", "--prefix"}
 # After these, a rule goes on to the next word: `git diff`, `npm run test`, `python -m pytest`.
 TAKE_A_SUBCOMMAND = {
@@ -37,7 +47,8 @@ TOO_WIDE = {
     *("rm", "rmdir", "mv", "cp", "ln", "tee", "dd", "shred", "truncate", "chmod", "chown", "kill", "pkill", "killall"),
     *("curl", "wget", "ssh", "scp", "rsync", "nc", "aws", "gcloud", "az", "psql", "mysql", "apt", "apt-get"),
     *("push", "publish", "deploy", "reset", "clean", "config", "checkout", "restore", "rebase", "branch", "stash"),
-    *("delete", "destroy", "apply", "merge", "api", "dlx", "install", "uninstall"),
+    *("delete", "destroy", "apply", "merge", "api", "dlx", "install", "uninstall", "unpublish", "yank", "repo"),
+    *("tag", "remote", "worktree", "submodule", "reflog", "gc", "prune", "update-ref", "filter-branch"),
 }
 
 
@@ -71,7 +82,7 @@ def forbidding(line: str, rules: Sequence[str]) -> str | None:
     """The first rule that any command in the line starts with, also behind `sudo`, `xargs` or `bash -c`."""
     if not rules:
         return None
-    for command in command_line.read(line).commands:
+    for command in command_line.as_written(line):
         for reading in _readings(command):
             rule = _first_match(reading, rules)
             if rule:
@@ -79,26 +90,29 @@ def forbidding(line: str, rules: Sequence[str]) -> str | None:
     return None
 
 
-def _readings(command: Words) -> Iterator[Words]:
+def _readings(command: tuple[str, ...]) -> Iterator[Words]:
     """The command as it is written, without its folder and leading options, and each command that it runs."""
-    if not command or command[0] is None:
+    if not command or command[:2] in (("command", "-v"), ("command", "-V")):  # which only looks a program up
         return
     program, arguments = command[0].rpartition("/")[2], command[1:]
     operands = without_leading_options(arguments, OPTIONS_WITH_A_VALUE)
     yield from (command, (program, *arguments), (program, *operands))
     if program in WRAPPERS:
-        yield from _readings(operands)
+        wrapped = without_leading_options(arguments, WRAPPERS[program])
+        has_variable_duration = program == "timeout" and wrapped and wrapped[0].startswith("$")
+        yield from _readings(wrapped[1:] if has_variable_duration else wrapped)
     if program == "find":
         for index, word in enumerate(arguments):
             if word in ("-exec", "-execdir"):
                 yield from _readings(arguments[index + 1 :])
     scripts = []
     if program == "eval":
-        scripts = [" ".join(filter(None, arguments))]
+        scripts = [" ".join(arguments)]
     elif program in SHELLS:
-        scripts = [word for word in arguments if word and not word.startswith("-")][:1]
+        with_a_value = {word for word in arguments if re.fullmatch(r"-[a-z]*[oO]", word)}  # as in `-euo pipefail`
+        scripts = list(without_leading_options(arguments, with_a_value)[:1])
     for script in scripts:
-        for inner in command_line.read(script).commands:
+        for inner in command_line.as_written(script):
             yield from _readings(inner)
 
 

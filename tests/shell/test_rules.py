@@ -25,6 +25,7 @@ ALLOWED = ["touch", "git diff", "git commit", "cat", "npm run test"]
         "git diff 2>&1 >/dev/null",
         "touch $(git diff --name-only)",
         "npm run test -- \\\n  -k one",
+        "git commit -F - <<'EOF'\nMend it\nEOF",
         "git commit -m 'Two\n\nlines; rm $(x)'",
         "git commit -m \"$(cat <<'EOF'\nMend `it`\nEOF\n)\"",
     ],
@@ -76,6 +77,14 @@ def test_bash_runs_only_allowed_commands_of_a_covered_line(tmp_path):
         ("bash -c 'echo $(rm b)'", "rm"),
         ("find . -exec rm {} +", "rm"),
         ("git -C x push", "git push"),
+        ('bash -c "git push origin $BRANCH"', "git push"),
+        ("bash -euo pipefail -c 'git push'", "git push"),
+        ("env HOME=$HOME git push", "git push"),
+        ("sudo -n git push", "git push"),
+        ("xargs -a list git push", "git push"),
+        ("timeout $SECONDS git push", "git push"),
+        ('eval "git push $REMOTE"', "git push"),
+        ('command -v rm; bash -c "echo $HOME rm"', None),
         ("echo rm; rmdir x; git commit -m push; git rm a", None),
     ],
 )
@@ -93,6 +102,7 @@ def test_a_denied_command_is_found_wherever_it_stands(line, rule):
         ("uv run pytest -x; touch a", ("uv run pytest",)),
         *((line, ()) for line in ("rm a", "pytest && rm a", "git push", "python -c 'x'", "bash x.sh", "git -C x diff")),
         *((line, ()) for line in ("pytest > log", "A=1 pytest", "git", "uv run python -c x", "$x y", "npx")),
+        *((line, ()) for line in ("git remote -v", "git tag", "gh repo view", "npm unpublish")),
     ],
 )
 def test_only_narrow_rules_that_cover_the_line_are_proposed(line, proposed):
