@@ -56,7 +56,7 @@ def _failure_of(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> s
     if process.status == 0:
         return ""
     ending = f"took over {seconds:,} seconds" if process.status is None else f"ended with exit status {process.status}"
-    return f"`{command}` {ending}:\n{process.output.text(work.max_result_chars - 400)}"
+    return f"`{command}` {ending}:\n{process.explained_output(work.max_result_chars - 400)}"
 
 
 def _record(work: Folder, command: str, passed: bool, output: str) -> None:

@@ -11,6 +11,7 @@ import select
 import signal
 import struct
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
 FILE_CAPABILITIES = (0, 1, 3)  # chown, dac_override, fowner: all that root keeps
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 GRAPHICS = ("dri", "kfd", "dxg", "nvidia")  # how the names of the GPUs' devices start
+GRACE_SECONDS = 1  # between SIGTERM and SIGKILL
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -71,13 +73,41 @@ def restrict(writable: list[str], hidden: list[str], network: bool) -> None:
     _checked(libc.syscall(RESTRICT_SELF, ruleset, 0))
 
 
-def _children() -> Iterator[int]:
+def _processes() -> Iterator[tuple[int, int, int, bool]]:
+    """The id, parent and group of every process, and whether it has ended."""
     if sys.platform != "linux":
         return
     for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, ValueError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                yield int(name)
+        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
+            state, parent, group = file.read().rpartition(b")")[2].split()[:3]
+            yield int(name), int(parent), int(group), state == b"Z"
+
+
+def _children() -> list[int]:
+    return [process for process, parent, _, _ in _processes() if parent == os.getpid()]
+
+
+def _living_under(ancestor: int) -> dict[int, int]:
+    """The descendants of a process, each with its group."""
+    every = list(_processes())
+    found: dict[int, int] = {}
+    parents = {ancestor}
+    while children := [each for each in every if each[1] in parents]:
+        found |= {process: group for process, _, group, has_ended in children if not has_ended}
+        parents = {process for process, *_ in children}
+    return found
+
+
+def ask_to_end(leader: int) -> None:
+    """Give all that runs under a group's leader a moment to end in order: git removes its lock, a trap runs."""
+    # A signal to a whole group also reaches a child that is just being started.
+    targets = [process if group == leader else -group for process, group in _living_under(leader).items()]
+    for target in dict.fromkeys(targets):
+        with suppress(OSError):
+            os.kill(target, signal.SIGTERM)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while _living_under(leader) and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def _end_all(group: int) -> None:
@@ -121,6 +151,7 @@ def main(lifeline: int, rules: str, command: list[str]) -> int:
                 if ended == child:
                     code = os.waitstatus_to_exitcode(status)
                     return code if code >= 0 else 128 - code
+        ask_to_end(os.getpid())
         return 128 + signal.SIGKILL
     finally:
         _end_all(child)

@@ -1,9 +1,9 @@
 """Run shell commands with bounded output, and leave no process behind."""
 
 import os
-import re
 import selectors
 import shutil
+import signal
 import subprocess
 import threading
 import time
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from support.errors import Cancelled, Failure
 from support.masking import Mask
+from support.shell import command_line
 from support.shell.output import Output as Output
 from support.shell.sandbox import Sandbox
 from support.shell.standby import WAIT, Launch, Standby, hand_over
@@ -23,6 +24,7 @@ MOST_JOBS = 16
 STOPPED_OUTPUT = 4000  # characters that the model gets of a command that the user stopped
 # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
 RUN = 'printf "\\0" || exit; _command=$1; shift; eval " $_command"'
+AWAIT_JOBS = "\n_status=$?; wait; exit $_status"  # keeps what `&` has started in a background command
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR"), "false"),
@@ -39,9 +41,10 @@ class Process:
         git: bool,
         show: Callable[[str], None] | None = None,
         writable: tuple[Path, ...] = (),
+        epilogue: str = "",
     ) -> None:
         self.started = time.monotonic()
-        self.command = command
+        self.command, self.sandbox = command, shell.sandbox
         self.output = Output(shell.mask, show)
         self.stop = threading.Event()
         self.status: int | None = None  # stays None if it had to be ended
@@ -51,16 +54,16 @@ class Process:
         self.lifeline: int | None = None
         if "\0" in command:
             raise Failure("A command cannot hold a NUL character.")
-        encoded = os.fsencode(command)
+        encoded = os.fsencode(command + epilogue)
         if shell.can_wait:
             self.process = shell.waiting(git, writable)
         else:
-            self._start_with_lifeline(shell, git, writable)
+            self._start_with_lifeline(shell, command + epilogue, git, writable)
         if shell.is_bash:  # through a pipe, since Linux allows an argument only 128 KB
             hand_over(self.process, encoded)
 
-    def _start_with_lifeline(self, shell: "Shell", git: bool, writable: tuple[Path, ...]) -> None:
-        script = [WAIT, "bash"] if shell.is_bash else [RUN, "bash", self.command]
+    def _start_with_lifeline(self, shell: "Shell", command: str, git: bool, writable: tuple[Path, ...]) -> None:
+        script = [WAIT, "bash"] if shell.is_bash else [RUN, "bash", command]
         stdin = subprocess.PIPE if shell.is_bash else subprocess.DEVNULL
         watched, self.lifeline = os.pipe()
         try:
@@ -91,12 +94,22 @@ class Process:
             if self.lifeline is not None:
                 os.close(self.lifeline)
             if self.contained and self.status is None:
-                self.process.kill()
-                self._take(self.process.communicate()[0])  # the pipe closes when the namespace's last process is gone
+                self._end_sandbox()
             self.process.wait()
             self.process.stdout.close()
             self.output.add(b"", last=True)
             self.over.set()
+
+    def _end_sandbox(self) -> None:
+        from support.shell.keeper import ask_to_end
+
+        try:
+            if self.is_up and self.process.poll() is None:
+                self.process.send_signal(signal.SIGSTOP)  # or bubblewrap would kill the rest as soon as the shell ends
+                ask_to_end(self.process.pid)
+        finally:
+            self.process.kill()
+            self._take(self.process.communicate()[0])  # the pipe closes when the namespace's last process is gone
 
     def _take(self, data: bytes) -> None:
         if data:
@@ -115,7 +128,7 @@ class Process:
         ending = f"[Exit status {self.status}]"
         if self.status is None:
             ending = f"[Ended after {seconds} seconds. Give a longer timeout=SECONDS, or background=true for a server.]"
-        elif re.search(r"(?<![&>|])&(?![&>])\s*(\s|$)", self.command) and "wait" not in self.command:
+        elif command_line.leaves_a_job(self.command):
             ending += " [Whatever & started has been ended. Use background=true to keep it.]"
         return f"{self.output.text(limit).rstrip()}\n{ending}".lstrip("\n")
 
@@ -127,7 +140,13 @@ class Process:
             state = "was stopped"
         else:
             state = f"ended with exit status {self.status}"
-        return f"{state}. Output:\n{self.output.text(limit)}"
+        return f"{state}. Output:\n{self.explained_output(limit)}"
+
+    def explained_output(self, limit: int) -> str:
+        """The output and, if it shows that the sandbox blocked a write, how to allow that."""
+        text = self.output.text(limit)
+        hint = self.sandbox.hint(text)
+        return f"{self.output.text(limit - len(hint) - 1).rstrip()}\n{hint}" if hint else text
 
 
 class Shell:
@@ -165,6 +184,8 @@ class Shell:
             if not any((Path.home() / name).is_relative_to(place) for place in self.sandbox.writable):
                 env[variable] = f"{scratch}/{name}"
         env.pop("SSH_AUTH_SOCK", None)
+        if not self.sandbox.program:  # Java ignores TMPDIR
+            env["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{scratch}" {env.get("JAVA_TOOL_OPTIONS", "")}'.strip()
         return env | {"TMPDIR": scratch}
 
     def launch(self, script: list[str], git: bool, writable: tuple[Path, ...] = (), lifeline: int = -1) -> Launch:
@@ -227,7 +248,7 @@ class Shell:
         def run_job() -> None:
             # Started in the thread that follows it: bubblewrap dies with the thread that made it.
             try:
-                job = Process(self, command, git)
+                job = Process(self, command, git, epilogue=AWAIT_JOBS if command_line.leaves_a_job(command) else "")
             except Exception as error:
                 return started.set_exception(error)
             started.set_result(job)

@@ -28,6 +28,12 @@ ROOT = ("--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_
 GRAPHICS = ("dri", "kfd", "dxg", "nvidia*")
 # A path in an error message: in quotes of any kind, or a word with a slash or a leading dot.
 NAMED_PATH = re.compile(r"""[`'"‘]([^`'"’]*[/.][^`'"’]*)[`'"’]|([^\s:,`'"‘(]*/[^\s:,`'"’)]*|\.\w+)""")
+GIT_CHANGING_FILES = re.compile(
+    r"(?:error|warning|fatal): (?:unable to (?:unlink|create file)|cannot create directory)"
+)
+HALF_DONE = (
+    "The sandbox kept git from changing files outside the work folder, so it may have done only a part of its work."
+)
 
 
 @dataclass(frozen=True)
@@ -87,16 +93,24 @@ class Sandbox:
         if self.kind == "none" or symptom not in output.lower():
             return None
         lines = output.splitlines()
-        for index, line in enumerate(lines):
-            if symptom in line.lower():
-                # Cargo and others name the path a few lines before the cause.
-                for path in self._named_paths([line, *reversed(lines[max(0, index - 3) : index])]):
-                    blocked = self._blocked_at(path)
-                    if blocked:
-                        return blocked
+        symptoms = [(index, line) for index, line in enumerate(lines) if symptom in line.lower()]
+        top = self.repository.top if self.repository else self.root
+        for index, line in symptoms:
+            if top != self.root and GIT_CHANGING_FILES.match(line):
+                return Blocked(f"{HALF_DONE} The user can allow it with --writable {shlex.quote(str(top))}")
+            # Cargo and others name the path a few lines before the cause.
+            for path in self._named_paths([line, *reversed(lines[max(0, index - 3) : index])]):
+                blocked = self._blocked_at(path)
+                if blocked:
+                    return blocked
+        if not self.program and all(self._names_a_file_inside(line) for _, line in symptoms):
+            return None  # its own mode is the cause
         return Blocked(
             "The sandbox blocks writes outside the work folder. The user can allow a place with --writable PATH."
         )
+
+    def _names_a_file_inside(self, line: str) -> bool:
+        return any(path.is_relative_to(self.root) and os.path.isfile(path) for path in self._named_paths([line]))
 
     def _named_paths(self, lines: list[str]) -> list[Path]:
         """The last path of a line comes first, since a message starts with the program's own."""
@@ -110,7 +124,9 @@ class Sandbox:
             if not self.program and folders[-1].is_relative_to(self.root):
                 return None
             hint = f"The sandbox keeps {folders[-1]} read-only. The user can allow it with --writable .git"
-            return Blocked(f'{hint}, or for one command with a rule such as --allow "git commit".', folders[-1])
+            return Blocked(
+                f'{hint}, or with a rule such as --allow "git commit" for each command of a line.', folders[-1]
+            )
         if any(path.is_relative_to(place) for place in (self.root, *self.writable, Path("/dev"), Path("/proc"))):
             return None
         hidden = self.hidden()

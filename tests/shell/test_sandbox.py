@@ -232,3 +232,38 @@ def test_a_command_may_be_longer_than_an_argument_may(agent, kind):
     rows = "".join(f"row {number},é\n" for number in range(15_000))
     run = run_in(agent, kind, f"cat > rows.csv <<'END'\n{rows}END\ncat", args=["--max-tokens", 100_000])
     assert run.observation(0) == "[Exit status 0]" and agent.get("rows.csv") == rows.encode()
+
+
+@both
+def test_a_blocked_job_and_a_blocked_check_name_the_flag(agent, kind):
+    touch = f"touch {agent.outside}/x"
+    script = act("shell", command=touch, background=True), act("job", id=1, wait=30), DONE, DONE
+    run = agent.run(*script, trust=3, args=["--sandbox", kind, "--check", touch], code=3)
+    assert all(f"--writable {agent.outside}" in run.observation(step) for step in (1, 2))
+
+
+@both
+def test_a_checkout_that_reaches_past_the_work_folder_is_said_to_be_partial(agent, kind):
+    agent.put("api/a.txt", "one\n")
+    agent.put("web/b.txt", "one\n")
+    agent.commit_all()
+    agent.put("web/b.txt", "two\n")
+    agent.git("commit", "-qam", "Second")
+    top, agent.dir = agent.dir, agent.dir / "api"
+    said = run_in(agent, kind, "git checkout -q HEAD~", args=["--allow", "git checkout"]).observation(0)
+    assert "only a part" in said and said.endswith(f"--writable {top}")
+
+
+@both
+def test_a_files_own_mode_is_not_blamed_on_the_sandbox(agent, kind):
+    agent.put("build.sh", "#!/bin/sh\n")
+    said = run_in(agent, kind, "./build.sh").observation(0)
+    assert "Permission denied" in said and "sandbox" not in said
+
+
+@both
+@pytest.mark.skipif(not shutil.which("javac"), reason="needs javac")
+def test_java_can_make_a_temporary_file(agent, kind):
+    main = 'public static void main(String[] words) throws Exception { java.io.File.createTempFile("abc", ".txt"); }'
+    agent.put("A.java", f"public class A {{ {main} }}")
+    assert run_in(agent, kind, "java A.java").observation(0).endswith("[Exit status 0]")

@@ -1,0 +1,43 @@
+"""How a command and what it has started are ended."""
+
+import pytest
+from harness import DONE, act
+from test_sandbox import BUBBLEWRAP, LANDLOCK
+
+from support.shell import command_line
+
+every = pytest.mark.parametrize("kind", [BUBBLEWRAP, LANDLOCK, "off"])
+
+
+@every
+def test_a_command_that_times_out_may_clean_up_but_not_go_on(agent, kind):
+    agent.put("a", "one")
+    agent.commit_all()
+    agent.put("a", "two")
+    agent.put(".git/hooks/pre-commit", "#!/bin/sh\nls .git > seen; sleep 60\n").chmod(0o755)
+    commit = act("shell", command="trap 'touch tidied' EXIT; git commit -am Slow; touch went-on", timeout=2)
+    deaf = act("shell", command="trap '' TERM; sleep 60", timeout=1)
+    run = agent.run(commit, deaf, DONE, trust=3, args=["--sandbox", kind, "--writable", ".git"])
+    assert "Ended after 2 seconds" in run.observation(0) and "Ended after 1 second" in run.observation(1)
+    assert b"index.lock" in agent.get("seen") and agent.get(".git/index.lock") is None
+    assert (agent.get("tidied"), agent.get("went-on")) == (b"", None)
+
+
+@every
+def test_a_background_command_keeps_what_it_starts_with_an_ampersand(agent, kind):
+    server = act("shell", command="nohup sleep 60 > log 2>&1 &", background=True)
+    brief = act("shell", command="sleep 0.1 & (exit 4)", background=True)
+    run = agent.run(server, brief, act("job", id=2, wait=30), act("job", id=1), DONE, trust=3, args=["--sandbox", kind])
+    assert "exit status 4" in run.observation(2) and "is running" in run.observation(3)
+
+
+@pytest.mark.parametrize("line", ["serve &", "serve& echo waiting", "(serve > log 2>&1 &)", "if x; then serve & fi"])
+def test_a_line_that_leaves_a_job_is_recognised(line):
+    assert command_line.leaves_a_job(line)
+
+
+@pytest.mark.parametrize(
+    "line", ['echo "R & D"', "cat <<E\na & b\nE", "echo $((a & 1))", "a && b 2>&1 |& c &> log", "a & b & wait"]
+)
+def test_other_ampersands_leave_no_job(line):
+    assert not command_line.leaves_a_job(line)
