@@ -71,7 +71,7 @@ def write(path: Path, data: bytes, mode: int | None = None) -> None:
     if old and old.st_nlink > 1:
         _overwrite(path, data)
         if mode is not None:
-            path.chmod(mode)
+            set_mode(path, mode)
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and old:
@@ -94,10 +94,18 @@ def write(path: Path, data: bytes, mode: int | None = None) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def set_mode(path: Path | str, mode: int) -> None:
+    """Only a file's owner may call chmod, even for the mode that it has."""
+    if stat.S_IMODE(os.stat(path).st_mode) != mode:
+        os.chmod(path, mode)
+
+
 def copy_identity(path: Path, old: os.stat_result, descriptor: int) -> None:
-    """Give a new file the owner and the extended attributes of the one that it replaces."""
+    """Give a new file the owner, the group and the extended attributes of the one that it replaces."""
     with suppress(OSError):
-        os.fchown(descriptor, old.st_uid, old.st_gid)
+        os.fchown(descriptor, -1, old.st_gid)  # apart, since a member of the group may set this but not the owner
+    with suppress(OSError):
+        os.fchown(descriptor, old.st_uid, -1)
     with suppress(OSError, AttributeError):  # only Linux has these calls
         for name in os.listxattr(path):
             os.setxattr(descriptor, name, os.getxattr(path, name))

@@ -34,7 +34,9 @@ def private(folder: Path) -> Path:
             if not each.is_dir():
                 each.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise StorageError(f"Cannot make Tether's own folder ({explain(error)}).") from error
+        variable = "XDG_CACHE_HOME" if folder.is_relative_to(cache_home()) else "XDG_STATE_HOME"
+        variable = "XDG_CONFIG_HOME" if folder.is_relative_to(config_home()) else variable
+        raise StorageError(f"Cannot make Tether's own folder ({explain(error)}). {variable} moves it.") from error
     return folder
 
 

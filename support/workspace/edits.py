@@ -47,6 +47,9 @@ def require_writable(pending: dict[Path, Edit]) -> None:
     for path, edit in pending.items():
         if edit.before is not None and not os.access(path, os.W_OK):
             raise Failure(f"{edit.name} is read-only.")
+        is_written_in_place = edit.before is not None and edit.after is not None and path.stat().st_nlink > 1
+        if path.parent.is_dir() and not os.access(path.parent, os.W_OK) and not is_written_in_place:
+            raise Failure(f"The folder of {edit.name} is read-only.")
 
 
 def prepare(name: str, before: bytes | None, change: Change, mask: Mask, show_lines: bool = True) -> Edit:

@@ -1,5 +1,6 @@
 """Show folders and files within a budget, and remember how much of each file has been shown."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,7 +31,7 @@ def listing(tree: Tree, place: Path, glob: str, outline: bool, limit: int) -> st
     if not outline:
         found = [lookalikes.listed(name) for name in names]
         return _bounded(found, 0, limit) or f"No file matches {glob}. (Ignored files are not listed.)"
-    lines = syntax.outlines(tree.root, [name for name in names if not (tree.root / name).is_symlink()], limit)
+    lines = syntax.outlines(tree.root, [name for name in names if not os.path.islink(tree.root / name)], limit)
     shown = first_lines(lines, limit - 80)
     if len(shown) < len(lines):
         shown = [*shown, "[There is more. Name a smaller folder.]"]

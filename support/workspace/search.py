@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from support import excerpts, files, lifeline, textfile
 from support.errors import Cancelled, Failure
+from support.text import names
 from support.workspace import git, lookalikes, notebooks
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ SECONDS = 30
 MOST_LINES = 200
 MOST_CONTEXT = 50
 NAMES_PER_CALL = 500
+DENIED = re.compile(r"'(.+)': Permission denied$", re.MULTILINE)  # in git's complaints
 # Git searches bytes. These patterns find the files whose bytes are not their text: a byte-order mark, anything that is
 # not UTF-8, a lone carriage return, a notebook. The second is coarser, for a git that is built without -P.
 UTF8 = r"[\xC2-\xDF][\x80-\xBF]|[\xE0-\xEF][\x80-\xBF]{2}|[\xF0-\xF4][\x80-\xBF]{3}"
@@ -80,6 +82,7 @@ class Search:
         self.tree, self.skip, self.cancel, self.glob = tree, skip, cancel, glob
         self.deadline = time.monotonic() + SECONDS
         self.verdicts: dict[str, bool] = {}
+        self.unreadable: set[str] = set()
 
     def lines(self, pattern: str, place: Path, context: int = 0) -> Generator[Line, None, None]:
         """The matching lines under `place`. A pattern that is no regular expression is plain text."""
@@ -99,10 +102,12 @@ class Search:
             if [name for name in texts if self._copy_as_text(name, Path(copies))]:
                 yield from self._grep(Path(copies), ["--no-exclude-standard", "--", "."], pattern, context)
 
+    def fits(self, name: str) -> bool:
+        return (not self.glob or glob_matches(self.glob, name)) and not self.tree.omits_name(name)
+
     def _wanted(self, name: str) -> bool:
         if name not in self.verdicts:
-            fits = not self.glob or glob_matches(self.glob, name)
-            self.verdicts[name] = fits and not self.tree.omits_name(name) and not self.skip(self.tree.root / name)
+            self.verdicts[name] = self.fits(name) and not self.skip(self.tree.root / name)
         return self.verdicts[name]
 
     def _scopes(self, place: Path) -> list[list[str]]:
@@ -117,15 +122,15 @@ class Search:
         return scopes
 
     def _not_plain(self, scopes: list[list[str]]) -> set[str]:
-        names = set()
+        found = set()
         for syntax, pattern in NOT_PLAIN:
             with suppress(BadPattern):
                 for scope in scopes:
                     listing = b"".join(self._run(self.tree.root, ["-alz", syntax, "-e", pattern, *scope], "C"))
-                    names.update(git.paths(os.fsdecode(listing)))
+                    found.update(git.paths(os.fsdecode(listing)))
                 break
         # What is too large to copy is searched as it is.
-        return {name for name in names if (self.tree.root / name).lstat().st_size <= files.LARGEST}
+        return {name for name in found if (self.tree.root / name).lstat().st_size <= files.LARGEST}
 
     def _is_text(self, name: str) -> bool:
         self._check_time()
@@ -179,10 +184,11 @@ class Search:
             finally:
                 over.set()
             self._check_time()
+            complaints.seek(0)
+            complaint = complaints.read(2000).decode(errors="replace").strip()
             if status not in (0, 1):
-                complaints.seek(0)
-                complaint = complaints.read(2000).decode(errors="replace").strip()
                 raise Failure(f"The search failed: {complaint}") if printed else BadPattern(complaint)
+            self.unreadable.update(DENIED.findall(complaint))
 
     def _watch(self, process: subprocess.Popen[bytes], over: threading.Event) -> None:
         while not over.wait(0.1):
@@ -211,4 +217,8 @@ def report(search: Search, pattern: str, place: Path, context: int, limit: int, 
             if limit < 80 or matches > MOST_LINES:
                 rows[-1] = "[There are more matches. Narrow the pattern or the path.]"
                 break
-    return "\n".join(rows) or "No match. (Secrets files and ignored files are not searched.)"
+    rows = rows or ["No match. (Secrets files and ignored files are not searched.)"]
+    unreadable = [name for name in sorted(search.unreadable) if name.endswith("/") or search.fits(name)]
+    if unreadable:
+        rows.append(f"[Not searched, as permission is denied: {names(unreadable, 5)}.]")
+    return "\n".join(rows)

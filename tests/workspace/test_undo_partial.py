@@ -31,13 +31,6 @@ def crowd(agent, folder):
     agent.put(f"{folder}/r.csv", "measured\n")
 
 
-def bind_by_modes(agent):
-    """Root may read and write anything, unless it gives that up."""
-    if os.geteuid() == 0:
-        plain, dropped = agent.command, "-dac_override,-dac_read_search"
-        agent.command = lambda *given: ["setpriv", f"--bounding-set={dropped}", f"--inh-caps={dropped}", *plain(*given)]
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_later_edit_makes_undo_partial_and_a_clean_merge_finishes_it(agent, encoding):
     path = agent.put("a.txt", LINES.encode(encoding))
@@ -126,7 +119,7 @@ def test_the_loss_of_the_folders_own_repository_is_named(agent):
 
 
 def test_folders_that_a_command_locked_or_unlocked(agent):
-    bind_by_modes(agent)
+    agent.drop_privileges()
     agent.put("shut/a", "a\n")
     agent.put("frozen/b", "b\n").parent.chmod(0o555)
     command = "echo x > shut/a; chmod 000 shut; chmod u+w frozen; rm frozen/b; chmod u-w frozen"

@@ -209,14 +209,15 @@ class Mover:
     def _change_in_place(self, move: Move, place: str, inode: int) -> None:
         if what_of(move.now) != what_of(move.goal) and inode not in self._rewritten:
             self._give_up(move)
-            os.chmod(place, 0o600)
+            if not os.access(place, os.R_OK | os.W_OK):
+                os.chmod(place, 0o600)
             try:
                 files.write(Path(place), self.store.content(move.goal) or b"")
             except BaseException:
-                os.chmod(place, stat.S_IMODE(mode_of(move.now)))
+                files.set_mode(place, stat.S_IMODE(mode_of(move.now)))
                 raise
             self._rewritten[inode] = move.goal
-        os.chmod(place, stat.S_IMODE(mode_of(move.goal)))
+        files.set_mode(place, stat.S_IMODE(mode_of(move.goal)))
         self._links[_link(move), move.goal] = place
 
     def _make(self, move: Move, temporary: str) -> None:
