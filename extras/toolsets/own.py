@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import traceback
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -97,6 +97,8 @@ def _call(path: Path, tool: Tool, work: Workdir, /, **arguments: Any) -> Observa
     with work.showing_changes() if tool.level >= 2 else nullcontext():
         try:
             result: Any = tool.function(work, **arguments)
+            if inspect.isgenerator(result):
+                result = list(result)
         except (Failure, Cancelled):
             raise
         except (Exception, SystemExit) as error:
@@ -104,7 +106,8 @@ def _call(path: Path, tool: Tool, work: Workdir, /, **arguments: Any) -> Observa
     if isinstance(result, Observation | str):
         return result
     if isinstance(result, dict | list):
-        return json.dumps(result, ensure_ascii=False, default=str)
+        with suppress(TypeError):  # a key that JSON cannot hold, such as a date
+            return json.dumps(result, ensure_ascii=False, default=str)
     return "Done." if result is None else str(result)
 
 

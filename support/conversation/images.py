@@ -29,7 +29,10 @@ def load(data: bytes, name: str) -> Image:
 
     ImageFile.LOAD_TRUNCATED_IMAGES = True  # as in a browser, a wrong checksum on a colour profile is no fault
     try:
-        picture = ImageOps.exif_transpose(Pillow.open(io.BytesIO(data), formats=FORMATS)).convert("RGBA")
+        picture = ImageOps.exif_transpose(Pillow.open(io.BytesIO(data), formats=FORMATS))
+        if picture.mode.startswith("I"):  # 16-bit grey, which a conversion would clip to white
+            picture = picture.point(lambda level: level / 256)
+        picture = picture.convert("RGBA")
     except UnidentifiedImageError:
         raise Failure(f"{name} cannot be read as an image: it is not PNG, JPEG, GIF, WebP or BMP.") from None
     except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:

@@ -93,10 +93,11 @@ class Action:
         return given
 
     def _unknown(self, arguments: dict[str, Any]) -> list[str]:
-        if self.is_foreign:
-            return []
         known = {each.name for each in self.parameters}
-        return [name for name, value in arguments.items() if name not in known and value not in (None, "")]
+        unknown = [name for name, value in arguments.items() if name not in known and value not in (None, "")]
+        if self.is_foreign:  # its schema may be open, but a server would pass over `dry_run` for `dryRun`
+            return [name for name in unknown if _letters(name) in map(_letters, known)]
+        return unknown
 
     def remark_on_unknown(self, arguments: dict[str, Any]) -> str:
         unknown = ", ".join(f"`{name[:40]}`" for name in self._unknown(arguments)[:8])
@@ -105,3 +106,7 @@ class Action:
     def converted(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Checked arguments as the function takes them."""
         return {each.name: each.convert(arguments[each.name]) for each in self.parameters if each.name in arguments}
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")

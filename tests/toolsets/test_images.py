@@ -66,3 +66,8 @@ def test_a_large_picture_goes_as_jpeg_with_white_where_it_was_clear():
 def test_another_format_under_an_images_name_is_not_opened():
     with pytest.raises(Failure, match="not PNG, JPEG"):
         images.load(encoded(Image.new("RGB", (4, 4)), "EPS"), "a.png")
+
+
+def test_sixteen_bit_grey_keeps_its_shades():
+    loaded = images.load(encoded(Image.new("I;16", (4, 4), 0x4000), "PNG"), "scan.png")
+    assert Image.open(io.BytesIO(loaded.data)).getpixel((0, 0)) == (64, 64, 64, 255)

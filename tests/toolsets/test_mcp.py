@@ -82,6 +82,13 @@ def test_results_of_every_kind_reach_the_model(agent):
     assert len(noted(agent, "pids")) == 1 and not survivors(agent)
 
 
+def test_a_misspelt_argument_is_refused_and_an_unlisted_one_is_passed_on(agent):
+    script = call("s__echo", action="a", More={"n": 1}), call("s__echo", action="a", other=1)
+    run = agent.run(*script, DONE, trust=3, args=flags(agent))
+    assert "has no argument `More`" in run.observation(0)
+    assert run.observation(1) == 'echo got {"action": "a", "other": 1}'
+
+
 def test_a_tool_is_denied_by_the_name_that_its_server_has_in_the_file(agent):
     script = [call(name, action="a") for name in ("my_srv__echo", "my_srv__touch")]
     args = [*flags(agent, **{"my.srv": scripted(agent)}), "--deny", "my.srv__touch"]

@@ -187,3 +187,14 @@ def test_a_fault_in_the_file_names_its_line(agent, source, said):
     path = agent.outside / "mine.py"
     path.write_text(f"from tools import tool\n{source}\n")
     assert said in agent.run(args=["--tools", path], code=2).err
+
+
+def test_an_own_tool_may_yield_its_result_or_use_dates_as_keys(agent):
+    path = agent.outside / "mine.py"
+    path.write_text(
+        "import datetime\nfrom tools import tool\n"
+        "@tool(level=0)\ndef rows(work):\n    yield 'first'\n    yield 'second'\n"
+        "@tool(level=0)\ndef days(work):\n    return {datetime.date(2024, 3, 15): 7}\n"
+    )
+    run = agent.run(act("rows"), act("days"), DONE, args=["--tools", path])
+    assert (run.observation(0), run.observation(1)) == ('["first", "second"]', "{datetime.date(2024, 3, 15): 7}")
