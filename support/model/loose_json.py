@@ -87,9 +87,15 @@ def _json_string(token: str) -> str:
     if not unknown:
         return token
     # Beside such a slip, \b may be a word boundary, \t the start of a Windows folder, and \' a plain quote.
-    if escapes & set("bf'\n") or re.search(r"(?<!\w)[A-Za-z]:\\[nrt]", token):
+    if escapes & set("bf'\n") or re.search(r"(?<!\w)[A-Za-z]:\\[nrt]", token) or _may_be_latex(token):
         raise ValueError("a backslash has two possible meanings; write each real backslash as two")
     return ESCAPE.sub(lambda found: "\\" + found[0] if found[1] in unknown else found[0], token)
+
+
+def _may_be_latex(token: str) -> bool:
+    """Beside `\\section`, a `\\textit` need not start with a tab."""
+    initials = set(re.findall(r"\\([A-Za-z])[a-z]{2}", token.replace("\\\\", "")))
+    return bool(initials & set("nrt") and initials - set("nrt"))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -14,10 +14,13 @@ NAME_KEYS = ("action", "tool", "tool_name", "function", "name")
 ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_input", "tool_input")
 THOUGHT_KEYS = ("thought", "plan", "thoughts", "thinking", "reasoning")
 CUT_OFF = "it ends before the action is complete"
+FOREIGN = "it holds tool-call markup in place of a JSON action"
 
+OPENER = r"<(?:think|thinking|thought|seed:think)>|\[THINK\]|◁think▷|<\|channel>thought|<\|channel\|>analysis(?!\ to=)"
+CLOSER = r"</(?:think|thinking|thought|seed:think)>|\[/THINK\]|◁/think▷|<channel\|>|assistantfinal"
 LANDMARK = re.compile(
-    r"""(?P<think><think(?:ing)?>|\[THINK\]|<\|channel>thought|<\|channel\|>analysis(?!\ to=))
-      | (?P<thought></think(?:ing)?>|\[/THINK\]|<channel\|>)
+    rf"(?P<think>{OPENER}) | (?P<thought>{CLOSER})"
+    r"""
       | <function=(?P<xml>[\w.-]+)>
       | (?:\bto=(?:functions\.)?(?P<harmony>[\w.-]+)[^{\n]{0,80}?<\|message\|>
           |(?:<\|tool_call>|<start_function_call>)\s*call:(?P<gemma>[\w.-]+)
@@ -25,20 +28,23 @@ LANDMARK = re.compile(
       | ```tool_code\s(?P<python>.+?)(?:\n```|(?P<unclosed>\Z))
       | (?P<object>\{(?=\s*(?:["']|\w+\s*:|\w*\Z)))
       | (?P<markup><\|?tool_call|<start_function_call|<function=|\[TOOL_CALLS\]|```tool_code|\bto=functions\.|<invoke\ )
+      | (?P<value><arg_value>|<parameter\ name=)
     """,
     re.DOTALL | re.VERBOSE,
 )
-THINK_END = re.compile(r"</think(?:ing)?>|\[/THINK\]|<channel\|>|<\|end\|>")
+THINK_END = re.compile(rf"{CLOSER}|<\|end\|>")
+CLOSER_ON_ITS_LINE = re.compile(rf"^(?:{CLOSER})", re.MULTILINE)  # as chat templates write it
 PARAMETER = re.compile(r"\s*<parameter=([\w-]+)>\n?(.*?)\n?</parameter>(?=\s*(?:<parameter=|</function>))", re.DOTALL)
 ATTEMPT = re.compile(r"""[{,]\s*["']?(?:action|tool|tool_name|thought|arguments)["']?\s*:""")
 # After an object, these mean that an unescaped quote closed it early.
-LEFTOVER = re.compile(r"""["']|\s*,\s*"\w+"\s*:|[^{`]*"\s*\}\s*(?:```\s*)?\Z""")
+LEFTOVER = re.compile(r"""["']|\s*,\s*"\w+"\s*:|(?:[^{`]*|\}(?!.*"\s*:).*)"\s*\}\s*(?:```\s*)?\Z""", re.DOTALL)
 # Families of tool-call markup, for the models whose exact syntax is not read above.
 FOREIGN_MARKUP = re.compile(
     r"""<[^<>\s]{0,20}(?:(?:tool|function|func)[\W_]?(?:call|use|request|code|name|sep)|use_\w*tool|invoke\b)
       | <[|\uff5c][^<>\s]{0,20}(?:tool|function|action|plugin|python_tag|call|DSML)
       | <(?:tool|function|action)(?:\s+name\s*=|=|>\s*[{<])
       | \[(?:TOOL|FUNCTION)_?(?:CALL|REQUEST|USE) | ^functools\[ | ^\W{0,4}Action\ Input\W{0,2}: | \u273fFUNCTION
+      | assistantcommentary\ to=
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -46,7 +52,7 @@ FOREIGN_MARKUP = re.compile(
 NAMED_CALL = re.compile(
     r"""^[ \t]*(?:<(?P<tag>[\w-]+)(?:\s*/?>|\s+\w+=)
       | <[\w:|-]+\s+(?:name|tool|action)=["']?(?P<attribute>[\w-]+)
-      | \[?(?:functions\.)?(?P<call>\w+)\(\s*\w+\s*=)""",
+      | \[?(?:functions\.)?(?P<call>\w+)(?:\(\s*\w+\s*=|(?:\[ARGS\])?\{"))""",
     re.MULTILINE | re.VERBOSE,
 )
 HARMONY = re.compile(r"<\|start\|>assistant|<\|channel\|>final<\|message\|>|<\|(?:end|return)\|>")
@@ -84,26 +90,60 @@ def read(text: str, known: Container[str]) -> Reading:
             if not closed:
                 raise BadReply("the thinking never ends")
             at = begin = closed.end()
-        elif mark["thought"] and text[mark.start() - 1 : mark.start()] != "`" and "<think" not in text[begin:at]:
+        elif mark["thought"] and _ends_thinking(text[begin : mark.start()]):
             # The chat template opened the block, so all that came before was thinking.
             found, begin, markup = Reading(), at, False
-        elif mark["think"]:
+        elif mark["think"] and not _is_mentioned_in_thinking(text, mark):
             closed = THINK_END.search(text, at)
             if not closed and LANDMARK.search(text, at) and not found.calls:
                 raise BadReply("the thinking never ends")
             at = closed.end() if closed else len(text)
         elif mark["markup"]:
             markup = markup or text[mark.start() - 1 : mark.start()] != "`"
-        elif not mark["thought"]:
-            at = _take(text, mark, known, found, alone=_alone(text[begin : mark.start()]))
+        elif mark["value"]:
+            if markup and not found.calls:  # what follows is an argument, even if it looks like an action
+                found.problem = found.problem or FOREIGN
+        elif not (mark["think"] or mark["thought"]):
+            alone, count = _alone(text[begin : mark.start()]), len(found.calls)
+            at = _take(text, mark, known, found, alone)
+            if not begin and not alone and len(found.calls) == count:
+                at = _within_thinking(text, mark, at)
     found.prose = HARMONY.sub("", text[begin:]).strip()
     if found.problem or (markup and not found.calls):
         raise BadReply(found.problem or "the tool call is incomplete or malformed")
-    if not found.calls and _has_foreign_markup(found.prose, known):
-        raise BadReply("it holds tool-call markup in place of a JSON action")
+    if _is_python_call(found.prose, known) or (not found.calls and _has_foreign_markup(found.prose, known)):
+        raise BadReply(FOREIGN)
     if not found.calls and _alone(found.prose):
         raise BadReply("it is empty")
     return found
+
+
+def _ends_thinking(before: str) -> bool:
+    """Whether a closing tag after this text is meant as one, and is not being talked about."""
+    return before.endswith(("\n", "```")) or not (before.endswith("`") or "<think" in before)
+
+
+def _is_mentioned_in_thinking(text: str, opener: re.Match[str]) -> bool:
+    in_a_sentence = re.search(r"\w $|`$", text[max(0, opener.start() - 2) : opener.start()])
+    return bool(in_a_sentence and CLOSER_ON_ITS_LINE.search(text, opener.end()))
+
+
+def _within_thinking(text: str, mark: re.Match[str], end: int) -> int:
+    """A stray brace or quote in thinking that the template opened seems to reach to `end`, but ends with it."""
+    closer = CLOSER_ON_ITS_LINE.search(text, mark.end(), end)
+    return closer.start() if closer and mark["object"] and not _is_whole_object(text, mark.start()) else end
+
+
+def _is_whole_object(text: str, start: int) -> bool:
+    with suppress(Unfinished, Malformed):
+        return bool(read_object(text, start))
+    return False
+
+
+def _is_python_call(prose: str, known: Container[str]) -> bool:
+    """As in Llama's `[write(path="a", content="…")]`, whose arguments may hold what looks like an action."""
+    named = NAMED_CALL.match(prose)
+    return bool(named and named["call"] and named["call"] in known and prose.endswith((")", ")]")))
 
 
 def _has_foreign_markup(prose: str, known: Container[str]) -> bool:
@@ -204,14 +244,16 @@ def _arguments(value: Any) -> dict[str, Any]:
 
 
 def _xml(text: str, mark: re.Match[str]) -> tuple[Call, int]:
-    arguments, at = {}, mark.end()
-    parameter = PARAMETER.match(text, at)
-    while parameter:
-        arguments[parameter[1]], at = parameter[2], parameter.end()
-        parameter = PARAMETER.match(text, at)
+    arguments: dict[str, str] = {}
+    at, is_tangled = mark.end(), False
+    while parameter := PARAMETER.match(text, at):
+        name, value, at = parameter[1], parameter[2], parameter.end()
+        is_tangled |= arguments.setdefault(name, value) != value or "<function=" in value.partition("</function>")[2]
     closed = re.compile(r"\s*</function>").match(text, at)
     if not closed:
         raise BadReply(CUT_OFF)
+    if is_tangled or "</parameter>" in text[closed.end() :].partition("<function=")[0]:
+        raise BadReply("its tags do not pair up, so where an argument ends is unclear")
     return Call(mark["xml"], arguments), closed.end()
 
 
