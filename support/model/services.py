@@ -195,7 +195,6 @@ WINDOW_ROUTES = {"/api/ps": "name", "/api/v1/models": "key", "/props": ""}
 def routed_window(route: str, answer: dict[str, Any], model: str) -> int | None:
     if route == "/props":  # older builds of llama-server
         return listed_window({"meta": answer.get("default_generation_settings")})
-    entries = [
-        each for each in answer.get("models") or [] if each.get(WINDOW_ROUTES[route]) in (model, f"{model}:latest")
-    ]
+    names = (model.lower(), f"{model.lower()}:latest")  # Ollama takes a name in any case
+    entries = [each for each in answer.get("models") or [] if str(each.get(WINDOW_ROUTES[route])).lower() in names]
     return listed_window(entries[0]) if entries else None

@@ -98,7 +98,7 @@ def events(response: Any) -> Iterator[Json]:
 
 
 def _event(line: bytearray) -> Json:
-    name, _, data = bytes(line).partition(b":")
+    name, _, data = bytes(line).removeprefix(b"\xef\xbb\xbf").partition(b":")
     data = data.strip()
     if name not in (b"data", b"error") or not data:
         return {}
@@ -115,7 +115,8 @@ def _parse(data: bytes) -> Json:
     if not isinstance(value, dict):
         kind = Fault if data.lstrip().startswith(b"<") else Passing
         raise kind(f"The server's answer is not JSON; is this an API's address? It starts {data[:80]!r}.")
-    if value.get("error"):
+    is_bare_error = value.get("object") == "error" or ("choices" not in value and value.keys() >= {"message", "code"})
+    if value.get("error") or is_bare_error:
         raise classify(200, value, {})
     return value
 
@@ -166,6 +167,8 @@ def _is_another(call: Json, name: str | None, arguments: str) -> bool:
 def _whole(reply: Reply, watch: Watch, native: NativeCalls, finished: bool) -> Reply:
     if not finished:
         raise Passing("The reply broke off before its end.")
+    if native.calls and not native.calls[0]["name"]:
+        raise BadGeneration("The server has sent a tool call without a name.")
     if native.calls:  # they become text, so that one reader judges every reply
         reply.text = "\n".join(map(json.dumps, native.calls))
     else:
@@ -225,16 +228,26 @@ def read_chat(chunks: Iterable[Json], on_text: OnText, watch: Watch | None = Non
                 watch.count(delta["refusal"])
                 refusal += delta["refusal"]
             reason = choice.get("finish_reason")
-            if reason == "content_filter":
-                raise Fault("The service's content filter stopped the reply. Reword the task, or use another model.")
-            if reason == "error":
-                raise Passing("The server failed in the middle of the reply.")
+            if reason:
+                _check_finish(str(reason), watch, native)
             finished = finished or bool(reason) or "message" in choice
-            reply.cut = reply.cut or reason == "length"
+            reply.cut = reply.cut or reason in ("length", "model_length")
         watch.event()
     if refusal and not (watch.parts or native.calls):
         raise Fault(DECLINED.format(one_line(refusal, 500)))
     return _whole(reply, watch, native, finished)
+
+
+def _check_finish(reason: str, watch: Watch, native: NativeCalls) -> None:
+    if reason == "content_filter":
+        raise Fault("The service's content filter stopped the reply. Reword the task, or use another model.")
+    if reason in ("error", "abort", "aborted", "insufficient_system_resource"):  # vLLM's and DeepSeek's words
+        raise Passing("The server failed in the middle of the reply.")
+    is_only_prose = not native.calls and not any("{" in part or "<" in part for part in watch.parts)
+    if "malformed_function_call" in reason.lower() or (
+        reason in ("tool_calls", "function_call") and is_only_prose
+    ):  # Gemini
+        raise BadGeneration(f"The server has dropped the reply's tool call ({one_line(reason, 80)}).")
 
 
 def _read_usage(usage: Json, reply: Reply) -> None:
@@ -252,7 +265,7 @@ def _read_delta(delta: Json, on_text: OnText, watch: Watch, native: NativeCalls)
     content = delta.get("content") or ""
     if isinstance(content, list):  # Databricks: blocks of text and of reasoning
         watch.thinking("".join(part.get("text", "") for block in content for part in block.get("summary") or ()))
-        content = "".join(block.get("text", "") for block in content if block.get("type") == "text")
+        content = "".join(block.get("text") or "" for block in content if block.get("type") == "text")
     if content:
         watch.text(content)
         on_text(content)

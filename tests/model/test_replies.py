@@ -12,11 +12,27 @@ DECOY = act("write", path="decoy.txt", content="no")
 FENCED = "# Use\n```sh\nmake\n```\n"
 NATIVE = {"index": 0, "id": "c1", "type": "function", "function": {"name": "write", "arguments": json.dumps(ARGUMENTS)}}
 
+
+def qwen(**arguments):
+    parameters = "".join(f"<parameter={name}>\n{value}\n</parameter>\n" for name, value in arguments.items())
+    return f"<tool_call>\n<function=write>\n{parameters}</function>\n</tool_call>"
+
+
 CLEAR = {
     "prose and a fence": (f"I'll use {{braces}} here:\n```json\n{WRITE}\n```\nThen test.", CODE),
     "a fence inside the content": ("```json\n" + act("write", path="out.txt", content=FENCED) + "\n```", FENCED),
     "an action considered while thinking": (f"<think>Perhaps {DECOY}? No.</think>\n{WRITE}", CODE),
     "only the closing think tag": (f"Perhaps {DECOY}? No.\n</think>\n\n{WRITE}", CODE),
+    "a stray brace in the thinking": (f"Perhaps {DECOY}? No: `{{ debug: true` isn't closed.\n</think>\n{WRITE}", CODE),
+    "half an action in the thinking": (f'I will send {{"action": "write", and so on.\n</think>\n{WRITE}', CODE),
+    "thinking that speaks of its tag": (f"Perhaps {DECOY}? No, they strip <think> tags.\n</think>\n{WRITE}", CODE),
+    "thinking that ends in a fence": (f"Perhaps\n```json\n{DECOY}\n```</think>{WRITE}", CODE),
+    "Kimi's think tags": (f"◁think▷Perhaps {DECOY}? No.◁/think▷{WRITE}", CODE),
+    "Seed's think tags": (f"<seed:think>Perhaps {DECOY}? No.</seed:think>{WRITE}", CODE),
+    "gpt-oss without its special tokens": (f"analysisPerhaps {DECOY}? No.assistantfinal{WRITE}", CODE),
+    "Qwen's markup around a think tag": ("I will.\n" + qwen(path="out.txt", content="a\n</think>\n"), "a\n</think>\n"),
+    "a think tag on a raw line": ('So: {"action": "write", "path": "out.txt", "content": "\n</think>"}', "\n</think>"),
+    "a closing brace too many": (WRITE + "}", CODE),
     "a think tag inside the content": (act("write", path="out.txt", content="a </think> b\n"), "a </think> b\n"),
     "reasoning in its own field": (Reply(WRITE, extra={"reasoning": DECOY}), CODE),
     "raw line breaks in a string": ('{"action": "write", "path": "out.txt", "content": "a\n\tb\n"}', "a\n\tb\n"),
@@ -43,6 +59,20 @@ UNCLEAR = {
     "content that is null": act("write", path="out.txt", content=None),
     "an unknown action": act("teleport", path="out.txt"),
     "nothing at all": "",
+    "an action as a value in GLM's markup": f"<tool_call>write\n<arg_key>content</arg_key>\n<arg_value>{WRITE}</arg_value>",
+    "an action as a value in an invoke": f'<invoke name="write">\n<parameter name="content">{WRITE}</parameter>',
+    "an action as a value in Llama's call": f"[write(path='t.py', content={act('write', path='out.txt', content='')!r})]",
+    "Mistral's call without its special token": f"write[ARGS]{json.dumps(ARGUMENTS)}",
+    "Qwen's markup with a tag missing": qwen(path="out.txt", content="a").replace("a\n</parameter>", "a") + qwen(x="b"),
+    "Qwen's markup with a call in a value": qwen(path="out.txt", content=f"Like this:\n{qwen(path='a')}\nThe end."),
+    "Qwen's markup with a parameter twice": qwen(path="out.txt", content="a\n</parameter>\n<parameter=content>\nb"),
+    "LaTeX with single backslashes": r'{"action": "write", "path": "out.txt", "content": "\section{A} \textit{b}"}',
+    "a quote before a brace": '{"action": "write", "path": "out.txt", "content": "print(f"}}{a}")\nb = 2\n"}',
+    "a reply that the server aborted": Reply("I found it, and will now edit", "abort"),
+    "the end of Mistral's window": Reply("I found it, and will now edit", "model_length"),
+    "a tool call that the server dropped": Reply("I found it, and will now edit", "tool_calls"),
+    "a tool call that Gemini filtered": Reply("I will edit", "function_call_filter: MALFORMED_FUNCTION_CALL"),
+    "a tool call with no name": Reply(None, "tool_calls", {"tool_calls": [{"function": {"arguments": "{}"}}]}),
 }
 
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 
+import httpx2
 import pytest
 from harness import DONE, PROGRAM, Endpoint, Fault, Handler, Reply, act, text_of
 from PIL import Image
@@ -167,6 +168,10 @@ def test_an_overflow_is_known_by_its_meaning(said, window):
         (429, "Too many tokens, please wait before trying again.", faults.Passing),
         (500, "context deadline exceeded", faults.Passing),
         (503, "Too many requests", faults.Passing),
+        (503, "The request queue is full.", faults.Passing),
+        (500, "Too many connections, please wait before trying your request again.", faults.Passing),
+        (503, '<meta content="text/html"> Your request failed: too many users', faults.Passing),
+        (502, "Upstream: the prompt is too long.", faults.Overflow),
     ],
 )
 def test_other_limits_are_no_overflow(status, said, kind):
@@ -225,10 +230,25 @@ def test_unknown_call_markup_is_never_the_answer(text):
         "The page has:\n<button name='go'>Go</button>",
         "Call it so:\n```python\nread(path='a')\n```",
         "It returns a List<Function> when a < b.",
+        "It strips <think> and </think> from a reply.",
+        'The suite has:\n<parameter name="browser" value="firefox"/>',
     ],
 )
 def test_an_answer_may_talk_of_markup(text):
     assert replies.read(text, {"read", "write"}).prose == text
+
+
+@pytest.mark.parametrize("error", [{"object": "error", "message": "Died"}, {"message": "Died", "code": 500}])
+def test_an_error_without_its_wrapper_breaks_a_stream(error):
+    stream = b"\xef\xbb\xbfdata: %b\n\n" % json.dumps(error).encode()
+    response = httpx2.Response(200, headers={"Content-Type": "text/event-stream"}, content=stream)
+    with pytest.raises(faults.Passing, match="Died"):
+        list(wire.events(response))
+
+
+def test_ollamas_window_is_found_under_a_name_in_any_case():
+    loaded = {"models": [{"name": "tiny:latest", "context_length": 2048}]}
+    assert services.routed_window("/api/ps", loaded, "Tiny") == 2048
 
 
 def test_native_calls_under_one_index_stay_apart():
