@@ -23,6 +23,8 @@ def client_options(endpoint: str, key: str | None, stall_seconds: int) -> dict[s
 
     import httpx2
 
+    if key and not (key.isascii() and key.isprintable()):  # the client's own error would print it
+        raise Fault("The key holds a character that no key has, such as a line break or a curly quote. Copy it again.")
     # Loading the root certificates is slow, so plain HTTP gets a context that trusts none.
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if endpoint.startswith("http:") else True
     # With a transport of its own, a client ignores the proxy variables.

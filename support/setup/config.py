@@ -168,8 +168,10 @@ def target(settings: Settings, choice: str | None = None, current: Target | None
         return _primary(settings, provider)
     name, _, model = choice.partition(":")
     if name not in SERVICES:
-        if not choice.endswith(".gguf"):
-            return replace(current or _primary(settings, provider), model=choice)
+        current = current or _primary(settings, provider)
+        is_served = current.provider != "embedded" and "/" not in choice and not os.path.exists(choice)
+        if is_served or not choice.endswith(".gguf"):  # llama-server names a model after its file
+            return replace(current, model=choice)
         name, model = "embedded", choice
     # The name of the provider that we started with leads back there, unless its section points elsewhere.
     back = name == provider and "endpoint" not in settings.sections.get(name, {})
@@ -207,7 +209,9 @@ def _primary(settings: Settings, provider: str) -> Target:
     is_own = same_host or provider != "openai"
     made_for = None  # the key of the service at this address
     if is_own:
-        made_for = own.key
+        section = settings.sections.get(provider, {})
+        stays_behind = not same_host and "endpoint" in section and own.key == section.get("key")
+        made_for = None if stays_behind else own.key
     elif maker:
         made_for = _by_section(settings, maker).key
     key = (settings.key or made_for) if key_source == "flag" else (made_for or settings.key)

@@ -213,3 +213,24 @@ def test_where_a_key_goes(open_agent, agent, monkeypatch, variables, flags, endp
         monkeypatch.setenv(name, value)
     target = config.target(config.load({"workdir": str(agent.dir), **flags}, print))
     assert (target.endpoint, target.key) == (endpoint, key)
+
+
+def test_a_sections_key_stays_with_the_sections_host(agent):
+    del agent.env["LLM_API_KEY"]
+    settings = agent.home / ".config/tether/config.toml"
+    settings.parent.mkdir(parents=True)
+    for endpoint, sent in ((agent.unused_origin(), "Bearer none"), (agent.url, "Bearer private")):
+        settings.write_text(f'provider = "vllm"\n[vllm]\nendpoint = "{endpoint}"\nkey = "private"\n')
+        assert agent.run(DONE).requests[0]["authorization"] == sent
+
+
+@pytest.mark.parametrize("key", ["sk-first-half\nsecond-half", "\u201csk-first-half\u201d"])
+def test_a_miscopied_key_in_a_variable_is_named_but_not_shown(agent, key):
+    agent.env["LLM_API_KEY"] = key
+    said = agent.run(code=1).err
+    assert "a character that no key has" in said and "first-half" not in said
+
+
+def test_model_takes_a_served_model_that_is_named_like_a_file(agent):
+    run = agent.run(DONE, task=None, stdin="/model other.gguf\nHello\n")
+    assert run.requests[0]["model"] == "other.gguf"
