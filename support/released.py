@@ -73,6 +73,7 @@ MODULES = {
     "support.word_reading": "extras.toolsets.word_reading",
 }
 TINY_AIDS = "remind reminded written worked_examples hint guarded narrow due follow_plan PLANS"
+CHROMIUM_SETTINGS = "FLAGS PREFERENCES LONGEST_TMPDIR LOAD_SECONDS STEP_SECONDS"
 # A module's functions, classes and constants: where each is now.
 NAMES: dict[str, dict[str, str]] = {
     "support.conversation": {
@@ -94,6 +95,10 @@ NAMES: dict[str, dict[str, str]] = {
         "MOST_PATHS": "support.workspace.undo.recording:MOST_PATHS",
     },
     "support.config": {"expand": "support.places:expand"},
+    "extras.toolsets.browser": {
+        **{name: f"extras.toolsets.browser.chromium:{name}" for name in CHROMIUM_SETTINGS.split()},
+        **{name: f"extras.toolsets.browser.browsing:{name}" for name in ("SURVEY", "SETTLE")},
+    },
 }
 # A class's fields: the path that leads from an instance to each.
 FIELDS = {

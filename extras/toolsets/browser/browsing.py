@@ -1,0 +1,115 @@
+"""Open, operate and read the page that is showing."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from extras.toolsets.browser.chromium import Chromium
+from support import pages
+from support.errors import Failure
+from support.text import one_line, similar
+
+SURVEY = Path(__file__).with_name("survey.js").read_text()
+SETTLE = Path(__file__).with_name("settle.js").read_text()
+
+
+class Browser(Chromium):
+    def dialog(self) -> Any:
+        from selenium.common.exceptions import NoAlertPresentException
+
+        with suppress(NoAlertPresentException):
+            return self.driver.switch_to.alert
+
+    def open(self, address: str) -> None:
+        dialog = self.dialog()
+        if dialog:
+            dialog.dismiss()
+        self.driver.get(address)
+        self._settle()
+
+    def press(self, target: str, text: str | None) -> None:
+        """Click a control or, given a text, type into it."""
+        dialog = self.dialog()
+        if dialog:
+            return self._answer(dialog, target, text)
+        tabs, element = set(self.driver.window_handles), self._find(target)
+        if text is None:
+            element.click()
+        else:
+            self._type(element, text)
+        self._settle()
+        opened = set(self.driver.window_handles) - tabs
+        if opened:
+            self.driver.switch_to.window(opened.pop())
+            self._settle()
+
+    def _answer(self, dialog: Any, target: str, text: str | None) -> None:
+        if text is not None:
+            dialog.send_keys(text)
+        elif target.lower() not in ("ok", "cancel"):
+            raise Failure("A dialog is open. Click OK or Cancel first.")
+        if target.lower() == "cancel":
+            dialog.dismiss()
+        else:
+            dialog.accept()
+        self._settle()
+
+    def _type(self, element: Any, text: str) -> None:
+        from selenium.webdriver.support.select import Select
+
+        if element.get_property("type") == "file":
+            raise Failure("The browser does not upload files.")
+        if element.tag_name == "select":
+            Select(element).select_by_visible_text(text)
+        else:
+            element.clear()
+            element.send_keys(text)
+
+    def _settle(self) -> None:
+        from selenium.common.exceptions import WebDriverException
+
+        with suppress(WebDriverException):  # the page may be replaced, or a dialog open, while it is watched
+            self.driver.execute_async_script(SETTLE)
+
+    def _survey(self) -> tuple[str, dict[str, tuple[Any, str]]]:
+        """The page's HTML, and each control with its description, under a name that no other has."""
+        address, kind = self.driver.current_url, self.driver.execute_script("return location.protocol")
+        if kind not in ("http:", "https:"):
+            raise Failure(f"No web page is showing at {one_line(address)}. Open an http or https address.")
+        html, found = self.driver.execute_script(SURVEY)
+        controls: dict[str, tuple[Any, str]] = {}
+        for element, kind, label, state in found:
+            name = one_line(label, 60) or kind
+            unique, number = name, 1
+            while unique in controls:
+                number += 1
+                unique = f"{name} #{number}"
+            description = f'{kind} "{unique}"'
+            if state:
+                description += f": {one_line(state, 200)}"
+            controls[unique] = element, description
+        return html, controls
+
+    def _find(self, target: str) -> Any:
+        from selenium.common.exceptions import InvalidSelectorException
+
+        controls = self._survey()[1]
+        for name in (target, target.strip('"')):
+            if name in controls:
+                return controls[name][0]
+        found = []
+        with suppress(InvalidSelectorException):
+            found = self.driver.find_elements("css selector", target)
+        if len(found) != 1:
+            hint = similar(target, list(controls)) or " Give a name from the list of controls, or a CSS selector."
+            raise Failure(f"`{target}` matches {len(found)} elements, not one.{hint}")
+        return found[0]
+
+    def read(self) -> str:
+        dialog = self.dialog()
+        if dialog:
+            return f"A dialog says: {dialog.text}\nClick OK or Cancel, or type an answer."
+        html, controls = self._survey()
+        listed = ["", "Controls:", *(line for _, line in controls.values())] if controls else []
+        head = f"{self.driver.title} ({self.driver.current_url})".strip()
+        return "\n".join([head, "", pages.markdown(html[: pages.LARGEST]), *listed])
