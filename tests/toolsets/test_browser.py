@@ -38,6 +38,24 @@ def browse(agent, *steps, trust=3, **options):
     return agent.run(*steps, DONE, trust=trust, args=["--webdriver"], seconds=120, **options)
 
 
+def serve(agent, name, html):
+    """The step that opens a page with this HTML."""
+    agent.endpoint.pages[f"/{name}"] = ("text/html; charset=utf-8", f"<!doctype html>{html}".encode())
+    return do("open", f"{agent.endpoint.origin}/{name}")
+
+
+def check(agent, *cases):
+    """Run the step that begins each case. Its result holds the texts that follow, but none that is marked with `!`."""
+    run = browse(agent, *(step for step, *_ in cases))
+    wrong = [
+        f"{step}: {text}\n{run.observation(number)}"
+        for number, (step, *texts) in enumerate(cases)
+        for text in texts
+        if (text.removeprefix("!") in run.observation(number)) == text.startswith("!")
+    ]
+    assert not wrong, "\n\n".join(wrong)
+
+
 def drivers(agent):
     """The environment of each chromedriver that this test's agent has running."""
     found = []
@@ -88,6 +106,48 @@ def test_mistakes_and_limits_are_explained_and_the_browser_goes_on(agent, shop):
     for number, said in enumerate(steps.values()):
         assert said in run.observation(number)
     assert not list(agent.root.rglob("list.bin*")) and not list(agent.root.rglob("shot.png"))
+
+
+LAYOUT = """<div style="display:flex"><span>Tea</span><span>3</span><span>45.00</span></div>
+<span style="display:block">10</span><span style="display:block">20</span><header>30</header><footer>40</footer>
+<p><span style="margin-right:1em">50</span><span>60</span> un<span>broken</span></p>
+<pre><span style="display:block">if a:\n</span><span style="display:block">  b</span></pre>
+<details><summary>More</summary>Folded</details><details open><summary>Less</summary>Unfolded</details>"""
+NAMESAKES = """<form name="body">Search <input name="matches"><input name="childNodes"><input name="append">
+<input name="shadowRoot"><input name="checkVisibility"></form>"""
+CONTROLS = """<div role="tab" aria-selected="true">Settings</div><div role="menuitem">Delete</div>
+<div role="checkbox" aria-checked="true">Remember</div><div contenteditable id="draft">Dear Ada</div>
+<input type="checkbox" id="dark" hidden><label for="dark">Dark</label><input type="checkbox" name="unseen" hidden>
+<input type="submit"><a href="/"><img alt="Home"></a><span id="mail">Email</span><input aria-labelledby="mail">
+<button><svg><title>Close</title></svg></button><input type="radio" name="colour" value="red">
+<label>Pin <span hidden>is missing</span><input type="password" value="1234"></label>
+<div><template shadowrootmode="open"><button><slot></slot></button></template>Save</div>"""
+
+
+def test_a_page_reads_as_it_looks_and_its_controls_have_names(agent):
+    lands = "<select id=land>" + "".join(f"<option>Land {n}" for n in range(60)) + "</select>"
+    listed = """tab "Settings": chosen
+menuitem "Delete"
+checkbox "Remember": checked
+textbox "draft": Dear Ada
+checkbox "Dark"
+button "Submit"
+link "Home"
+text "Email"
+button "Close"
+radio "colour red"
+password "Pin"
+button "Save\""""
+    check(
+        agent,
+        (serve(agent, "layout", LAYOUT), "Tea 3 45.00", "10\n20\n30\n40", "50 60 unbroken", "```\nif a:\n  b\n```"),
+        (do("read"), "!Folded", "Unfolded"),
+        (do("click", "More"), "Folded"),
+        (serve(agent, "namesakes", NAMESAKES), "Search", 'text "matches"'),
+        (serve(agent, "controls", CONTROLS), listed),
+        (serve(agent, "lands", lands),),
+        (do("type", "land", text="Land 50"), "Land 50 (chosen)"),
+    )
 
 
 def test_each_step_asks_once_below_full_trust(agent, shop):

@@ -1,25 +1,124 @@
 // The visible part of the page as HTML, and each control with its kind, its name and its state.
-const controls = [], inert = document.implementation.createHTMLDocument();
-const wanted = 'a[href],button,input,select,textarea,summary,[role=button],[onclick],[contenteditable=true]';
-function note(each) {
-    const field = each.matches('input,select,textarea'), ticks = ['checkbox', 'radio'].includes(each.type);
-    const button = ['submit', 'button', 'reset'].includes(each.type);
-    const label = [...each.labels?.[0]?.childNodes ?? []].filter(node => !node.contains(each));
-    const name = each.ariaLabel || label.map(node => node.textContent).join('').trim()
-        || (field ? button && each.value : each.innerText) || each.placeholder || each.title || each.name || each.id;
-    let state = field && !button && each.type != 'password' ? each.value : '';
-    if (ticks) state = each.checked ? 'checked' : '';
-    if (each.options) state = [...each.options].map(one => one.text + (one.selected ? ' (chosen)' : '')).join(', ');
-    const kind = each.localName == 'a' ? 'link' : button ? 'button' : field ? each.type : each.localName;
-    controls.push([each, kind, String(name || kind), each.disabled ? 'disabled' : String(state)]);
+const ROLES = [
+  "button", "link", "tab", "menuitem", "menuitemcheckbox", "menuitemradio", "checkbox", "radio", "switch",
+  "option", "treeitem", "combobox", "textbox", "searchbox",
+];
+const FIELDS = "input,select,textarea";
+const EDITABLE = "[contenteditable]:read-write";
+const CONTROLS = `a[href],button,summary,[onclick],${FIELDS},${EDITABLE},${ROLES.map((role) => `[role=${role}]`)}`;
+const BUTTONS = { submit: "Submit", image: "Submit", reset: "Reset", button: "" }; // with what each shows by default
+const APART_IN_MARKDOWN = "p,div,h1,h2,h3,h4,h5,h6,ul,ol,li,pre,br,table,thead,tbody,tfoot,tr,th,td,colgroup,col";
+
+// A form's fields and a document's forms hide the built-in properties that they are named after. This looks past them.
+const builtIn = (node) => new Proxy(node, {
+  get(_, name) {
+    const value = Reflect.get(Object.getPrototypeOf(node), name, node);
+    return typeof value == "function" ? value.bind(node) : value;
+  },
+});
+
+const page = builtIn(document);
+const inert = page.implementation.createHTMLDocument();
+const controls = new Set();
+
+const isTick = (control) => ["checkbox", "radio"].includes(control?.type);
+
+function isVisible(node) {
+  return builtIn(node).checkVisibility({ visibilityProperty: true }) || getComputedStyle(node).display == "contents";
 }
+
+function shownChildren(node) {
+  const element = builtIn(node);
+  if (getComputedStyle(node).contentVisibility == "hidden") return [];
+  if (element.matches("details:not([open])")) return [...element.querySelectorAll(":scope > summary:first-of-type")];
+  const slotted = element.assignedNodes?.() ?? [];
+  const children = slotted.length ? slotted : [...(element.shadowRoot ?? element).childNodes];
+  return children.filter((child) => child instanceof Text || (child instanceof Element && isVisible(child)));
+}
+
+// The white space that stands for the way in which CSS sets a node apart from its neighbours.
+function gap(node, parent) {
+  if (node instanceof Text) return "";
+  const style = getComputedStyle(node), around = getComputedStyle(parent);
+  if (["inline", "contents", "ruby"].includes(style.display)) {
+    const hasMargin = parseFloat(style.marginLeft) > 0 || parseFloat(style.marginRight) > 0;
+    return hasMargin || node instanceof HTMLLabelElement ? " " : "";
+  }
+  const inRow = around.display.endsWith("flex") && around.flexDirection.startsWith("row");
+  return inRow || /inline|table-cell/.test(style.display) ? " " : "\n";
+}
+
 function copy(node) {
-    if (node.nodeType != Node.ELEMENT_NODE) return inert.importNode(node);
-    if (!node.checkVisibility({visibilityProperty: true}) && getComputedStyle(node).display != 'contents') return '';
-    if (node.matches(wanted)) note(node);
-    const made = inert.importNode(node), slotted = node.assignedNodes?.() ?? [];
-    for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) made.append(copy(child));
-    if (node.matches('button,label,input')) made.append(' ');
-    return made;
+  if (node instanceof Text) return inert.importNode(node);
+  const element = builtIn(node);
+  if (element.matches(CONTROLS)) controls.add(node);
+  if (isTick(element.control) && !isVisible(element.control)) controls.add(element.control);
+  const made = inert.importNode(node), parts = [];
+  const separate = (space) => {
+    if (space && !/\s$/.test(parts.length ? builtIn(parts.at(-1)).textContent : "")) parts.push(new Text(space));
+  };
+  for (const child of shownChildren(node)) {
+    const space = builtIn(child).matches?.(APART_IN_MARKDOWN) ? "" : gap(child, node);
+    separate(space);
+    parts.push(copy(child));
+    separate(space);
+  }
+  for (const part of parts) builtIn(made).append(part);
+  return made;
 }
-return [copy(document.body ?? document.documentElement).outerHTML ?? '', controls];
+
+// What a node reads as in a name. A field inside a label is no part of the label.
+function words(node) {
+  if (node instanceof Text) return node.data;
+  const element = builtIn(node);
+  if (element.matches(FIELDS)) return "";
+  const title = element.matches("svg") && element.querySelector("title")?.textContent;
+  const inside = (child) => gap(child, node) + words(child) + gap(child, node);
+  return element.ariaLabel || element.alt || title || shownChildren(node).map(inside).join("");
+}
+
+function nameOf(node) {
+  const control = builtIn(node);
+  const label = (each) => (isVisible(each) ? words(each) : builtIn(each).textContent);
+  const ids = control.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+  const named = ids.map((id) => builtIn(control.getRootNode()).getElementById(id)).filter(Boolean);
+  const isButton = control.localName == "input" && control.type in BUTTONS;
+  const candidates = [
+    named.map(label).join(" "),
+    control.ariaLabel,
+    [...(control.labels ?? [])].map(label).find((text) => text.trim()),
+    isButton && (control.alt || control.value || BUTTONS[control.type]),
+    !control.matches(EDITABLE) && words(node),
+    control.placeholder,
+    control.title,
+    isTick(control) && control.name && `${control.name} ${control.getAttribute("value") ?? ""}`,
+    control.name,
+    control.id,
+  ];
+  return candidates.find((text) => typeof text == "string" && text.trim())?.trim() ?? "";
+}
+
+function kindOf(control) {
+  if (control.matches(FIELDS)) return control.type in BUTTONS ? "button" : control.type;
+  if (ROLES.includes(control.role)) return control.role;
+  if (control.matches(EDITABLE)) return "textbox";
+  return control.localName == "a" ? "link" : control.localName;
+}
+
+function stateOf(control) {
+  if (control.matches(":disabled,[aria-disabled=true]")) return "disabled";
+  if (control.matches("input:checked,[aria-checked=true]")) return "checked";
+  if (control.matches("[aria-selected=true]")) return "chosen";
+  if (control.matches("select")) {
+    // The chosen options come first, because a long list is cut.
+    const others = [...control.options].filter((option) => !option.selected).map((option) => option.text);
+    return [...[...control.selectedOptions].map((option) => `${option.text} (chosen)`), ...others].join(", ");
+  }
+  if (control.matches(EDITABLE)) return control.innerText.trim();
+  const showsValue = control.matches(FIELDS) && !isTick(control) && !["button", "password"].includes(kindOf(control));
+  return showsValue ? control.value : "";
+}
+
+const body = page.body ?? page.documentElement;
+const html = isVisible(body) ? copy(body).outerHTML : "";
+return [html, [...controls].map((node) => [node, kindOf(builtIn(node)), nameOf(node), stateOf(builtIn(node))])];
