@@ -150,6 +150,39 @@ button "Save\""""
     )
 
 
+FIELDS = """<p id="log"></p><input id="qty" value="3" onchange="log.append(`[${value}]`)" onblur="log.append('left')">
+<input id="day" type="date" onchange="log.append(`(${value})`)"><input id="volume" type="range" value="10">
+<input id="count" type="number" value="7"><input id="code" maxlength="4"><input id="pin" type="password" maxlength="2">
+<textarea id="notes" onchange="log.append(JSON.stringify(value))"></textarea><input id="who" value="Ada">
+<div id="draft" contenteditable>Old</div><input id="fixed" value="1" readonly><input id="unseen" hidden>
+<input id="agree" type="checkbox"><input id="warns" onchange="alert('Changed')">
+<input id="chat" onkeydown="if (event.key == 'Enter') { log.append('sent ' + value); value = '' }">"""
+
+
+def test_a_field_takes_the_text_in_one_change_or_the_result_says_why_not(agent):
+    check(
+        agent,
+        (serve(agent, "fields", FIELDS),),
+        (do("type", "qty", text="15"), "\n[15]\n", "!The field"),
+        (do("type", "qty", text=""), "\n[15][]\n"),
+        (do("type", "day", text="2024-03-15"), "[15][]left(2024-03-15)", 'date "day": 2024-03-15'),
+        (do("type", "day", text="15 March"), "unchanged", "like 2024-03-15"),
+        (do("type", "volume", text="80"), 'range "volume": 80', 'date "day": 2024-03-15'),
+        (do("type", "volume", text="150"), 'would hold "100"'),
+        (do("type", "count", text="many"), "unchanged"),
+        (do("type", "count", text="-2.5"), 'number "count": -2.5'),
+        (do("type", "notes", text="a\tB\nZoë 日本 😀!"), r'"a\tB\nZoë 日本 😀!"', 'text "who": Ada', "!The field"),
+        (do("type", "code", text="123456"), 'The field holds "1234"'),
+        (do("type", "pin", text="xyz"), "holds 2 characters", "!xy"),
+        (do("type", "draft", text="New\ntext"), 'textbox "draft": New text', "!The field"),
+        (do("type", "fixed", text="2"), "read-only"),
+        (do("type", "agree", text="yes"), "takes a click"),
+        (do("type", "#unseen", text="x"), "does not take the focus"),
+        (do("type", "chat", text="Hi\n"), "sent Hi", "!The field"),
+        (do("type", "warns", text="x"), "A dialog says: Changed"),
+    )
+
+
 def test_each_step_asks_once_below_full_trust(agent, shop):
     steps = [do("open", shop.replace("shop", "help")), do("open", shop), do("screenshot", "a.png")]
     run = browse(agent, *steps, trust=2, stdin="n\ny\ny\n")

@@ -58,14 +58,16 @@ def tool(settings: Settings) -> tools.Tool:
         if not own.driver:
             own.close()  # whatever a failed start left
             own.start(work)
+        remark = ""
         if do == "open":
             own.step(work, lambda: own.open(target))
         elif do in ("click", "type"):
-            own.step(work, lambda: own.press(target, text if do == "type" else None))
+            remark = own.step(work, lambda: own.press(target, text if do == "type" else None))
         lines = work.mask.hide(own.step(work, own.read)).splitlines(keepends=True)
         if do == "screenshot":
             return _save(work, target, own.step(work, own.driver.get_screenshot_as_png))
-        return excerpts.excerpt(lines, len(lines), start, None, work.max_result_chars)
+        head = f"{remark}\n\n" if remark else ""
+        return head + excerpts.excerpt(lines, len(lines), start, None, work.max_result_chars - len(head))
 
     return tools.define(browser, level=3)
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from extras.toolsets.browser import operating
 from extras.toolsets.browser.chromium import Chromium
 from support import pages
 from support.errors import Failure
@@ -27,21 +28,24 @@ class Browser(Chromium):
         self.driver.get(address)
         self._settle()
 
-    def press(self, target: str, text: str | None) -> None:
-        """Click a control or, given a text, type into it."""
+    def press(self, target: str, text: str | None) -> str:
+        """Click a control or, given a text, type into it. The result is a remark on how that went, or empty."""
         dialog = self.dialog()
         if dialog:
-            return self._answer(dialog, target, text)
+            self._answer(dialog, target, text)
+            return ""
         tabs, element = set(self.driver.window_handles), self._find(target)
+        remark = ""
         if text is None:
             element.click()
         else:
-            self._type(element, text)
+            remark = operating.fill(element, text)
         self._settle()
         opened = set(self.driver.window_handles) - tabs
         if opened:
             self.driver.switch_to.window(opened.pop())
             self._settle()
+        return remark
 
     def _answer(self, dialog: Any, target: str, text: str | None) -> None:
         if text is not None:
@@ -53,17 +57,6 @@ class Browser(Chromium):
         else:
             dialog.accept()
         self._settle()
-
-    def _type(self, element: Any, text: str) -> None:
-        from selenium.webdriver.support.select import Select
-
-        if element.get_property("type") == "file":
-            raise Failure("The browser does not upload files.")
-        if element.tag_name == "select":
-            Select(element).select_by_visible_text(text)
-        else:
-            element.clear()
-            element.send_keys(text)
 
     def _settle(self) -> None:
         from selenium.common.exceptions import WebDriverException

@@ -1,0 +1,103 @@
+"""Operate one control as a person would, and tell where that did not have the effect asked for."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from support.errors import Failure
+from support.text import one_line
+
+SCRIPT = Path(__file__).with_name("operating.js").read_text()
+# The inputs that are set as a whole, because keys go to their parts in the locale's order or do nothing.
+PICKERS = {
+    "date": "2024-03-15",
+    "time": "14:30",
+    "datetime-local": "2024-03-15T14:30",
+    "month": "2024-03",
+    "week": "2024-W11",
+    "color": "#ff8800",
+    "range": "50",
+}
+EXAMPLES = PICKERS | {"number": "12.5"}
+# Characters that WebDriver would press as Tab, Backspace, an arrow and so on. A line break is meant as Enter.
+COMMAND_KEYS = re.compile(r"([\x00-\x09\x0b-\x1f\x7f\ue000-\ue05d]+)")
+
+
+def _call(element: Any, function: str, *arguments: Any) -> Any:
+    return element.parent.execute_script(f"{SCRIPT}\nreturn {function}(...arguments);", *arguments)
+
+
+def fill(element: Any, text: str) -> str:
+    """Replace a field's content. The result says what the field holds, if that is not the text."""
+    from selenium.webdriver.support.select import Select
+
+    kind = element.get_property("type")
+    if kind == "file":
+        raise Failure("The browser does not upload files.")
+    if _call(element, "isDisabled", element):
+        raise Failure("That field is disabled.")
+    if element.tag_name == "select":
+        Select(element).select_by_visible_text(text)
+        return ""
+    text = text.replace("\r\n", "\n")
+    value = text.removesuffix("\n")
+    _begin(element, kind, value)
+    if kind in PICKERS:
+        _call(element, "assign", element, value)
+    else:
+        _type(element, value)
+    held = _finish(element, press_enter=value != text)
+    if held is None or held.split() == value.split():
+        return ""
+    if kind == "password":
+        return f"The field holds {len(held)} characters, which are not the text."
+    return f'The field holds "{one_line(held, 200)}", not the text as given.'
+
+
+def _begin(element: Any, kind: str, value: str) -> None:
+    """Put the focus in a field that can take the value."""
+    if not _call(element, "isWritable", element):
+        raise Failure("That is read-only, or not a field for text. A checkbox or a button takes a click.")
+    if kind in EXAMPLES:
+        held = _call(element, "wouldHold", element, value)
+        if held.lower() != value.lower():
+            raise Failure(f'The field is unchanged: it would hold "{held}". It takes a {kind} like {EXAMPLES[kind]}.')
+    if not _call(element, "enter", element):
+        raise Failure("The field does not take the focus. It may be hidden, or behind a dialog.")
+
+
+def _press(element: Any, keys: str) -> None:
+    from selenium.webdriver import ActionChains
+
+    ActionChains(element.parent).send_keys(keys).perform()
+
+
+def _type(element: Any, text: str) -> None:
+    from selenium.webdriver import Keys
+
+    if not text:
+        _press(element, Keys.BACKSPACE)
+    for piece in filter(None, COMMAND_KEYS.split(text)):
+        if COMMAND_KEYS.match(piece):
+            _call(element, "insert", piece)
+        else:
+            _press(element, piece.replace("\n", Keys.RETURN))
+
+
+def _finish(element: Any, press_enter: bool) -> str | None:
+    """Commit a field. The result is what it held then, unless the page has replaced it or opened a dialog."""
+    from selenium.common.exceptions import StaleElementReferenceException, UnexpectedAlertPresentException
+    from selenium.webdriver import Keys
+
+    held = None
+    gone = suppress(StaleElementReferenceException, UnexpectedAlertPresentException)
+    with gone:
+        if not press_enter:
+            _call(element, "commit", element)
+        held = _call(element, "holds", element)  # before Enter, which may send the text and empty the field
+    if press_enter:
+        _press(element, Keys.RETURN)
+        with gone:
+            _call(element, "commit", element)
+    return held
