@@ -183,6 +183,21 @@ def test_a_field_takes_the_text_in_one_change_or_the_result_says_why_not(agent):
     )
 
 
+def test_the_opener_shows_again_when_a_popup_closes(agent):
+    serve(agent, "popup", """<button onclick="opener.log.append('Signed in'); window.close()">Done</button>""")
+    serve(agent, "brief", "<script>setTimeout(close, 100)</script>")
+    buttons = "".join(f"""<button onclick="window.open('/{name}')">{name}</button>""" for name in ("popup", "brief"))
+    home = serve(agent, "home", f'<p id="log">Home</p>{buttons}')
+    check(
+        agent,
+        (home,),
+        (do("click", "popup"), 'button "Done"'),
+        (do("click", "Done"), "HomeSigned in"),
+        (do("click", "brief"), "HomeSigned in"),
+        (home, "Home", "!Signed in"),
+    )
+
+
 def test_each_step_asks_once_below_full_trust(agent, shop):
     steps = [do("open", shop.replace("shop", "help")), do("open", shop), do("screenshot", "a.png")]
     run = browse(agent, *steps, trust=2, stdin="n\ny\ny\n")

@@ -9,12 +9,32 @@ from extras.toolsets.browser.chromium import Chromium
 from support import pages
 from support.errors import Failure
 from support.text import one_line, similar
+from tools import Workdir
 
 SURVEY = Path(__file__).with_name("survey.js").read_text()
 SETTLE = Path(__file__).with_name("settle.js").read_text()
 
 
 class Browser(Chromium):
+    """Shows the newest window that a step has opened, and its opener again once it has closed."""
+
+    def __init__(self, chromium: str, chromedriver: str) -> None:
+        super().__init__(chromium, chromedriver)
+        self._windows: list[str] = []  # the one that is showing is last
+
+    def start(self, work: Workdir) -> None:
+        super().start(work)
+        self._windows = self.step(work, lambda: self.driver.window_handles)
+
+    def _leave_closed_window(self) -> bool:
+        """Whether the window that was showing has closed."""
+        showing, alive = self._windows[-1], self.driver.window_handles
+        if showing in alive:
+            return False
+        self._windows = [window for window in self._windows if window in alive] or alive
+        self.driver.switch_to.window(self._windows[-1])
+        return True
+
     def dialog(self) -> Any:
         from selenium.common.exceptions import NoAlertPresentException
 
@@ -22,6 +42,7 @@ class Browser(Chromium):
             return self.driver.switch_to.alert
 
     def open(self, address: str) -> None:
+        self._leave_closed_window()
         dialog = self.dialog()
         if dialog:
             dialog.dismiss()
@@ -30,21 +51,27 @@ class Browser(Chromium):
 
     def press(self, target: str, text: str | None) -> str:
         """Click a control or, given a text, type into it. The result is a remark on how that went, or empty."""
+        from selenium.common.exceptions import NoSuchWindowException
+
+        if self._leave_closed_window():
+            raise Failure("The window has closed, so nothing was done. `read` shows the page that opened it.")
         dialog = self.dialog()
         if dialog:
             self._answer(dialog, target, text)
             return ""
         tabs, element = set(self.driver.window_handles), self._find(target)
         remark = ""
-        if text is None:
-            element.click()
-        else:
-            remark = operating.fill(element, text)
-        self._settle()
-        opened = set(self.driver.window_handles) - tabs
-        if opened:
-            self.driver.switch_to.window(opened.pop())
+        with suppress(NoSuchWindowException):  # a window may close at any moment, also one that has just opened
+            if text is None:
+                element.click()
+            else:
+                remark = operating.fill(element, text)
             self._settle()
+            opened = set(self.driver.window_handles) - tabs
+            if opened:
+                self._windows.append(opened.pop())
+                self.driver.switch_to.window(self._windows[-1])
+                self._settle()
         return remark
 
     def _answer(self, dialog: Any, target: str, text: str | None) -> None:
@@ -99,6 +126,7 @@ class Browser(Chromium):
         return found[0]
 
     def read(self) -> str:
+        self._leave_closed_window()
         dialog = self.dialog()
         if dialog:
             return f"A dialog says: {dialog.text}\nClick OK or Cancel, or type an answer."

@@ -77,7 +77,7 @@ def _type(element: Any, text: str) -> None:
     from selenium.webdriver import Keys
 
     if not text:
-        _press(element, Keys.BACKSPACE)
+        _press(element, Keys.DELETE)  # Backspace in an empty field may remove the tag before it
     for piece in filter(None, COMMAND_KEYS.split(text)):
         if COMMAND_KEYS.match(piece):
             _call(element, "insert", piece)
