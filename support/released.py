@@ -97,7 +97,7 @@ NAMES: dict[str, dict[str, str]] = {
     "support.config": {"expand": "support.places:expand"},
     "extras.toolsets.browser": {
         **{name: f"extras.toolsets.browser.chromium:{name}" for name in CHROMIUM_SETTINGS.split()},
-        **{name: f"extras.toolsets.browser.browsing:{name}" for name in ("SURVEY", "SETTLE")},
+        **{name: f"extras.toolsets.browser.scripts:{name}" for name in ("SURVEY", "SETTLE")},
     },
 }
 # A class's fields: the path that leads from an instance to each.

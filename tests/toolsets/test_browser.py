@@ -99,7 +99,7 @@ def test_mistakes_and_limits_are_explained_and_the_browser_goes_on(agent, shop):
         do("screenshot", "../shot.png"): "outside the work folder",
         do("screenshot", "app.py"): ".png",
         do("screenshot", ".git/shot.png"): "needs the user's permission",
-        do("click", "Price list"): "Tea shop",
+        do("click", "Price list"): "list.bin was not saved",
         do("click", "Add"): "First added",
     }
     run = browse(agent, *steps)
@@ -112,6 +112,7 @@ LAYOUT = """<div style="display:flex"><span>Tea</span><span>3</span><span>45.00<
 <span style="display:block">10</span><span style="display:block">20</span><header>30</header><footer>40</footer>
 <p><span style="margin-right:1em">50</span><span>60</span> un<span>broken</span></p>
 <pre><span style="display:block">if a:\n</span><span style="display:block">  b</span></pre>
+<b>70</b><div></div><b>80</b><table><tr><th>A<th>B<tr><td>1<td>2</table><ul><li>x<ul><li>y</ul><li>z</ul>
 <details><summary>More</summary>Folded</details><details open><summary>Less</summary>Unfolded</details>"""
 NAMESAKES = """<form name="body">Search <input name="matches"><input name="childNodes"><input name="append">
 <input name="shadowRoot"><input name="checkVisibility"></form>"""
@@ -142,8 +143,10 @@ button "Save\""""
         agent,
         (serve(agent, "layout", LAYOUT), "Tea 3 45.00", "10\n20\n30\n40", "50 60 unbroken", "```\nif a:\n  b\n```"),
         (do("read"), "!Folded", "Unfolded"),
+        (do("read"), "**70**\n**80**", "| A | B |\n| --- | --- |\n| 1 | 2 |", "* x\n  + y\n* z"),
         (do("click", "More"), "Folded"),
         (serve(agent, "namesakes", NAMESAKES), "Search", 'text "matches"'),
+        (do("click", "form"), "!Error"),
         (serve(agent, "controls", CONTROLS), listed),
         (serve(agent, "lands", lands),),
         (do("type", "land", text="Land 50"), "Land 50 (chosen)"),
@@ -196,6 +199,41 @@ def test_the_opener_shows_again_when_a_popup_closes(agent):
         (do("click", "brief"), "HomeSigned in"),
         (home, "Home", "!Signed in"),
     )
+
+
+CLICKS = """<p id="log"></p><button disabled>Pay</button><fieldset disabled><button>Ship</button></fieldset>
+<form action="/sent"><label>Email <input name="to" type="email" required></label><button>Send</button>
+<button onclick="log.append('Cancelled'); return false">Cancel</button></form>
+<input type="checkbox" id="dark" style="opacity:0;position:absolute;width:0;height:0"><label for="dark">Dark</label>
+<input type="checkbox" id="terms" hidden><label for="terms"><a href="/terms">The terms</a> ok</label>
+<span><template shadowrootmode="open"><button onclick="log.append('Saved')"><slot></slot></button></template>Save</span>
+<a href="/a.csv" target="_blank">Export</a><button onclick="if (confirm('Sure?')) location = '/a.csv'">Ask</button>
+<div style="height:2000px"></div><button onclick="log.append('Reached')">Low</button><div style="height:2000px"></div>
+<div style="position:fixed;bottom:0;height:80px;width:100%">Cookies</div>"""
+
+
+def test_a_click_reaches_its_control_or_fails_with_the_reason(agent):
+    agent.endpoint.pages["/a.csv"] = ("text/csv", b"a,b")
+    agent.endpoint.pages["/sent?to=a%40b"] = ("text/html", b"Thank you")
+    check(
+        agent,
+        (serve(agent, "clicks", CLICKS),),
+        (do("click", "Pay"), "Error", "is disabled"),
+        (do("click", "Ship"), "Error", "is disabled"),
+        (do("click", "Send"), "Error: The form was not sent", "Email: Please fill"),
+        (do("click", "Cancel"), "Cancelled", "!Error"),
+        (do("type", "Email", text="a\n"), "Error: The form was not sent", "'@'"),
+        (do("click", "Dark"), 'checkbox "Dark": checked'),
+        (do("click", "The terms ok"), 'checkbox "The terms ok": checked'),
+        (do("click", "Save"), "Saved"),
+        (do("click", "Low"), "Reached"),
+        (do("open", f"{agent.endpoint.origin}/a.csv"), "Error", "a.csv was not saved"),
+        (do("click", "Export"), "a.csv closed at once", "not saved"),
+        (do("click", "Ask"), "Sure?"),
+        (do("click", "OK"), "Error", "a.csv was not saved"),
+        (do("type", "Email", text="a@b\n"), "Thank you"),
+    )
+    assert not list(agent.root.rglob("a.csv*"))
 
 
 def test_each_step_asks_once_below_full_trust(agent, shop):

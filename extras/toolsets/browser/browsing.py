@@ -1,18 +1,23 @@
 """Open, operate and read the page that is showing."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from extras.toolsets.browser import operating
 from extras.toolsets.browser.chromium import Chromium
+from extras.toolsets.browser.scripts import SETTLE, SURVEY
 from support import pages
 from support.errors import Failure
 from support.text import one_line, similar
 from tools import Workdir
 
-SURVEY = Path(__file__).with_name("survey.js").read_text()
-SETTLE = Path(__file__).with_name("settle.js").read_text()
+NO_DOWNLOADS = "the browser does not download files"
+
+
+def _check_download(events: dict[str, Any]) -> None:
+    if "Page.downloadWillBegin" in events:
+        name = one_line(events["Page.downloadWillBegin"]["suggestedFilename"])
+        raise Failure(f"{name} was not saved: {NO_DOWNLOADS}. `read` shows the page as it is now.")
 
 
 class Browser(Chromium):
@@ -33,6 +38,7 @@ class Browser(Chromium):
             return False
         self._windows = [window for window in self._windows if window in alive] or alive
         self.driver.switch_to.window(self._windows[-1])
+        self._settle()
         return True
 
     def dialog(self) -> Any:
@@ -46,8 +52,10 @@ class Browser(Chromium):
         dialog = self.dialog()
         if dialog:
             dialog.dismiss()
+        self.events()  # earlier ones are not this step's
         self.driver.get(address)
         self._settle()
+        _check_download(self.events())
 
     def press(self, target: str, text: str | None) -> str:
         """Click a control or, given a text, type into it. The result is a remark on how that went, or empty."""
@@ -55,23 +63,35 @@ class Browser(Chromium):
 
         if self._leave_closed_window():
             raise Failure("The window has closed, so nothing was done. `read` shows the page that opened it.")
-        dialog = self.dialog()
-        if dialog:
-            self._answer(dialog, target, text)
-            return ""
-        tabs, element = set(self.driver.window_handles), self._find(target)
-        remark = ""
+        self.events()  # earlier ones are not this step's
+        before, dialog, remark = set(self.driver.window_handles), self.dialog(), ""
         with suppress(NoSuchWindowException):  # a window may close at any moment, also one that has just opened
-            if text is None:
-                element.click()
+            if dialog:
+                self._answer(dialog, target, text)
             else:
-                remark = operating.fill(element, text)
-            self._settle()
-            opened = set(self.driver.window_handles) - tabs
+                remark = self._operate(self._find(target), text)
+            opened = set(self.driver.window_handles) - before
             if opened:
                 self._windows.append(opened.pop())
                 self.driver.switch_to.window(self._windows[-1])
                 self._settle()
+        self._leave_closed_window()
+        events = self.events()
+        _check_download(events)
+        # A tab that is opened for a download closes before the driver can hear from it.
+        if "Page.windowOpen" in events and self._windows[-1] in before:
+            address = one_line(events["Page.windowOpen"]["url"])
+            return f"A tab for {address} closed at once. If that is a file, it was not saved: {NO_DOWNLOADS}."
+        return remark
+
+    def _operate(self, element: Any, text: str | None) -> str:
+        remark = ""
+        if text is None:
+            operating.click(element)
+        else:
+            remark = operating.fill(element, text)
+        self._settle()
+        operating.check_form(element)
         return remark
 
     def _answer(self, dialog: Any, target: str, text: str | None) -> None:

@@ -1,5 +1,6 @@
 """Start and end Chromium, and bound the time that it may take over a step."""
 
+import json
 import os
 import re
 import secrets
@@ -58,6 +59,8 @@ class Chromium:
         options.unhandled_prompt_behavior = "ignore"
         options.timeouts = {"pageLoad": LOAD_SECONDS * 1000}
         options.add_experimental_option("prefs", PREFERENCES)
+        options.set_capability("goog:loggingPrefs", {"performance": "ALL"})  # a blocked download shows only there
+        options.add_experimental_option("perfLoggingPrefs", {"enableNetwork": False})
         for flag in (*FLAGS, f"--user-data-dir={scratch}/profile"):
             options.add_argument(flag)
         if os.geteuid() == 0:  # as root, Chromium starts only without its sandbox
@@ -69,6 +72,12 @@ class Chromium:
     def close(self) -> None:
         self.driver = None
         self._running.close()
+
+    def events(self) -> dict[str, Any]:
+        """The last DevTools event of each kind that the pages have had since the previous call."""
+        log = self.driver.execute("getLog", {"type": "performance"})["value"]
+        events = (json.loads(entry["message"])["message"] for entry in log)
+        return {event["method"]: event["params"] for event in events}
 
     def step(self, work: Workdir, action: Callable[[], T]) -> T:
         """Do something that the user can cancel. A browser that is stuck or gone is closed, to start afresh."""

@@ -1,11 +1,12 @@
 // What operating.py does to a control from inside the page. It calls each function by name.
 
-function isDisabled(control) {
-  return (control.control ?? control).matches(":disabled") || !!control.closest("button:disabled,[aria-disabled=true]");
+function isDisabled(node) {
+  const control = builtIn(builtIn(node).control ?? node);
+  return control.matches(":disabled") || !!control.closest("button:disabled,[aria-disabled=true]");
 }
 
 function isWritable(field) {
-  return field.matches(":read-write,input[type=range],input[type=color]");
+  return builtIn(field).matches(":read-write,input[type=range],input[type=color]");
 }
 
 // What an input would hold if it were given the text. A copy is asked, so that the page notices nothing.
@@ -46,4 +47,47 @@ function commit(field) {
   field.blur();
   field.focus();
   for (const name of events) removeEventListener(name, hush, true);
+}
+
+function isReachable(node) {
+  const element = builtIn(node), root = element.getRootNode();
+  // What a slot shows belongs to the shadow root's host.
+  const isOwn = (hit) => element.contains(hit) || (!!element.querySelector("slot") && root.host?.contains(hit));
+  const isOnTop = (box) => isOwn(root.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+  if ([...element.getClientRects()].some(isOnTop)) return true;
+  // The driver scrolls only as far as the window's edge, which is where fixed bars are.
+  element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  return [...element.getClientRects()].some(isOnTop);
+}
+
+// Scrolls a control into reach, and tells what it shows through: "itself", a "slot" or a "label".
+function approach(node) {
+  const control = builtIn(node);
+  if (isReachable(node)) return control.querySelector("slot") ? "slot" : "itself";
+  const isTick = control.matches("input[type=checkbox],input[type=radio]");
+  return isTick && [...control.labels].some(isReachable) ? "label" : "itself";
+}
+
+function tick(input) {
+  input.click();
+}
+
+const REJECTED = Symbol.for("rejected fields");
+
+function watchForm(control) {
+  const fields = (window[REJECTED] = new Set());
+  control.getRootNode().addEventListener("invalid", (event) => fields.add(event.target), true);
+}
+
+function submits(control) {
+  const button = builtIn(control).closest("button,input");
+  return !!button?.form && ["submit", "image"].includes(button.type);
+}
+
+// The fields that have stopped a form since `watchForm`, each with the browser's reason.
+function rejected() {
+  const fields = [...(window[REJECTED] ?? [])];
+  delete window[REJECTED];
+  const name = (field) => field.ariaLabel || field.labels[0]?.innerText.trim() || field.name || field.id || field.type;
+  return fields.map((field) => `${name(field)}: ${field.validationMessage}`);
 }

@@ -2,13 +2,12 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from extras.toolsets.browser.scripts import OPERATING
 from support.errors import Failure
 from support.text import one_line
 
-SCRIPT = Path(__file__).with_name("operating.js").read_text()
 # The inputs that are set as a whole, because keys go to their parts in the locale's order or do nothing.
 PICKERS = {
     "date": "2024-03-15",
@@ -25,7 +24,33 @@ COMMAND_KEYS = re.compile(r"([\x00-\x09\x0b-\x1f\x7f\ue000-\ue05d]+)")
 
 
 def _call(element: Any, function: str, *arguments: Any) -> Any:
-    return element.parent.execute_script(f"{SCRIPT}\nreturn {function}(...arguments);", *arguments)
+    return element.parent.execute_script(f"{OPERATING}\nreturn {function}(...arguments);", *arguments)
+
+
+def click(element: Any) -> None:
+    from selenium.webdriver import ActionChains
+
+    if _call(element, "isDisabled", element):
+        raise Failure("That control is disabled, so a click does nothing.")
+    if _call(element, "submits", element):
+        _call(element, "watchForm", element)
+    shows_through = _call(element, "approach", element)
+    if shows_through == "label":  # the middle of a label, where the driver would click, may be a link
+        _call(element, "tick", element)
+    elif shows_through == "slot":  # the driver takes slotted text for something that covers the control
+        ActionChains(element.parent).click(element).perform()
+    else:
+        element.click()
+
+
+def check_form(element: Any) -> None:
+    """Fail if a form's fields stopped the click or the Enter that the element has just had."""
+    from selenium.common.exceptions import UnexpectedAlertPresentException
+
+    with suppress(UnexpectedAlertPresentException):
+        reasons = _call(element, "rejected")
+        if reasons:
+            raise Failure("\n".join(["The form was not sent.", *(one_line(reason, 200) for reason in reasons)]))
 
 
 def fill(element: Any, text: str) -> str:
@@ -93,8 +118,7 @@ def _finish(element: Any, press_enter: bool) -> str | None:
     held = None
     gone = suppress(StaleElementReferenceException, UnexpectedAlertPresentException)
     with gone:
-        if not press_enter:
-            _call(element, "commit", element)
+        _call(element, "watchForm" if press_enter else "commit", element)
         held = _call(element, "holds", element)  # before Enter, which may send the text and empty the field
     if press_enter:
         _press(element, Keys.RETURN)

@@ -7,15 +7,6 @@ const FIELDS = "input,select,textarea";
 const EDITABLE = "[contenteditable]:read-write";
 const CONTROLS = `a[href],button,summary,[onclick],${FIELDS},${EDITABLE},${ROLES.map((role) => `[role=${role}]`)}`;
 const BUTTONS = { submit: "Submit", image: "Submit", reset: "Reset", button: "" }; // with what each shows by default
-const APART_IN_MARKDOWN = "p,div,h1,h2,h3,h4,h5,h6,ul,ol,li,pre,br,table,thead,tbody,tfoot,tr,th,td,colgroup,col";
-
-// A form's fields and a document's forms hide the built-in properties that they are named after. This looks past them.
-const builtIn = (node) => new Proxy(node, {
-  get(_, name) {
-    const value = Reflect.get(Object.getPrototypeOf(node), name, node);
-    return typeof value == "function" ? value.bind(node) : value;
-  },
-});
 
 const page = builtIn(document);
 const inert = page.implementation.createHTMLDocument();
@@ -58,13 +49,14 @@ function copy(node) {
     if (space && !/\s$/.test(parts.length ? builtIn(parts.at(-1)).textContent : "")) parts.push(new Text(space));
   };
   for (const child of shownChildren(node)) {
-    const space = builtIn(child).matches?.(APART_IN_MARKDOWN) ? "" : gap(child, node);
+    const space = gap(child, node);
     separate(space);
     parts.push(copy(child));
     separate(space);
   }
   for (const part of parts) builtIn(made).append(part);
-  return made;
+  // The conversion to Markdown drops an empty block together with the white space around it.
+  return element.matches("div,p") && !made.textContent.trim() ? new Text("\n") : made;
 }
 
 // What a node reads as in a name. A field inside a label is no part of the label.
