@@ -262,7 +262,7 @@ class Workdir:
         return str(path.relative_to(self.root))
 
     def is_secret(self, path: Path) -> bool:
-        return files.is_secret(path) or self.controls.is_ours(path)
+        return files.is_secret(path) or self.controls.holds_secrets(path)
 
     def existing(self, name: str) -> Path:
         """A path to read from. A secrets file asks."""

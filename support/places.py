@@ -1,4 +1,4 @@
-"""Where Tether keeps its settings, state and caches."""
+"""Where Tether keeps its settings, state and caches, and where other programs keep credentials."""
 
 import hashlib
 import os
@@ -8,6 +8,13 @@ from pathlib import Path
 from support.errors import StorageError, explain
 
 PROGRAM = Path(__file__).resolve().parent.parent
+# In the home folder.
+CREDENTIALS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".databricks", ".password-store", ".mozilla"),
+    *(".netrc", ".git-credentials", ".pypirc", ".pgpass", ".databrickscfg", ".vault-token", ".cargo/credentials.toml"),
+    *(".config/gh", ".config/gcloud", ".config/git/credentials", ".config/anthropic", ".config/databricks-sdk-py"),
+    *(".config/google-chrome", ".config/chromium", ".local/share/keyrings", ".cache/huggingface/token"),
+)
 
 
 def _base(variable: str, default: str) -> Path:

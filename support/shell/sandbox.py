@@ -13,14 +13,9 @@ from pathlib import Path
 
 from support import places
 from support.errors import UsageError
+from support.places import CREDENTIALS
 from support.workspace import repository
 
-CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".databricks", ".password-store", ".mozilla"),
-    *(".netrc", ".git-credentials", ".pypirc", ".pgpass", ".databrickscfg", ".vault-token", ".cargo/credentials.toml"),
-    *(".config/gh", ".config/gcloud", ".config/git/credentials", ".config/anthropic", ".config/databricks-sdk-py"),
-    *(".config/google-chrome", ".config/chromium", ".local/share/keyrings", ".cache/huggingface/token"),
-)
 BASE = ("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", "--ro-bind", "/", "/")
 BASE_MOUNTS = ("--dev", "/dev", "--proc", "/proc")
 # Root could otherwise mount the disk writable again. It keeps what it needs for files that others own.

@@ -7,6 +7,7 @@ from support.setup.conventions import PROJECT_SERVERS
 from support.setup.settings import Settings
 
 NAMES = {".git", "tether.toml", PROJECT_SERVERS}
+LOGINS = (*places.CREDENTIALS, ".npmrc", ".claude/.credentials.json", ".codex/auth.json")
 
 
 class Controls:
@@ -16,6 +17,11 @@ class Controls:
         # Tether's settings and state lie in the work folder when that is, say, the home folder.
         homes = (places.config_home().resolve(), places.state_home().resolve())
         self._our_folders = [home for home in homes if home.is_relative_to(root)]
+        logins = [Path.home().resolve() / name for name in LOGINS]
+        self._logins = [place for place in logins if root in place.parents]
+
+    def holds_secrets(self, path: Path) -> bool:
+        return self.is_ours(path) or any(path.is_relative_to(place) for place in self._logins)
 
     def is_ours(self, path: Path) -> bool:
         """Whether a path lies in Tether's own settings or state."""

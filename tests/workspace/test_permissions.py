@@ -56,3 +56,12 @@ def test_a_read_only_home_names_the_way_out(agent):
     assert "XDG_STATE_HOME" in agent.run(DONE, code=1).err
     agent.env["XDG_STATE_HOME"] = str(agent.outside)
     agent.run(DONE)
+
+
+def test_logins_in_the_home_folder_are_secrets_files(agent):
+    agent.dir = agent.home
+    for name in (".kube/config", ".config/gh/hosts.yml", ".npmrc"):
+        agent.put(name, "token: PRIVATE\n")
+    agent.put(".config/editor/settings", "token: PLAIN\n")
+    run = agent.run(act("grep", pattern="token"), act("read", path=".kube/config"), DONE, task="Find the token.")
+    assert "PLAIN" in run.observation(0) and "PRIVATE" not in run.told and "may hold secrets" in run.err
