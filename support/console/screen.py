@@ -14,15 +14,25 @@ CODES = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33", "c
 WRAP_OFF, WRAP_ON = "\x1b[?7l", "\x1b[?7h"  # without wrapping, the footer's height is its number of lines
 
 
-def write(stream: TextIO, text: str) -> None:
+def write(stream: TextIO, text: str) -> OSError | None:
+    """Returns the fault, since output that cannot be written must not stop the work half done."""
     try:
         stream.write(text)
         stream.flush()
-    except BrokenPipeError:  # a reader that went away must not stop the work half done, or fail the flush at exit
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
-    except OSError:
-        pass
+    except BlockingIOError as error:
+        return error
+    except OSError as error:
+        with suppress(OSError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())  # or the flush at exit would fail too
+        return error
+    return None
+
+
+def open_closed_streams() -> None:
+    """After `>&-`, say, the next file to be opened would get the stream's descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def cells(text: str) -> int:

@@ -126,6 +126,7 @@ def supervise(agent: Supervised, args: argparse.Namespace, terminal: Terminal, w
     """Do the one task of this run, say what is left over, and return the exit status."""
     agent.listeners.append(late_context(agent, terminal))
     agent.work.shell.keeps_jobs = False
+    terminal.stop_on_hangup()
     with terminal.supervising(agent) as supervisor:
         result = work()
     for line in filter(None, [*supervisor.unsent(), supervisor.draft.text]):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import sys
 import threading
@@ -27,6 +28,7 @@ class Terminal:
 
     def __init__(self, as_json: bool = False, show_code: bool = False) -> None:
         self.as_json = as_json
+        screen.open_closed_streams()
         self.screen = screen.Screen()
         self.live, self.colour = self.screen.live, self.screen.colour
         self.input = StandardInput()
@@ -38,6 +40,7 @@ class Terminal:
         self._attended = time.monotonic()  # when the user was last known to be there
         self._laid_out: tuple[str, list[str]] = ("", [])
         self._is_asking = self._has_ended = False
+        self._lost_output: OSError | None = None
 
     def take_over(self) -> None:
         """Let no character crash the output or the input, and let `kill` end a task as Ctrl-C does."""
@@ -45,8 +48,21 @@ class Terminal:
             if isinstance(stream, io.TextIOWrapper):
                 with suppress(io.UnsupportedOperation):
                     stream.reconfigure(errors="replace")
+        with suppress(OSError):  # a caller may hand over a pipe that drops what its reader is not ready for
+            if not sys.stdout.isatty():
+                os.set_blocking(sys.stdout.fileno(), True)
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def stop_on_hangup(self) -> None:
+        """Let a closed terminal end a task as Ctrl-C does, unless `nohup` says otherwise."""
+
+        def stop(*_: object) -> None:
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell sends another
+            raise KeyboardInterrupt
+
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, stop)
 
     @contextmanager
     def supervising(self, agent: Supervised) -> Iterator[Supervisor]:
@@ -116,14 +132,19 @@ class Terminal:
     def _final(self, message: str) -> None:
         if self.markdown:
             self.status("")
-            screen.write(sys.stdout, "".join(f"{line}\n" for line in self._lay_out(message)))
+            self._print("".join(f"{line}\n" for line in self._lay_out(message)))
         else:
             self.answer(message)
+
+    def _print(self, text: str) -> None:
+        fault = screen.write(sys.stdout, text)
+        if not isinstance(fault, BrokenPipeError):  # a reader such as `head` has all that it wants
+            self._lost_output = self._lost_output or fault
 
     def _json(self, event: Event) -> None:
         self._has_ended = event["type"] == "end"
         self.status("")
-        screen.write(sys.stdout, json.dumps(event) + "\n")
+        self._print(json.dumps(event) + "\n")
 
     def status(self, text: str) -> None:
         """One line that the next output replaces."""
@@ -146,7 +167,7 @@ class Terminal:
             elif text:
                 lines = describing.coloured(visible(text.replace("\r\n", "\n")))
                 shown = (self.screen.styled(line, style if self.markdown else "") for style, line in lines)
-                screen.write(sys.stdout, "\n".join(shown) + "\n")
+                self._print("\n".join(shown) + "\n")
 
     def approve(self, question: Question) -> str:
         """Show what would happen, whole, and return the line that the user answers."""
@@ -190,4 +211,7 @@ class Terminal:
             self.say(message, "red")
         if self.as_json and (message or not self._has_ended):
             self._json({"type": "end", "status": STATUSES.get(exit_status, "error"), "message": message})
+        if self._lost_output:
+            self.say(f"Standard output could not be written: {self._lost_output.strerror}.", "red")
+            return exit_status or 1
         return exit_status
