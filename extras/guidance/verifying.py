@@ -1,13 +1,16 @@
 """--verify: a model that ends too soon is told so, once."""
 
 import re
+from itertools import pairwise
 
 from llm import Agent, Guidance, Result
 from support.conversation.context import survey
+from support.conversation.unapproved import GO_ON
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
 PROSE = (".md", ".rst", ".txt", "README", "LICENSE", "AUTHORS", "NEWS", "CHANGES", "CHANGELOG", "ChangeLog")
+BUILD_FILE = re.compile(r"(?:^|/)(?:CMakeLists|(?:requirements|constraints)[\w./-]*)\.txt$")
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖|test \S+ \.\.\. FAILED)")
 # What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.
 NO_RUNNER = re.compile(
@@ -35,22 +38,32 @@ class Verifying(Guidance):
 
     def miss(self, agent: Agent) -> str:
         check = agent.conversation.task.last_check()
-        if check and check["current"] and not check["passed"] and agent.work.snapshots.changes():
+        if check and check["current"] and not check["passed"] and changed_paths(agent):
             if cannot_run_tests(agent):
                 return "The changes are untested: the program that runs the tests is not installed."
             return "The tests fail after the changes."
         return ""
 
     def reasons(self, agent: Agent) -> list[str]:
-        changed = [change.path for change in agent.work.snapshots.changes()]
+        changed = changed_paths(agent)
         if not changed:
             return [UNCHANGED]
-        if agent.settings.check or all(path.endswith(PROSE) for path in changed):
+        if agent.settings.check or all(path.endswith(PROSE) and not BUILD_FILE.search(path) for path in changed):
             return []
         if ran_since_last_edit(agent) and not has_a_command_left(agent):
             return []
         command = test_command(agent)
         return [UNTESTED.format(command)] if command else []
+
+
+def changed_paths(agent: Agent) -> list[str]:
+    """What the task has changed. One that only says to go on answers for the unfinished tasks before it too."""
+    paths = [change.path for change in agent.work.snapshots.changes()]
+    for later, earlier in pairwise(reversed(agent.conversation.tasks)):
+        if earlier.status == "completed" or not GO_ON.fullmatch(later.text):
+            break
+        paths += earlier.files
+    return paths
 
 
 def lacks_runner(output: str) -> bool:

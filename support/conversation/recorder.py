@@ -122,7 +122,7 @@ class Recorder:
         conversation = self.conversation
         conversation.notes_are_stale = True
         unfinished = takewhile(lambda task: task.status != "completed", reversed(conversation.tasks))
-        conversation.owes_check = any(task.checks or task.edited_since_check for task in unfinished)
+        conversation.owes_check = any(task.may_have_changed_files() for task in unfinished)
 
     def clear(self) -> None:
         self.journal.close()

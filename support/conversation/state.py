@@ -46,6 +46,12 @@ class Task:
     objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
     intent: str = ""  # "answer" or "edit", if a small model was asked what the task wants
 
+    def may_have_changed_files(self) -> bool:
+        was_killed_at_work = (
+            self.status == "unfinished" and self.actions
+        )  # which leaves no record of a command's changes
+        return bool(self.checks or self.edited_since_check or self.files or was_killed_at_work)
+
     def last_check(self) -> dict[str, Any] | None:
         if not self.checks:
             return None

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import DONE, act, text_of
+from harness import DONE, act, text_of, until
 
 from support.conversation import checks
 from support.conversation.context import survey
@@ -221,7 +221,8 @@ def test_with_verify_pytest_stands_in_for_a_makefile_that_lacks_its_program(agen
         (["Makefile", "Cargo.toml", "test_a.py"], ["make test", "cargo test"]),
         (["pom.xml"], ["mvn -q test"]),
         (["justfile", "go.mod"], ["just test", "go test ./..."]),
-        (["pnpm-lock.yaml", "gradlew"], ["pnpm test", "./gradlew test"]),
+        (["pnpm-lock.yaml", "package.json"], ["pnpm test", "npm test"]),
+        (["Makefile", "gradlew"], ["make test", "./gradlew test"]),
         (["a.py"], []),
     ],
 )
@@ -237,3 +238,47 @@ def test_a_mention_attaches_its_file_through_the_gate(agent):
     agent.put(".env", "PASSWORD=5520\n")
     run = agent.run(DONE, task="Why do @src/cart.py, @.env and @nobody fail? Ask a@src/cart.py.")
     assert run.told.count("7781") == 1 and "5520" not in run.told and "[y/N]" in run.err
+
+
+def test_a_resume_checks_what_a_killed_command_left(agent):
+    process = agent.start(act("shell", command="echo bad > a.txt; sleep 60"), trust=3, args=CHECK)
+    until(lambda: agent.get("a.txt"))
+    process.kill()
+    process.wait()
+    assert "FAILED" in agent.run(DONE, DONE, task="Go on.", args=[*CHECK, "--resume"], code=3).err
+
+
+def test_going_on_answers_for_the_failing_tests_but_a_question_does_not(agent):
+    agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
+    tests, options = act("shell", command="make test"), {"trust": 3, "args": ["--verify", "--resume"]}
+    agent.run(BAD, tests, DONE, trust=3, args=["--verify"], code=3)
+    for _ in range(2):
+        assert "The tests fail" in agent.run(tests, DONE, task="Go on.", code=3, **options).err
+    agent.run(tests, DONE, DONE, task="Why do they fail?", **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked"), [("CMakeLists.txt", True), ("requirements-dev.txt", True), ("a.txt", False)]
+)
+def test_a_build_file_is_no_prose(agent, name, asked):
+    agent.put("Makefile", "test:\n\ttrue\n")
+    run = agent.run(act("write", path=name, content="x\n"), DONE, DONE, args=["--verify"])
+    assert ("have not tested" in run.told) == asked
+
+
+def test_a_lock_file_without_a_test_script_names_no_command(agent):
+    agent.put("package.json", '{"scripts": {"build": "vite build"}}')
+    found = survey.test_command(agent.dir, ["yarn.lock", "package.json", "tests/test_a.py"])
+    assert found == "python3 -m pytest -q"
+
+
+def test_the_survey_names_conflicts(agent):
+    agent.put("a.txt", "one\n")
+    agent.commit_all()
+    agent.put("a.txt", "two\n")
+    agent.git("stash")
+    agent.put("a.txt", "three\n")
+    agent.git("commit", "-qam", "Three")
+    with pytest.raises(subprocess.CalledProcessError):
+        agent.git("stash", "pop")
+    assert "conflicts in a.txt" in agent.run(DONE).told

@@ -20,6 +20,7 @@ MOST_CHARS = 5000
 MOST_FILES = 2000  # that are listed or ranked, the shallowest first
 MOST_READ, LARGEST_READ = 150, 100_000  # files whose words count for the ranking, and the bytes of each
 TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+TEST_SCRIPT = r'"test"\s*:\s*"(?!echo )'
 # A file at the top of a project, what it must hold, and the command that then runs the tests. The first match counts.
 TEST_RUNNERS = [
     ("Justfile", r"(?m)^test\b", "just test"),
@@ -27,9 +28,9 @@ TEST_RUNNERS = [
     ("Makefile", r"(?m)^test\s*:", "make test"),
     ("Cargo.toml", "", "cargo test"),
     ("go.mod", "", "go test ./..."),
-    ("pnpm-lock.yaml", "", "pnpm test"),
-    ("yarn.lock", "", "yarn test"),
-    ("package.json", r'"test"\s*:\s*"(?!echo )', "npm test"),
+    ("pnpm-lock.yaml", TEST_SCRIPT, "pnpm test"),
+    ("yarn.lock", TEST_SCRIPT, "yarn test"),
+    ("package.json", TEST_SCRIPT, "npm test"),
     ("pom.xml", "", "mvn -q test"),
     ("gradlew", "", "./gradlew test"),
 ]
@@ -67,6 +68,9 @@ def _repository(root: Path) -> list[str]:
     state = (
         f"uncommitted changes in {names([line[3:] for line in changed], 8)}" if changed else "no tracked file changed"
     )
+    unmerged = [line[3:] for line in changed if "U" in line[:2] or line[:2] in ("AA", "DD")]
+    if unmerged:
+        state += f"; a merge, rebase or the like has left conflicts in {names(unmerged, 8)}"
     return [f"Git: branch {branch.removeprefix('## ')}; {state}"]
 
 
@@ -100,7 +104,8 @@ def test_command(root: Path, files: list[str]) -> str | None:
 def test_commands(root: Path, files: list[str]) -> Iterator[str]:
     """The likeliest, then those that could stand in for it."""
     for name, pattern, command in TEST_RUNNERS:
-        if name in files and (not pattern or re.search(pattern, _text(root / name))):
+        holder = "package.json" if pattern == TEST_SCRIPT else name  # a lock file only says which program runs it
+        if name in files and (not pattern or re.search(pattern, _text(root / holder))):
             yield command
             if command not in WRAPPERS:
                 return
