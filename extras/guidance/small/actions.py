@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import tools
-from extras.guidance.small import aiming, briefing, diagnosis, looking, rewriting
+from extras.guidance.small import aiming, briefing, diagnosis, looking, resuming, rewriting
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
@@ -53,7 +53,7 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
     own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename, fix) if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
     every = {tool.name: tool for tool in own} | others
-    said = " ".join(task.text for task in agent.conversation.tasks)
+    said = " ".join([*(task.text for task in agent.conversation.tasks), *resuming.later_words(agent.conversation)])
     return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}
 
 

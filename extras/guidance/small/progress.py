@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from extras.guidance import verifying
-from extras.guidance.small import questions, resuming, testing, traces, wishes
+from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
@@ -60,17 +60,45 @@ class Progress:
         self.agent = agent
         self.task = agent.conversation.task
         meant = resuming.task_meant(agent.conversation)
-        self.request = meant.text or agent.conversation.instruction()
+        self.first_words = meant.text or agent.conversation.instruction()
+        self.later_words = resuming.later_words(agent.conversation)
+        self.request = "\n\n".join([self.first_words, *self.later_words])
         self.turns = agent.conversation.since_task()
         self.actions = [turn for turn in self.turns if turn.action]
         self.has_heard_more = sum(turn.kind == "instruction" for turn in self.turns) > self.task.attempt
         intent = meant.intent or self.task.intent
-        if intent and not self.has_heard_more:
-            self.is_question = self.only_asks = intent == "answer"
+        if intent and len(resuming.instructions(agent.conversation)) <= self.task.attempt:
+            is_question = only_asks = intent == "answer"
         else:
-            self.is_question = questions.is_question(self.request)
-            self.only_asks = questions.only_asks(self.request)
-        self.speaks_of_failing_tests = testing.are_failing(self.request)
+            is_question, only_asks = questions.is_question(self.first_words), questions.only_asks(self.first_words)
+        self.is_question = steering.is_question(is_question, self.later_words)
+        self.only_asks = steering.is_question(only_asks, self.later_words)
+        self.speaks_of_failing_tests = testing.are_failing(self.first_words)
+
+    @cached_property
+    def wanted(self) -> str:
+        """What of the request asks for a change, and has not been taken back."""
+        return "\n\n".join(self._standing)
+
+    @cached_property
+    def _standing(self) -> list[str]:
+        return steering.standing(self.first_words, self.later_words)
+
+    @cached_property
+    def _ordered(self) -> str:
+        return "\n\n".join(steering.orders(self.first_words, self.later_words))
+
+    @cached_property
+    def _on_tests(self) -> list[str]:
+        return steering.on_tests(self.first_words, self.later_words)
+
+    @property
+    def asks_for_tests(self) -> bool:
+        return any(map(testing.are_asked_for, self._on_tests))
+
+    @property
+    def _asks_for_new_tests(self) -> bool:
+        return any(map(testing.are_to_be_written, self._on_tests))
 
     @cached_property
     def files(self) -> list[str]:
@@ -106,33 +134,33 @@ class Progress:
         changed = {PurePosixPath(path).name for path in self.changed}
         files = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
         unchanged = [str(path) for path in files if path.name not in changed and "." in path.name]
-        request = locations.FRAME.sub("", self.request)  # a traceback also runs through files that are right
+        request = locations.FRAME.sub("", self.wanted)  # a traceback also runs through files that are right
         return [name for name in unchanged if is_surely_named(name, request)][:3]
 
     @cached_property
     def located(self) -> list[locations.Location]:
         """The lines that the task points to, as they were numbered at its start."""
-        return locations.find(self.request, self.files)
+        return locations.find(self.first_words, self.files)
 
     @cached_property
     def still_due(self) -> list[str]:
         """The files that the task names and the functions of long files that have not changed, and unwritten ones."""
         found = []
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
-            found += parts.forgotten(path, self.original(path) or "", text, self.request[:2000])
+            found += parts.forgotten(path, self.original(path) or "", text, self.wanted[:2000])
         return self.named_and_unchanged + [part.name for part in found[:3]] + self._not_added
 
     @cached_property
     def _not_added(self) -> list[str]:
         work = self.agent.work
-        wanted = dict.fromkeys(TO_ADD.findall(self.request[:2000])[:3])
+        wanted = dict.fromkeys(TO_ADD.findall(self.wanted[:2000])[:3])
         return [name for name in wanted if not any(work.tree.search(rf"\b{name}\b", work.root, skip=work.is_secret))]
 
     @cached_property
     def wishes_left(self) -> list[str]:
         """The parts of the task of which the changes show nothing."""
-        asked = wishes.split(self.request)
-        if len(asked) == 1 or self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
+        asked = [wish for each in self._standing for wish in wishes.split(each)]
+        if len(asked) <= 1 or self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
             return []
         present = texts(self.agent, self.changed)
         before = {path: self.original(path) or "" for path in self.changed}
@@ -143,7 +171,7 @@ class Progress:
     @property
     def only_documented(self) -> bool:
         """Whether a task of the form "do this, and say so in the README" has had just its second part."""
-        first_part, *other_parts = re.split(r",? and |[.;] ", self.request[:2000])
+        first_part, *other_parts = re.split(r",? and |[.;] ", self.wanted[:2000])
         only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
         return only_prose and bool(other_parts) and not DOCUMENTS.search(first_part)
 
@@ -179,12 +207,12 @@ class Progress:
     def may_change_tests(self) -> bool:
         """Not where that would only hide a fault."""
         broke_them = self.failures_after_edits > 0 and not self.failed_from_the_start
-        return testing.are_asked_for(self.request) or (broke_them and not testing.are_spared(self.request))
+        return self.asks_for_tests or (broke_them and not any(map(testing.are_spared, self._on_tests)))
 
     @cached_property
     def only_tests_may_change(self) -> bool:
         """Asked for a test, a model changes the code instead, or bends it to fit a test that is wrong."""
-        if not testing.are_all_that_is_asked_for(self.request):
+        if not testing.are_all_that_is_asked_for(self._ordered):
             return False
         has_tests = any(survey.TEST_FILE.search(name) and syntax.is_source(name) for name in self.files)
         has_inline_tests = any(name.endswith(".rs") for name in self.files)
@@ -214,12 +242,12 @@ class Progress:
     def may_change(self, path: str) -> bool:
         if not survey.TEST_FILE.search(path):
             return not self.only_tests_may_change
-        is_named_data = path in self.request and not syntax.is_source(path)  # such as specs/api.yaml
+        is_named_data = path in self._ordered and not syntax.is_source(path)  # such as specs/api.yaml
         return self.may_change_tests or (is_named_data and not self.speaks_of_failing_tests)
 
     @property
     def test_is_due(self) -> bool:
-        return testing.are_to_be_written(self.request) and not self._has_changed_tests
+        return self._asks_for_new_tests and not self._has_changed_tests
 
     @cached_property
     def _has_changed_tests(self) -> bool:
@@ -311,7 +339,7 @@ class Progress:
         if self.is_question or not self.changed:
             return ""
         words = f"Changed so far: {names(self.changed)}."
-        if self.tests_fail and self._has_changed_tests and testing.are_to_be_written(self.request):
+        if self.tests_fail and self._has_changed_tests and self._asks_for_new_tests:
             return f"{words} The tests fail. If your new test expects what the task does not ask for, correct the test."
         if self.tests_fail:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."

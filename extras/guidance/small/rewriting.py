@@ -48,7 +48,7 @@ TAKING_BACK = re.compile(r"(?i)\b(?:revert|undo|restor|back\b|original|remov|del
 def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: bool) -> str:
     now = Progress(agent)
     code, tests = inline_tests.split(path, before)
-    are_meant = testing.are_asked_for(now.request) or testing.MENTION.search(change)
+    are_meant = now.asks_for_tests or testing.MENTION.search(change)
     if not tests or (are_meant and now.may_change_tests):
         return _new_text(now, path, before, change, with_evidence)
     return inline_tests.split(path, _new_text(now, path, code, change, with_evidence))[0] + tests
@@ -67,7 +67,7 @@ def _new_text(now: Progress, path: str, before: str, change: str, with_evidence:
     going = removing.meant(path, before, change, now.request)
     if going:
         return removing.new_text(path, before, going)
-    due = parts.forgotten(path, now.original(path) or before, before, now.request[:2000])
+    due = parts.forgotten(path, now.original(path) or before, before, now.wanted[:2000])
     part, change = aiming.aim(now, path, before, change, due)
     evidence = _evidence(now) if with_evidence else ""
     try:
@@ -156,7 +156,8 @@ def _without_remarks(path: str, before: str, after: str, task: str) -> str:
 
 def _question(now: Progress, path: str, part: parts.Part, shown: str, change: str, evidence: str) -> str:
     agent, snapshots = now.agent, now.agent.work.snapshots
-    task = aiming.task_for(path, part, change, resuming.instruction(agent.conversation))
+    task = aiming.task_for(path, part, change, resuming.unsteered(agent.conversation))
+    task = resuming.with_later_words(agent.conversation, task)
     sections = [f"The whole task, which is done one file at a time: {clip(task, 4000)}"]
     sections += aiming.lines_within(now, path, part)
     elsewhere = [each for each in snapshots.changes() if each.path != path]
