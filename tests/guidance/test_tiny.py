@@ -96,3 +96,25 @@ def test_a_script_without_its_interpreter_is_offered_again_with_it(agent, comman
     after = offered(agent.run(act("shell", command=command), DONE, trust=3, args=SMALL).requests[1])
     assert after["shell"]["command"].get("enum") == ([mended] if mended else None)
     assert ("final" in after) == (not mended)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "after"),
+    [
+        ("port = 80\r\nadmin_port = 8080\r\n", "port = 80", "new\r\nadmin_port = 8080\r\n"),
+        ("admin_port = 8080\n  port = 80", "port = 80", "admin_port = 8080\n  new"),
+        ("Exporting…\n", "Exporting…", "new\n"),
+    ],
+)
+def test_a_line_that_a_search_found_is_offered_and_replaced_whole(agent, before, old, after):
+    agent.put("a.txt", before)
+    script = planned("change", "grep", pattern="port", path="a.txt"), act("replace", path="a.txt", old=old, new="new")
+    run = agent.run(*script, DONE, args=SMALL)
+    assert old in offered(run.requests[1])["replace"]["old"]["enum"] and agent.get("a.txt").decode() == after
+
+
+def test_neither_a_repeated_line_nor_the_mark_of_a_cut_is_offered(agent):
+    long = "port " + "x" * 300
+    agent.put("a.txt", f"port = 1\nport = 1\n{long}\n")
+    run = agent.run(planned("change", "grep", pattern="port", path="a.txt"), DONE, args=SMALL)
+    assert offered(run.requests[1])["replace"]["old"]["enum"] == [long[:240]]

@@ -8,7 +8,7 @@ import tools
 from extras.guidance.tiny import narrowing
 from support.conversation.observations import Observation
 from support.errors import Failure
-from support.workspace import patching, syntax
+from support.workspace import hunks, patching, syntax
 from tools import Tool, Workdir
 
 
@@ -46,7 +46,17 @@ def replace(work: Workdir, path: str, old: str, new: str, **_: Any) -> Observati
         if step.idle and step.field("old") in new and step.field("old") not in old:
             raise Failure("`new` only copies another part of the file.")
     work.existing(path)
-    return _edit(work, path, lambda text: patching.replace(text, old, new))
+    return _edit(work, path, lambda text: _replaced(text, old, new))
+
+
+def _replaced(text: str, old: str, new: str) -> str:
+    """`old` is offered as a whole line, so `port = 80` means that line and no part of `admin_port = 8080`."""
+    lines = hunks.lines_of(text)
+    places = [index for index, line in enumerate(lines) if line.strip() == old]
+    if not old or len(places) != 1 or text.count(old) == 1:
+        return patching.replace(text, old, new)
+    lines[places[0]] = patching.replace(lines[places[0]], old, new)
+    return "".join(lines)
 
 
 def _earlier_steps(work: Workdir) -> list[narrowing.Step]:

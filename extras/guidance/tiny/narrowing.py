@@ -14,6 +14,7 @@ from support.model.schema import Schema, choice, record
 MOST_CHOICES = 400  # past this a grammar gets slow, and the field is left free
 MOST_FILES = 4
 SHORT = 1500  # characters
+WIDEST = 240  # characters of a line that a search shows without cutting it
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,14 @@ def known_texts(conversation: Conversation, root: Path) -> dict[str, str]:
 def matched_lines(steps: list[Step]) -> dict[str, list[str]]:
     """For each of the first files in a search result just seen, the lines that it showed.
 
-    A line that heads a block says too little: that file has to be read.
+    A line that heads a block says too little: that file has to be read. One that stands twice could not be replaced.
     """
     lines: dict[str, list[str]] = {}
     result = steps[-1].result if steps and steps[-1].action == "grep" else ""
     for path, line in re.findall(r"(?m)^(.+?):\d+: (.*)$", result):
-        lines.setdefault(path, []).append(line.strip(" \t…"))
+        lines.setdefault(path, []).append(line.strip(" \t…" if len(line) > WIDEST else " \t"))
     plain = {path: each for path, each in lines.items() if not any(line.endswith((":", "{")) for line in each)}
-    return {path: list(dict.fromkeys(each)) for path, each in list(plain.items())[:MOST_FILES]}
+    return {path: [line for line in each if each.count(line) == 1] for path, each in list(plain.items())[:MOST_FILES]}
 
 
 def places(text: str, idle: set[str]) -> dict[str, list[str]]:
