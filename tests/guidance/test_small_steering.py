@@ -160,6 +160,7 @@ def test_the_model_is_held_only_to_the_files_that_are_still_wanted(agent, line, 
     for name in ("NEWS.md", "README.md"):
         agent.put(name, "# Shop\n")
     task = "Change total in cart.py to round, and mention it in README.md."
-    steered(agent, task, line, *ROUND, DONE, DONE, DONE, args=())
-    objections = [last(request) for request in agent.endpoint.requests[3:]]
+    requests = steered(agent, task, line, *ROUND, DONE, DONE, DONE, args=())
+    assert "Not changed yet" not in last(requests[2])
+    objections = [last(request) for request in requests[3:]]
     assert objections == [f"The task names {name}, and you have not changed it." for name in due]

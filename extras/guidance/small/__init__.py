@@ -81,7 +81,8 @@ class Small(Verifying):
             observation = replace(observation, text=progress.gist(observation.text))
         super().report(agent, replace(observation, text=_shortened(agent, observation.text)))
         task = clip(resuming.instruction(agent.conversation), 600)
-        agent.emit("note", text=f"Task: {task}\n{Progress(agent).reminder()}")
+        reminder = "" if agent.steering else Progress(agent).reminder()  # a waiting line may take back what is left
+        agent.emit("note", text=f"Task: {task}\n{reminder}")
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
