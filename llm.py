@@ -442,6 +442,7 @@ def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
             return Result("rejected", f"{result.message}\nNo other attempt is made, as undo is not exact.\n{undone}")
         if undone.restored:
             agent.emit("notice", text=str(undone))
+        agent.steering.extendleft(reversed(agent.conversation.task.steering))  # the user's words still hold
         agent.emit("attempt", number=number, most=most)
         result = checked_work(agent, AFRESH.format(task, clip(result.message, 1500)), attachments)
     return result

@@ -266,6 +266,17 @@ def test_the_coach_hears_what_the_player_was_steered_to(agent, pane):
     assert "Requirements:" in pane.told(2) and "name it c.py" in pane.told(2)
 
 
+def test_a_later_attempt_hears_what_the_first_was_steered_to(agent, pane):
+    mend = act("write", path="c.py", content="")
+    pane.start(WAIT, DONE, DONE, mend, DONE, trust=3, args=["--check", "test -e c.py", "--attempts", "2"])
+    pane.sees("begun-0")
+    pane.send("name it c.py")
+    pane.sees("Waiting to be sent: name")
+    agent.put("go", "")
+    pane.sees("status 0")
+    assert "An earlier attempt failed" in pane.told(3) and pane.told(3).endswith("name it c.py")
+
+
 def test_a_studio_run_can_be_steered(agent, pane):
     agent.put("a.txt", "a\n")
     agent.commit_all()
