@@ -1,5 +1,6 @@
 """Parse the languages other than Python with tree-sitter. Each grammar is a wheel of its own, imported on first use."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -54,6 +55,7 @@ class Definition:
     signature: str = ""  # its head, on one line
     line: int = 0  # where that head starts
     is_type: bool = False  # or anything else that is no function
+    variant: str = ""  # what the language tells namesakes apart by: the types of the parameters, or an `impl`'s trait
 
 
 @cache
@@ -118,7 +120,8 @@ def _definitions(parent: "Node", prefix: str, depth: int) -> Iterator[Definition
             first = first.prev_named_sibling
         signature, line = _head(node, whole)
         lines = first.start_point[0] + 1, whole.end_point[0] + 1
-        yield Definition(prefix + name, *lines, depth, signature, line, node.type in CONTAINERS or node.type in ALIASES)
+        is_type = node.type in CONTAINERS or node.type in ALIASES
+        yield Definition(prefix + name, *lines, depth, signature, line, is_type, _variant(node))
         if node.type in CONTAINERS:
             yield from _definitions(node, f"{prefix}{name}.", depth + 1)
 
@@ -162,6 +165,24 @@ def _declared_name(node: "Node") -> str:
     if not inner or not is_definition:
         return ""
     return text_of(inner).replace("::", ".")
+
+
+def _variant(node: "Node") -> str:
+    trait = _field(node, "trait")
+    if trait:
+        return re.sub(r"\w*::|\s", "", text_of(trait))
+    while not (parameters := _field(node, "parameters")):
+        inner = _field(node, "declarator")
+        if not inner:
+            return ""
+        node = inner
+    return ", ".join(filter(None, map(_type_of, parameters.named_children)))
+
+
+def _type_of(parameter: "Node") -> str:
+    if parameter.type in ("identifier", "modifiers") or parameter.is_extra:
+        return ""
+    return "".join(map(_type_of, parameter.children)) if parameter.children else text_of(parameter)
 
 
 def _wrapped(node: "Node") -> "Node":

@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from extras.guidance.small.editing import docstrings, layout, unbound, wording
+from extras.guidance.small.editing import docstrings, layout, overloads, unbound, wording
 from extras.guidance.small.editing.documents import changelogs
 from support.errors import Failure
 from support.text import names
@@ -41,6 +41,8 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     lost = _lost(path, before, after, request)
     removals = "\n".join(filter(REMOVING.search, request.splitlines()))
     lost = [name for name in lost if not _is_spoken_of(name, removals)]
+    if not removals and not SHORTENING.search(request):
+        lost += overloads.lost(path, before, after, request)
     if wording.ADDING.search(request) and not removals:
         lost += changelogs.lost(path, before, after)
     if lost:

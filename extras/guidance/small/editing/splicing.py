@@ -22,12 +22,12 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     defined = syntax.definitions(path, "".join(part.lines))
     above, below = trimming.helpers_in(path, part, code)
     code = trimming.without_class(path, part, code) if part.name else code
-    copies = trimming.copies_in(path, part, code, defined)
+    copies = trimming.copies_in(path, part, code, change)
     namesakes = [each for each in copies if each.name == part.name and path.endswith(syntax.PYTHON)]
     code = trimming.without(part, code, copies)
     if not code.strip():
         after = "".join(part.lines)
-    elif _is_an_addition(path, part, code, defined) and not REPLACING.search(change):
+    elif _is_an_addition(path, part, code, defined, change):
         after = _added(path, part, code, defined)
     elif part.name and not path.endswith(syntax.PYTHON):
         after = _under_one_comment(path, part, code, change)
@@ -52,13 +52,16 @@ def _under_one_comment(path: str, part: Part, code: str, change: str) -> str:
     return "".join([*lines[:top], *lines[part.start : start], *comment, *lines[heads[0] :]])
 
 
-def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> bool:
+def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition], change: str) -> bool:
     """Whether the code has new definitions and nothing of the part."""
     given = trimming.defined_by(path, part, code)
-    if not given or (TAKES_SELF.match(code) and not part.owner):
+    same_name = [each for each in given if each.name == part.name]
+    if same_name and all(trimming.is_a_new_overload(path, each, defined, change) for each in same_name):
+        return True
+    if not given or REPLACING.search(change) or (TAKES_SELF.match(code) and not part.owner):
         return False
     if part.name:
-        namesakes = trimming.as_parts(part.replaced_by(code), [each for each in given if each.name == part.name])
+        namesakes = trimming.as_parts(part.replaced_by(code), same_name)
         own = trimming.role(part)
         return all(trimming.ACCESSOR.search(each.text) and trimming.role(each) != own for each in namesakes)
     return given[0].first == part.start + 1 and not trimming.heads_in(part, defined)

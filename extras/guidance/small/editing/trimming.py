@@ -8,7 +8,7 @@ import builtins
 import re
 
 from extras.guidance.small.compiled import imports as compiled_imports
-from extras.guidance.small.editing import comments, docstrings, imports, indentation
+from extras.guidance.small.editing import comments, docstrings, imports, indentation, overloads
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -28,7 +28,7 @@ def left_out(path: str, part: Part, code: str, change: str, after: str) -> list[
     example = example_in(path, part, code, change)
     code = without_class(path, part, code.removesuffix(example)) if part.name else code
     present = as_parts(after, syntax.definitions(path, after))
-    copies = copies_in(path, part, code, syntax.definitions(path, "".join(part.lines)))
+    copies = copies_in(path, part, code, change)
     names = [copy.name for copy in copies if not any(_is_same(path, copy, each) for each in present)]
     lost = [f"the new version of {name}" for name in names if not any(each.startswith(f"{name}.") for each in names)]
     calls = [line.strip() for line in lines_of(example) if CALL.match(line) and RUNNING.search(change)]
@@ -117,17 +117,24 @@ def role(function: Part) -> str:
     return accessor[1] if accessor else ""
 
 
-def copies_in(path: str, part: Part, code: str, defined: list[syntax.Definition]) -> list[Part]:
+def is_a_new_overload(path: str, given: syntax.Definition, defined: list[syntax.Definition], change: str) -> bool:
+    variants = {each.variant for each in defined if each.name == given.name}
+    return given.variant not in variants and overloads.is_asked_for(path, given.name, change)
+
+
+def copies_in(path: str, part: Part, code: str, change: str) -> list[Part]:
     """The code's definitions that stand elsewhere in the file, and would be there twice."""
+    defined = syntax.definitions(path, "".join(part.lines))
     elsewhere = {each.name for each in defined} - heads_in(part, defined)
-    others = [each for each in defined if each.name == part.name and each.first != part.start + 1]
-    overloads = {each.signature for each in others if path.endswith(".java")}
+    own = [each for each in defined if each.name == part.name and each.first == part.start + 1]
+    others = [each for each in defined if each.name == part.name and each not in own]
+    variants = {each.variant for each in others if overloads.are_possible(path)} - {each.variant for each in own}
     roles = set(map(role, as_parts("".join(part.lines), others))) - {role(part)}
-    given = defined_by(path, part, code)
+    given = [each for each in defined_by(path, part, code) if not is_a_new_overload(path, each, defined, change)]
     return [
         copy
         for each, copy in zip(given, as_parts(part.replaced_by(code), given), strict=True)
-        if each.name in elsewhere or (each.name == part.name and (each.signature in overloads or role(copy) in roles))
+        if each.name in elsewhere or (each.name == part.name and (each.variant in variants or role(copy) in roles))
     ]
 
 

@@ -1,0 +1,92 @@
+"""Where a small model's reply goes in a long file of Go, Rust, Java or C. The replies are scripted."""
+
+import pytest
+from harness import DONE, act, text_of
+
+from extras.guidance.small.editing import soundness, splicing, splitting
+
+FLAGS = ["--guidance", "small", "--no-verify"]
+
+
+def fenced(code):
+    return f"```\n{code}```"
+
+
+def edited(agent, path, before, change, *replies, task=None):
+    agent.put(path, before)
+    edit = act("edit", changes=[{"path": path, "change": change}])
+    run = agent.run(edit, *replies, DONE, task=task or change, args=FLAGS)
+    return agent.get(path).decode(), run
+
+
+def spliced(path, before, old, reply, change):
+    part = next(part for part in splitting.split(path, before, 5000) if part.text == old)
+    return splicing.spliced(path, part, reply, change)
+
+
+def java(*members):
+    filler = [f"    int zone{n}() {{\n        return {n};\n    }}\n" for n in range(130)]
+    return "public class Cart {\n" + "\n".join([*members, *filler]) + "}\n"
+
+
+COUNT = "    private int count;\n"
+EMPTY = "    public Cart() {\n        count = 0;\n    }\n"
+FILLED = "    public Cart(int n) {\n        count = n;\n    }\n"
+ADD_ONE = "    void add(String name) {\n        count += 1;\n    }\n"
+ADD_MANY = "    void add(String name, int n) {\n        count += n;\n    }\n"
+
+
+def test_a_new_constructor_goes_beside_the_old_one(agent):
+    after, _ = edited(agent, "Cart.java", java(COUNT, EMPTY), "Add a constructor Cart(int n).", fenced(FILLED))
+    assert after == java(COUNT, EMPTY, FILLED)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "stays"),
+    [
+        (ADD_ONE, ADD_MANY, "Add an overload that splits the name.", True),
+        (ADD_ONE, ADD_MANY, "Overload add for several items.", True),
+        (ADD_ONE, ADD_MANY, "Add `void add(String name, int n)`.", True),
+        (ADD_ONE, ADD_MANY, "In Cart, add a second add method with a count parameter.", True),
+        (EMPTY, FILLED, "Give Cart a constructor that takes the count.", True),
+        (EMPTY, ADD_MANY, "Add an overload of add.", True),
+        (ADD_ONE, ADD_MANY, "Add a parameter n to add().", False),
+        (ADD_ONE, ADD_MANY, "Change the add method to add(String name, int n).", False),
+        (ADD_ONE, ADD_MANY, "Add n to the overload add(String name).", False),
+        (ADD_ONE, ADD_MANY, "Replace add with an overload that has a count.", False),
+        (EMPTY, FILLED, "Add a constructor parameter n.", False),
+        (EMPTY, FILLED, "Make the constructor take a count.", False),
+    ],
+)
+def test_the_change_says_whether_other_parameters_are_a_new_overload(old, new, change, stays):
+    before = java(COUNT, EMPTY, ADD_ONE)
+    after = spliced("Cart.java", before, old, new, change)
+    assert after == before.replace(old, f"{old}\n{new}" if stays else new)
+    assert not soundness.complaint("Cart.java", before, after, change)
+
+
+def test_a_new_overload_in_cpp():
+    old, new = "int twice(int a) { return 2 * a; }\n", "long twice(const long *a) { return 2 * *a; }\n"
+    before = f"int twice(int);\n\n{old}"
+    assert spliced("a.cpp", before, old, new, "Add an overload for long.") == f"{before}\n{new}"
+    assert spliced("a.cpp", before, old, old.replace("2", "3"), "Triple it.") == before.replace("2", "3")
+
+
+def test_a_reply_that_loses_the_old_overload_is_asked_for_again(agent):
+    replies = fenced(ADD_MANY), fenced(f"{ADD_ONE}\n{ADD_MANY}")
+    task = "Add an overload of add() with a count."
+    after, run = edited(agent, "Cart.java", java(ADD_ONE), "add() for several items.", *replies, task=task)
+    assert "leaves out Cart.add(String)" in text_of(run.requests[2]) and after == java(ADD_ONE, ADD_MANY)
+
+
+@pytest.mark.parametrize(
+    ("before", "request_", "is_refused"),
+    [
+        ((ADD_ONE, ADD_MANY), "Log each item.", True),
+        ((ADD_ONE, ADD_MANY), "Remove the overload without a count.", False),
+        ((ADD_ONE,), "Add a constructor, and count the items in add().", False),
+        ((ADD_ONE,), "Add an overload of put(), and add a parameter n to add().", False),
+    ],
+)
+def test_an_overload_may_go_only_if_that_is_asked_for(before, request_, is_refused):
+    assert bool(soundness.complaint("Cart.java", java(*before), java(ADD_MANY), request_)) == is_refused
