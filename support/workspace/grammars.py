@@ -44,6 +44,7 @@ WRAPPERS = {
     *("template_declaration", "type_declaration", "ambient_declaration"),
 }
 DECORATORS = {"decorator", "attribute_item"}
+CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Definition:
     line: int = 0  # where that head starts
     is_type: bool = False  # or anything else that is no function
     variant: str = ""  # what the language tells namesakes apart by: the types of the parameters, or an `impl`'s trait
+    within: tuple[str, ...] = ()  # the heads of the `impl` and of the preprocessor's branches that it stands in
+    is_prototype: bool = False
 
 
 @cache
@@ -104,15 +107,15 @@ def errors(language: str, text: str) -> list[str]:
 
 
 def definitions(language: str, text: str) -> list[Definition]:
-    return list(_definitions(parse(language, text), "", 0))
+    return list(_definitions(parse(language, text), "", 0, ()))
 
 
-def _definitions(parent: "Node", prefix: str, depth: int) -> Iterator[Definition]:
-    for node in parent.named_children:
+def _definitions(parent: "Node", prefix: str, depth: int, outer: tuple[str, ...]) -> Iterator[Definition]:
+    for node, within in _children(parent, outer):
         name = _name(node)
         if not name:
             if node.type not in FUNCTIONS and node.type not in FUNCTION_VALUES:
-                yield from _definitions(node, prefix, depth)
+                yield from _definitions(node, prefix, depth, within)
             continue
         whole = _wrapped(node)
         first = whole
@@ -121,9 +124,19 @@ def _definitions(parent: "Node", prefix: str, depth: int) -> Iterator[Definition
         signature, line = _head(node, whole)
         lines = first.start_point[0] + 1, whole.end_point[0] + 1
         is_type = node.type in CONTAINERS or node.type in ALIASES
-        yield Definition(prefix + name, *lines, depth, signature, line, is_type, _variant(node))
+        variant, is_prototype = _variant(node), node.type in PROTOTYPES
+        yield Definition(prefix + name, *lines, depth, signature, line, is_type, variant, within, is_prototype)
         if node.type in CONTAINERS:
-            yield from _definitions(node, f"{prefix}{name}.", depth + 1)
+            yield from _definitions(node, f"{prefix}{name}.", depth + 1, within)
+
+
+def _children(parent: "Node", outer: tuple[str, ...]) -> list[tuple["Node", tuple[str, ...]]]:
+    """Each with the heads that it stands under."""
+    if parent.type != "impl_item" and parent.type not in CONDITIONALS:
+        return [(node, outer) for node in parent.named_children]
+    head = text_of(parent).partition("\n")[0].partition("{")[0].strip()
+    alternative = _field(parent, "alternative")
+    return [(node, (*outer, f"#else of {head}" if node == alternative else head)) for node in parent.named_children]
 
 
 def _field(node: "Node", *names: str) -> "Node | None":

@@ -1,9 +1,11 @@
 """Where a small model's reply goes in a long file of Go, Rust, Java or C. The replies are scripted."""
 
+import json
+
 import pytest
 from harness import DONE, act, text_of
 
-from extras.guidance.small.editing import soundness, splicing, splitting
+from extras.guidance.small.editing import parts, soundness, splicing, splitting
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 
@@ -36,8 +38,9 @@ ADD_ONE = "    void add(String name) {\n        count += 1;\n    }\n"
 ADD_MANY = "    void add(String name, int n) {\n        count += n;\n    }\n"
 
 
-def test_a_new_constructor_goes_beside_the_old_one(agent):
-    after, _ = edited(agent, "Cart.java", java(COUNT, EMPTY), "Add a constructor Cart(int n).", fenced(FILLED))
+@pytest.mark.parametrize("reply", [FILLED, f"public class Cart {{\n{FILLED}}}\n"], ids=["alone", "in its class"])
+def test_a_new_constructor_goes_beside_the_old_one(agent, reply):
+    after, _ = edited(agent, "Cart.java", java(COUNT, EMPTY), "Add a constructor Cart(int n).", fenced(reply))
     assert after == java(COUNT, EMPTY, FILLED)
 
 
@@ -90,3 +93,62 @@ def test_a_reply_that_loses_the_old_overload_is_asked_for_again(agent):
 )
 def test_an_overload_may_go_only_if_that_is_asked_for(before, request_, is_refused):
     assert bool(soundness.complaint("Cart.java", java(*before), java(ADD_MANY), request_)) == is_refused
+
+
+FILLERS = {
+    "a.go": "".join(f"\nfunc zone{n}() int {{\n\treturn {n}\n}}\n" for n in range(170)),
+    "a.rs": "".join(f"\nfn zone{n}() -> u32 {{\n    {n}\n}}\n" for n in range(170)),
+    "a.c": "".join(f"\nint zone{n}(void)\n{{\n    return {n};\n}}\n" for n in range(170)),
+}
+FMT = '    fn fmt(&self, f: &mut Formatter) -> Result {\n        write!(f, "WORD")\n    }\n'
+HOME = '#[cfg(WORD)]\nfn home() -> u8 {\n    "WORD"\n}\n'
+PORT = 'int port(int n)\n{\n    return open("WORD");\n}\n'
+INIT = 'func init() {\n\tload("WORD")\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "frame", "function", "label"),
+    [
+        ("a.rs", "impl Display for M {{\n{}}}\n\nimpl Debug for M {{\n{}}}\n", FMT, "M.fmt in `impl Debug for M`"),
+        ("a.rs", "{}\n{}", HOME, "home with `#[cfg(two)]`"),
+        ("a.c", "#ifdef _WIN32\n{}#else\n{}#endif\n", PORT, "port in `#else of #ifdef _WIN32`"),
+        ("a.go", "package a\n\n{}\n{}", INIT, 'init with `load("two")`'),
+    ],
+    ids=["impl", "cfg", "else", "init"],
+)
+def test_the_model_can_choose_the_second_of_two_functions_with_one_head(agent, path, frame, function, label):
+    first, second = (function.replace("WORD", word) for word in ("one", "two"))
+    before, name = frame.format(first, second) + FILLERS[path], label.split()[0]
+    label = f"the {'method' if '.' in name else 'module-level'} {label}"
+    replies = json.dumps({"place": label}), fenced(second.replace('"two"', '"new"'))
+    after, run = edited(agent, path, before, f"Change the other {name}().", *replies)
+    assert f"\n- {label}\n" in text_of(run.requests[1]) and after == before.replace('"two"', '"new"')
+
+
+def test_the_model_can_choose_an_overload_whose_words_another_has_too(agent):
+    replies = '{"place": "the method Cart.add(String name)"', fenced(ADD_ONE.replace("1", "2"))
+    after, _ = edited(agent, "Cart.java", java(ADD_MANY, ADD_ONE), "Change add() to count twice.", *replies)
+    assert after == java(ADD_MANY, ADD_ONE.replace("1", "2"))
+
+
+def test_the_namesake_that_the_change_speaks_of_comes_first():
+    traits = ["Binary", "Display", "Octal", "Pointer", "LowerHex", "UpperHex", "Debug"]
+    text = "\n".join(f"impl {each} for M {{\n{FMT.replace('WORD', each)}}}\n" for each in traits) + FILLERS["a.rs"]
+    assert "Debug" in parts.to_rewrite("a.rs", text, "Change the Debug fmt() of M.", "", 5000).text
+    assert "Debug" in parts.forgotten("a.rs", text, text, "For Debug, fmt should print more.")[0].text
+
+
+PROTOTYPE, HELPER = "static int helper(int);\n", "static int helper(int x)\n{\n    return x * 7;\n}\n"
+DECLARED = f"{PROTOTYPE}{FILLERS['a.c']}\n{HELPER}"
+
+
+def test_a_c_function_is_changed_and_not_its_prototype(agent):
+    after, _ = edited(agent, "a.c", DECLARED, "Change helper() to multiply by 8.", fenced(HELPER.replace("7", "8")))
+    assert after == DECLARED.replace("* 7", "* 8")
+
+
+def test_a_prototype_can_change_but_gets_no_second_body(agent):
+    new = PROTOTYPE.replace("(int)", "(long)")
+    replies = '{"place": "helper as a prototype"', fenced(f"{new}\n{HELPER}")
+    after, _ = edited(agent, "a.c", DECLARED, "Have the prototype of helper() take a long.", *replies)
+    assert after == DECLARED.replace(PROTOTYPE, new)

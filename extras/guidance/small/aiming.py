@@ -4,7 +4,7 @@ import re
 
 import llm
 from extras.guidance.small import briefing, resuming, wishes
-from extras.guidance.small.editing import locations, parts, splitting, wording
+from extras.guidance.small.editing import locations, namesakes, parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
@@ -24,7 +24,7 @@ def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tu
         said = wording.USING.sub("", f"{change}\n{wish}")
         named = [each for each in candidates if parts.is_named_as_code(each, said)]
         candidates = pointed + [each for each in named if each not in pointed]
-    part = _chosen(now.agent, change, [each for each in candidates if each in due and now.changed] or candidates)
+    part = _chosen(now.agent, path, change, [each for each in candidates if each in due and now.changed] or candidates)
     if path.endswith(PROSE) and wording.is_reworded(change, wish[:2000], text):
         return part, wish
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
@@ -79,26 +79,34 @@ def as_asked(part: Part, task: str) -> str:
     return f"Change the code of {part.name}. {' '.join(own)}"
 
 
-def _chosen(agent: Agent, change: str, candidates: list[Part]) -> Part:
+def _chosen(agent: Agent, path: str, change: str, candidates: list[Part]) -> Part:
     """Where the words leave it open which part of a long file is meant, the model says. That takes it a few tokens."""
     if len(candidates) == 1:
         return candidates[0]
-    labels = _labels(candidates)
+    labels = _labels(path, candidates)
     listed = [f"- {label}" for label in labels]
     task = clip(resuming.instruction(agent.conversation), 4000)
     words = "\n".join([f"The whole task: {task}", f"The next change: {change}", "", *listed, "", WHICH])
     messages = briefing.opening(agent, agent.work.mask.hide(words))
     reply = llm.request(agent, agent.job, messages, None, max_tokens=32, stop=("}",))
-    answer = set(re.findall(r"\w+", reply.text.rpartition("</think>")[2])) - {"the", "place"}
-    shared = [len(answer.intersection(re.findall(r"\w+", label))) for label in labels]
-    return candidates[shared.index(max(shared))]
+    answer = _words(reply.text.rpartition("</think>")[2])
+    # One label may have all the words of another, as that of an `#else` has.
+    fits = [(len(set(answer).intersection(own)), own == answer) for own in map(_words, labels)]
+    return candidates[fits.index(max(fits))]
 
 
-def _labels(candidates: list[Part]) -> list[str]:
-    """Overloads are told apart by their parameters."""
-    plain = [part.label for part in candidates]
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text) if word not in ("the", "place")]
+
+
+def _labels(path: str, candidates: list[Part]) -> list[str]:
+    """Overloads are told apart by their parameters, and other namesakes by their marks."""
+    plain, marks = [part.label for part in candidates], namesakes.marks(path, candidates)
     labels = []
     for part in candidates:
         parameters = re.search(rf"\b{re.escape(part.defines[0])}(\([^)]*\))", part.text) if part.name else None
-        labels.append(part.label + parameters[1] if parameters and plain.count(part.label) > 1 else part.label)
+        if part.start in marks:
+            labels.append(f"{part.label} {marks[part.start]}")
+        else:
+            labels.append(part.label + parameters[1] if parameters and plain.count(part.label) > 1 else part.label)
     return labels

@@ -2,7 +2,7 @@
 
 import re
 
-from extras.guidance.small.editing import splitting, wording
+from extras.guidance.small.editing import namesakes, splitting, wording
 from extras.guidance.small.editing.documents import passages
 from extras.guidance.small.editing.splitting import Part as Part
 from support.workspace.hunks import lines_of
@@ -44,7 +44,7 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
         found = [part for part in found if part.name][: MOST_CANDIDATES - MOST_GUESSES] + closest(every, said, owners)
     elif owners and not any(part.owner for part in found) and (owners_named(every, change) or not certain):
         found = found[: MOST_CANDIDATES - 1] + closest(every, said, owners)
-    return (found or closest(every, said, owners))[:MOST_CANDIDATES]
+    return namesakes.settled(path, found or closest(every, said, owners), change, task)[:MOST_CANDIDATES]
 
 
 def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
@@ -54,6 +54,7 @@ def forgotten(path: str, original: str, text: str, task: str) -> list[Part]:
         return []
     every = splitting.split(path, original, MOST_CHARS)
     meant = [part for part in named(every, task) if part.name and part.defines[0] in told]
+    meant = namesakes.settled(path, meant, task, task)
     present = {(part.name, part.text.rstrip()): part for part in splitting.split(path, text, MOST_CHARS)}
     twins = [(part.defines[0], present.get((part.name, part.text.rstrip()))) for part in meant]
     changed = {name for name, twin in twins if not twin}

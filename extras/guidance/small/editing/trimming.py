@@ -81,7 +81,7 @@ def _is_asked_for(call: re.Match[str], part: Part, code: str, change: str) -> bo
 def _members(path: str, part: Part, code: str) -> list[syntax.Definition]:
     """Those of the part's class, if the code has that around them. In Python other definitions may come first."""
     found, owner = syntax.definitions(path, indentation.moved(code, "")), part.owner.rpartition(".")[2]
-    if not found or owner == part.defines[0] or (found[0].name != owner and not path.endswith(syntax.PYTHON)):
+    if not found or (found[0].name != owner and not path.endswith(syntax.PYTHON)):
         return []
     return [each for each in found if each.name.startswith(f"{owner}.")]
 
@@ -131,11 +131,15 @@ def copies_in(path: str, part: Part, code: str, change: str) -> list[Part]:
     variants = {each.variant for each in others if overloads.are_possible(path)} - {each.variant for each in own}
     roles = set(map(role, as_parts("".join(part.lines), others))) - {role(part)}
     given = [each for each in defined_by(path, part, code) if not is_a_new_overload(path, each, defined, change)]
-    return [
-        copy
-        for each, copy in zip(given, as_parts(part.replaced_by(code), given), strict=True)
-        if each.name in elsewhere or (each.name == part.name and (each.variant in variants or role(copy) in roles))
-    ]
+    has_its_body_elsewhere = any(each.is_prototype for each in own) and not all(each.is_prototype for each in others)
+
+    def is_a_copy(each: syntax.Definition, copy: Part) -> bool:
+        if each.name != part.name:
+            return each.name in elsewhere
+        return each.variant in variants or role(copy) in roles or (has_its_body_elsewhere and not each.is_prototype)
+
+    pairs = zip(given, as_parts(part.replaced_by(code), given), strict=True)
+    return [copy for each, copy in pairs if is_a_copy(each, copy)]
 
 
 def without(part: Part, code: str, copies: list[Part]) -> str:
