@@ -152,3 +152,72 @@ def test_a_prototype_can_change_but_gets_no_second_body(agent):
     replies = '{"place": "helper as a prototype"', fenced(f"{new}\n{HELPER}")
     after, _ = edited(agent, "a.c", DECLARED, "Have the prototype of helper() take a long.", *replies)
     assert after == DECLARED.replace(PROTOTYPE, new)
+
+
+GO_CART = "// Cart holds items.\ntype Cart struct {\n\tItems []string\n}\n"
+GO_METHODS = "".join(f"\nfunc (c *Cart) Size{n}() int {{\n\treturn {n}\n}}\n" for n in range(130))
+RUST_CART = "/// A cart.\n#[derive(Debug)]\npub struct Cart {\n    n: u32,\n}\n"
+LEN = "    fn len(&self) -> u32 {\n        self.n\n    }\n"
+FROM = "impl From<u32> for Cart {\n    fn from(n: u32) -> Self {\n        Cart { n }\n    }\n}\n"
+RUST = f"{RUST_CART}\nimpl Cart {{\n{LEN}}}\n\n{FROM}{FILLERS['a.rs']}"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "shown", "old", "new"),
+    [
+        ("a.go", f"package a\n\n{GO_CART}{GO_METHODS}", GO_CART, "\tItems []string\n", "\tOwner string\n"),
+        ("a.rs", RUST, RUST_CART, "    n: u32,\n", "    owner: String,\n"),
+        ("Cart.java", java(COUNT, EMPTY), f"public class Cart {{\n{COUNT}", COUNT, "    private String owner;\n"),
+        ("Cart.java", java("", COUNT, EMPTY), COUNT, COUNT, "    private String owner;\n"),
+    ],
+    ids=["go", "rust", "java", "java with a gap"],
+)
+def test_a_new_field_goes_to_the_others(agent, path, before, shown, old, new):
+    choice = ['{"place": "the lines that begin with"'] if path.endswith(".java") else []
+    change = "Add a field for the owner to Cart."
+    after, _ = edited(agent, path, before, change, *choice, fenced(shown.replace(old, old + new)))
+    assert after == before.replace(old, old + new)
+    assert spliced(path, before, shown, new.lstrip(), change) == after
+
+
+@pytest.mark.parametrize(
+    ("change", "place"),
+    [
+        ("Add Clone to the derives of Cart.", RUST_CART),
+        ("Say in the comment of Cart that it is a struct.", RUST_CART),
+        ("Add the field n to the result of Cart.len().", LEN),
+    ],
+)
+def test_a_documented_struct_is_meant_unless_its_function_is_named(change, place):
+    assert parts.to_rewrite("a.rs", RUST, change, "", 5000).text == place
+
+
+@pytest.mark.parametrize(
+    ("reply", "change"),
+    [("    private int count = 1;\n", "Add a first value."), ("    private int size;\n", "Call the field size.")],
+)
+def test_a_field_can_still_be_changed(reply, change):
+    assert spliced("Cart.java", java("", COUNT), COUNT, reply, change) == java("", reply)
+
+
+@pytest.mark.parametrize(
+    ("shown", "above"),
+    [(RUST_CART, RUST_CART), (LEN, f"{LEN}}}\n"), ("impl From<u32> for Cart {\n", FROM)],
+    ids=["struct", "method", "head"],
+)
+def test_a_new_impl_goes_after_the_item_that_was_shown(shown, above):
+    new = FROM.replace("u32", "u8")
+    assert spliced("a.rs", RUST, shown, new, "Implement From<u8> for Cart.") == RUST.replace(above, f"{above}\n{new}")
+
+
+def test_the_impl_around_a_changed_method_is_not_a_new_one():
+    method = "".join(FROM.splitlines(keepends=True)[1:-1])
+    reply = FROM.replace("From", "std::convert::From").replace("{ n }", "{ n: n + 1 }")
+    assert spliced("a.rs", RUST, method, reply, "Add one in From.") == RUST.replace("{ n }", "{ n: n + 1 }")
+
+
+@pytest.mark.parametrize(("change", "stays"), [("Use int.", True), ("Use int, and remove the comment.", False)])
+def test_a_struct_keeps_a_comment_that_the_reply_left_out(change, stays):
+    comment, reply = "// Cart holds items.\n", "type Cart struct {\n\tItems []int\n}\n"
+    after = spliced("a.go", f"package a\n\n{GO_CART}{GO_METHODS}", GO_CART, reply, change)
+    assert after == f"package a\n\n{comment if stays else ''}{reply}{GO_METHODS}"

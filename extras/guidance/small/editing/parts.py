@@ -2,6 +2,7 @@
 
 import re
 
+from extras.guidance.small.compiled import members
 from extras.guidance.small.editing import namesakes, splitting, wording
 from extras.guidance.small.editing.documents import passages
 from extras.guidance.small.editing.splitting import Part as Part
@@ -38,7 +39,11 @@ def candidates(path: str, text: str, change: str, task: str, most_chars: int) ->
     found = certain or by_task + [part for part in by_change if part not in by_task]
     found = _without_namesakes(found, owners)
     found = _written_out(found, said) or found
-    if wording.OUTSIDE_CLASSES.search(change):
+    declaring = members.declaring(path, every, owners, change)
+    others = [part for part in found if part.name and part.defines[0] not in owners]  # than the constructors
+    if declaring and not any(is_named_as_code(part, change) for part in others):
+        found = declaring[:MOST_GUESSES] + [part for part in found if part not in declaring]
+    elif wording.OUTSIDE_CLASSES.search(change):
         found = [part for part in found if not part.owner] or found
     elif set(owners) - _classes(every):
         found = [part for part in found if part.name][: MOST_CANDIDATES - MOST_GUESSES] + closest(every, said, owners)

@@ -1,8 +1,10 @@
 """Put a small model's reply for a part of a file in its place, or beside it if the reply only adds a function."""
 
 import re
+from dataclasses import replace
 
 from extras.guidance.small.compiled import imports as compiled_imports
+from extras.guidance.small.compiled import members
 from extras.guidance.small.editing import comments, imports, indentation, trimming
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
@@ -17,6 +19,9 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
     if part.is_whole or not code:
         return part.replaced_by(code)
+    needed, bare = compiled_imports.split_off(path, code)
+    if extended := members.added(path, part, bare, change):
+        return compiled_imports.added(path, extended, needed)
     needed, code = trimming.without_imports(path, part, code)
     code = code.removesuffix(trimming.example_in(path, part, code, change))
     defined = syntax.definitions(path, "".join(part.lines))
@@ -29,10 +34,12 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
         after = "".join(part.lines)
     elif _is_an_addition(path, part, code, defined, change):
         after = _added(path, part, code, defined)
-    elif part.name and not path.endswith(syntax.PYTHON):
+    elif path.endswith(syntax.PYTHON):
+        after = part.replaced_by(code)
+    elif part.name:
         after = _under_one_comment(path, part, code, change)
     else:
-        after = part.replaced_by(code)
+        after = _below_its_comment(part, code, defined, change).replaced_by(code)
     for each in namesakes:
         after = _with_accessor(path, after, each)
     after = _around_class(path, part, after, above, below) if above or below else after
@@ -50,6 +57,14 @@ def _under_one_comment(path: str, part: Part, code: str, change: str) -> str:
     is_reworded = start < heads[0] and DOCUMENTING.search(change)
     comment = lines[start : heads[0]] if is_reworded else lines[top : part.start]
     return "".join([*lines[:top], *lines[part.start : start], *comment, *lines[heads[0] :]])
+
+
+def _below_its_comment(part: Part, code: str, defined: list[syntax.Definition], change: str) -> Part:
+    """The paragraph that begins a type, without its doc comment if the reply has left that out."""
+    heads = [each.first - 1 for each in defined if part.start < each.first <= part.end]
+    if not heads or code.lstrip().startswith(("//", "/*")) or DOCUMENTING.search(change):
+        return part
+    return replace(part, start=heads[0]) if comments.start_above(part.lines, heads[0]) == part.start else part
 
 
 def _is_an_addition(path: str, part: Part, code: str, defined: list[syntax.Definition], change: str) -> bool:

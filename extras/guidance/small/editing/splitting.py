@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from extras.guidance.small.editing import indentation
+from extras.guidance.small.editing import comments, indentation
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
@@ -69,7 +69,9 @@ def split(path: str, text: str, most_chars: int) -> list[Part]:
     for each in definitions:
         part = Part(lines, each.first - 1, each.last, each.name, each.name.rpartition(".")[0])
         if each.name in holders or len(part.text) > most_chars:
-            owners[part.start : part.end] = [each.name] * (part.end - part.start)
+            # A paragraph's owner is that of its first line, which outside Python may be the doc comment.
+            start = part.start if path.endswith(syntax.PYTHON) else comments.start_above(lines, part.start)
+            owners[start : part.end] = [each.name] * (part.end - start)
         else:
             functions.append(part)
     taken = {index for part in functions for index in range(part.start, part.end)}
