@@ -8,6 +8,9 @@ from harness import DONE, act
 from extras.guidance.small.compiled import imports, libraries
 
 GO = "func f() {\n\tfmt.Println(errors.New(strings.TrimSpace(s)))\n}\n"
+TEMPLATE = 'const t = `\npackage b\n\nimport (\n\t"errors"\n)\n`\n'
+FEATURES = '#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n#ifdef HAVE_CONFIG_H\n#include "config.h"\n#endif\n\n'
+WINDOWS = "#ifdef _WIN32\n#include <io.h>\n#include <windows.h>\n#endif\n\n"
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,13 @@ GO = "func f() {\n\tfmt.Println(errors.New(strings.TrimSpace(s)))\n}\n"
             "void f(FILE *a);\n",
             "#ifndef A_H\n#define A_H\n\n#include <stdio.h>\n\n",
         ),
+        ("a.go", "package a\n\n", f"{TEMPLATE}var e = errors.New(s)\n", 'package a\n\nimport "errors"\n\n'),
+        ("a.c", FEATURES, "int f() { return sqrt(4); }\n", f"{FEATURES}#include <math.h>\n\n"),
+        ("a.c", WINDOWS, "int f() { return sqrt(4); }\n", f"#include <math.h>\n\n{WINDOWS}"),
+        ("A.java", "/* Licence */\n", "class A { Set<A> s; }\n", "/* Licence */\n\nimport java.util.Set;\n\n"),
+        ("A.java", "/** An A. */\n", "class A { Set<A> s; }\n", "import java.util.Set;\n\n/** An A. */\n"),
+        ("a.rs", "// By Ann.\n\n", "fn f() { Reverse(1); }\n", "// By Ann.\n\nuse std::cmp::Reverse;\n\n"),
+        ("a.rs", "", "fn f() { Reverse(1); }\nmod b {\n    use std::cmp::Reverse;\n}\n", "use std::cmp::Reverse;\n\n"),
     ],
 )
 def test_the_standard_library_is_imported_in_its_place(path, head, code, completed):
@@ -68,6 +78,9 @@ def test_the_standard_library_is_imported_in_its_place(path, head, code, complet
         ),
         ("a.c", "int f(int round) { return round; }\n"),
         ("a.c", "#include <math.h>\nint f() { return sqrt(4); }\n"),
+        ("a.rs", "pub use std::collections::HashMap;\n\nfn f(a: HashMap<u8, u8>) {}\n"),
+        ("a.rs", "enum Gear { Drive, Reverse }\n"),
+        ("A.java", "enum Key { NAME, UUID }\n"),
         ("a.py", "errors.New()\n"),
     ],
 )
@@ -80,11 +93,51 @@ def test_a_name_that_has_another_source_is_not_imported(path, source):
     [
         ("A.java", "package a;\n\n", "import java.util.Set;\n\n", "class A { Set<A> a; }\n"),
         ("a.go", "package a\n\n", 'import "fmt"\n\n', "var a = fmt.Sprint(1)\n"),
-        ("a.c", "", "#include <math.h>\n\n", "int f() { return sqrt(fabs(4)); }\n"),
+        ("A.java", "import a.*;\n", "import java.util.Set;\n", "class A { Set<A> a; }\n"),
+        ("a.go", "package a\n\n", 'import "fmt"\n\n', 'var a = fmt.Sprint("fmt")\n'),
     ],
 )
 def test_an_import_that_a_copy_lost_is_put_back(path, head, line, code):
     assert imports.completed(path, head + line + code, head + code, []) == head + line + code
+
+
+def edited(agent, path, before, change, reply):
+    agent.put(path, before)
+    edit = act("edit", changes=[{"path": path, "change": change}])
+    agent.run(edit, f"```\n{reply}```", DONE, task=change, args=["--guidance", "small", "--no-verify"])
+    return agent.get(path).decode()
+
+
+@pytest.mark.parametrize(
+    ("change", "goes"),
+    [("Remove stdio.h, as all.h has it.", True), ("Drop the redundant include.", True), ("Include a b.", False)],
+)
+def test_a_lost_include_is_put_back_unless_the_change_speaks_of_it(agent, change, goes):
+    line, rest = "#include <stdio.h>\n", '\nint f(void) { return puts("a"); }\n'
+    new = rest.replace('"a"', '"ab"')
+    after = edited(agent, "a.c", f'#include "all.h"\n{line}{rest}', f"Change a.c. {change}", f'#include "all.h"\n{new}')
+    assert after == f'#include "all.h"\n{"" if goes else line}{new}'
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "old", "new"),
+    [
+        ("a.go", 'package a\n\nimport "encoding/json"\n\nvar f = json.Marshal\n', '/json"', '/json/v2"'),
+        ("A.java", "import java.util.List;\n\nclass A { List a; }\n", "util.List", "awt.*"),
+    ],
+)
+def test_an_import_that_was_replaced_is_not_put_back(path, before, old, new):
+    assert imports.completed(path, before, before.replace(old, new), []) == before.replace(old, new)
+
+
+@pytest.mark.parametrize("line", ['"math/rand/v2"', '_ "net/http/pprof"', 'rand "math/rand"'])
+def test_an_import_is_kept_whose_last_word_is_not_the_name_in_use(agent, line):
+    head = 'package a\n\nimport (\n\t"fmt"\n\t"os"\n)\n\n'
+    old, new = "fmt.Println(os.Args)", "fmt.Println(os.Args, rand.Int())"
+    function, filler = f"func Show() {{\n\t{old}\n}}\n", "".join(f"\nfunc zone{n}() {{}}\n" for n in range(300))
+    reply = f"import {line}\n\n{function.replace(old, new)}"
+    after = edited(agent, "a.go", head + function + filler, "Change Show().", reply)
+    assert after == head.replace('\t"os"', f'\t{line}\n\t"os"') + function.replace(old, new) + filler
 
 
 def test_a_name_that_the_file_had_before_comes_from_somewhere():

@@ -17,8 +17,11 @@ TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b"
 
 def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
-    if part.is_whole or not code:
-        return part.replaced_by(code)
+    after = part.replaced_by(code) if part.is_whole or not code else _with_part(path, part, code, change)
+    return compiled_imports.with_lost_includes(path, "".join(part.lines), after, change)
+
+
+def _with_part(path: str, part: Part, code: str, change: str) -> str:
     needed, bare = compiled_imports.split_off(path, code)
     if extended := members.added(path, part, bare, change):
         return compiled_imports.added(path, extended, needed)
