@@ -275,6 +275,14 @@ def test_a_header_stays_where_its_change_is_not_plain(header, after):
     assert headers.in_step(header, "int a(void) {}\n", after, "Add b().") == header
 
 
+@pytest.mark.parametrize("port", ["#ifdef _WIN32\nint port(void) {}\n#endif\n", "int port(void) {}\n"])
+def test_a_new_prototype_stays_out_of_anothers_condition(port):
+    header = "#ifndef A_H\n#define A_H\n\nint a(void);\n\n#ifdef _WIN32\nint port(void);\n#endif\n\n#endif\n"
+    before = f"int a(void) {{}}\n{port}"
+    in_step = headers.in_step(header, before, f"{before}int b(void) {{}}\n", "Add b().")
+    assert in_step == header.replace("a(void);\n", "a(void);\n\nint b(void);\n")
+
+
 def test_a_header_is_found_beside_its_source_or_by_its_name_alone():
     assert headers.partner("src/a.c", ["src/a.h", "include/a.h"]) == "src/a.h"
     assert headers.partner("src/a.c", ["include/a.h"]) == "include/a.h"

@@ -21,7 +21,7 @@ def in_step(header: str, before: str, after: str, task: str) -> str:
         if name in old:
             header = re.sub(rf"(?m)^{re.escape(old[name])};", lambda _: f"{head};", header)  # noqa: B023
         elif name in re.findall(r"\w+", task) and not re.search(rf"\b{name} *\(", header):
-            header = _added(header, head, [each for each in old if each in new])
+            header = _added(header, head, [each for each in _beside(name, after) if each in old])
     return header
 
 
@@ -44,9 +44,17 @@ def _public(source: str) -> dict[str, str]:
     }
 
 
+def _beside(name: str, source: str) -> list[str]:
+    """The public functions that are under no `#if` but those of this one."""
+    public, every = _public(source), syntax.definitions("any.c", source)
+    conditions = next(set(each.within) for each in every if each.name == name)
+    return [each.name for each in every if each.name in public and conditions.issuperset(each.within)]
+
+
 def _added(header: str, head: str, siblings: list[str]) -> str:
-    ends = [each.last for each in syntax.definitions("any.h", header) if each.name in siblings]
-    if not ends:  # then the header is for something else
+    """After the last of the siblings that are under the fewest conditions."""
+    declared = [each for each in syntax.definitions("any.h", header) if each.name in siblings]
+    if not declared:  # then the header is for something else
         return header
-    lines = lines_of(header)
-    return "".join(lines[: ends[-1]]).removesuffix("\n") + f"\n\n{head};\n" + "".join(lines[ends[-1] :])
+    lines, end = lines_of(header), min(reversed(declared), key=lambda each: len(each.within)).last
+    return "".join(lines[:end]).removesuffix("\n") + f"\n\n{head};\n" + "".join(lines[end:])
