@@ -44,6 +44,7 @@ WRAPPERS = {
     *("template_declaration", "type_declaration", "ambient_declaration"),
 }
 DECORATORS = {"decorator", "attribute_item"}
+STRINGS = {"string_literal", "raw_string_literal", "template_string"}
 CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef"}
 
 

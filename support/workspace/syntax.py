@@ -123,6 +123,15 @@ def definitions(name: str, text: str) -> list[Definition]:
         return []
 
 
+def in_strings(name: str, text: str) -> set[int]:
+    """The lines that begin inside a string, counted from 0. Only for the languages of `grammars`."""
+    if len(text) > LARGEST or _suffix(name) not in grammars.LANGUAGES:
+        return set()
+    nodes = grammars.descendants(grammars.parse(grammars.LANGUAGES[_suffix(name)], text))
+    strings = [node for node in nodes if node.type in grammars.STRINGS]
+    return {index for node in strings for index in range(node.start_point[0] + 1, node.end_point[0] + 1)}
+
+
 def outline(text: str, name: str = "any.py") -> list[str]:
     """The heads of a source file's definitions, each after its line number."""
     found = definitions(name, text)

@@ -33,6 +33,22 @@ def test_blank_lines_that_the_copy_drops_are_kept(agent, end):
     assert rewritten(agent, CART.replace("\n", end), copy) == MENDED.replace("\n", end)
 
 
+USAGE = "package a\n\nfunc usage() string {\n\treturn `usage:\nshop add\nshop list\n`\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("margin", "task", "is_a_change"),
+    [
+        ("\t", "Make the commands stand out.", True),
+        ("    ", "Put two spaces before each command.", True),
+        ("    ", "Mend the code.", False),
+    ],
+)
+def test_indentation_inside_a_string_is_a_change_unless_all_has_slipped(agent, margin, task, is_a_change):
+    copy = USAGE.replace("\nshop", "\n  shop").replace("\t", margin)
+    assert rewritten(agent, USAGE, copy, task, path="a.go") == (copy if is_a_change else USAGE)
+
+
 def test_a_hard_line_break_is_kept(agent):
     before = "Shop  \nMain Street\n\nOpen at 9.\n"
     after = before.replace("9", "8")

@@ -10,6 +10,7 @@ from support.workspace.hunks import common_ends, lines_of
 CALLED_FOR = re.compile(
     r"(?i)(?:blank|empty) lines?|trailing (?:white ?)?space|line break|paragraph|indent|\btabs\b|reformat|pep ?8"
 )
+SPACING = re.compile(r"(?i)\b(?:spaces?\b|align|margin)")
 INDENTATION_MATTERS = (*syntax.PYTHON, ".yml", ".yaml", ".mk", "Makefile", "makefile")
 
 
@@ -24,7 +25,18 @@ def is_same(path: str, before: str, after: str, request: str) -> bool:
         return before.rstrip() == after.rstrip()
     if path.endswith(INDENTATION_MATTERS) and _nesting(before) != _nesting(after):
         return False
-    return [line.text.strip() for line in _lines(before)] == [line.text.strip() for line in _lines(after)]
+    if [line.text.strip() for line in _lines(before)] != [line.text.strip() for line in _lines(after)]:
+        return False
+    return not _indents_a_string(path, before, after, request)
+
+
+def _indents_a_string(path: str, before: str, after: str, request: str) -> bool:
+    """That changes its value. But where the code around it has moved too, it may be just a careless copy."""
+    data = syntax.in_strings(path, before)
+    numbers = [index for index, line in enumerate(lines_of(before)) if line.strip()]
+    old, new = ([line.rstrip() for line in lines_of(text) if line.strip()] for text in (before, after))
+    moved = {index for index, one, other in zip(numbers, old, new, strict=True) if one != other}
+    return bool(moved & data) and (moved <= data or bool(SPACING.search(request)))
 
 
 def _nesting(text: str) -> list[tuple[int, bool]]:
