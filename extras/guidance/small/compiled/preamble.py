@@ -15,7 +15,7 @@ IMPORTS = ("import_declaration", "use_declaration", "preproc_include")
 GUARD = re.compile(r"#\s*(?:ifndef\s+|if !defined ?\(?)(\w+).*\s+#\s*define\s+\1\b.*\s+(?!\s|#\s*endif)")
 # What no import may precede. In C that includes the macros that choose what the standard headers declare.
 OPENING = re.compile(r"package |//!|/\*!|#!\[|#pragma once|#\s*define\s+\w+_H_*(?:\s+1)?\s*$")
-FEATURE = re.compile(r'(?m)^#\s*(?:define\s+(?:_\w+_SOURCE|_\w+_BITS|__STDC_\w+)\b|include [<"]config\.h)')
+FEATURE = re.compile(r'(?m)^#\s*(?:define\s+(?:_\w+_SOURCE|_\w+_BITS|__STDC_WANT_\w+)\b|include [<"]config\.h)')
 LICENCE = re.compile(r"(?i)licen[cs]e|copyright")
 
 
