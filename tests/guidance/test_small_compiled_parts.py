@@ -221,3 +221,24 @@ def test_a_struct_keeps_a_comment_that_the_reply_left_out(change, stays):
     comment, reply = "// Cart holds items.\n", "type Cart struct {\n\tItems []int\n}\n"
     after = spliced("a.go", f"package a\n\n{GO_CART}{GO_METHODS}", GO_CART, reply, change)
     assert after == f"package a\n\n{comment if stays else ''}{reply}{GO_METHODS}"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "line"),
+    [
+        ("shop.py", "from auth import guarded\n\n\n@guarded\ndef limit():\n    return 10\n", "@guarded\n"),
+        (
+            "Shop.java",
+            "class Shop {\n    @Guarded\n    int limit() {\n        return 10;\n    }\n}\n",
+            "    @Guarded\n",
+        ),
+        ("shop.rs", "#[guarded]\npub fn limit() -> u8 {\n    10\n}\n", "#[guarded]\n"),
+    ],
+)
+def test_a_lost_decorator_is_asked_about_once_unless_the_change_names_it(agent, path, before, line):
+    whole = before.replace("10", "20")
+    bare = whole.replace(line, "")
+    after, run = edited(agent, path, before, "Set the limit to 20.", fenced(bare), fenced(whole))
+    assert after == whole and "uarded` above" in text_of(run.requests[2])
+    assert edited(agent, path, before, "Set the limit to 20, for anybody.", fenced(bare), fenced(bare))[0] == bare
+    assert edited(agent, path, before, f"Set the limit to 20, without {line.strip()}.", fenced(bare))[0] == bare

@@ -109,6 +109,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
             complaint = soundness.lost_lines(part.text, code, request)
+        if not complaint and temperature == TEMPERATURES[0]:
+            complaint = soundness.lost_decorators(path, before, after, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
             if left_out := trimming.left_out(path, part, code, change, after):

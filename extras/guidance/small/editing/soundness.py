@@ -17,6 +17,7 @@ REMOVING = re.compile(r"(?i)\b(?:remov|delet|drop|renam|mov|replac|merg|inlin|ex
 SHORTENING = re.compile(r"(?i)\b(?:simpl|shorte|refactor|rewrit|convert|instead of|data ?class|named ?tuple)")
 RESPELLING = re.compile(r"(?i)private|public|internal|export|underscore|(?:snake|camel|pascal).?case|pep ?8")
 RECORD = re.compile(r"(?i)data ?class|named ?tuple|\battrs?\b")
+DECORATOR = re.compile(r"\s*(?:@|#\[)([\w.:]+)")  # also Java's annotations and Rust's attributes
 GENERATED = re.compile(r"__(?:init|repr|eq|hash|lt|le|gt|ge)__")
 
 
@@ -128,6 +129,24 @@ def _doubles(source: str) -> Counter[str]:
 
 def _is_spoken_of(name: str, request: str) -> bool:
     return bool(re.search(rf"(?<![\w$]){re.escape(name.rpartition('.')[2])}(?![\w$])", request))
+
+
+def lost_decorators(path: str, before: str, after: str, request: str) -> str:
+    """Only a doubt, since "make the page public" removes `@login_required` without naming it."""
+    old, new = (_decorators(path, text) for text in (before, after))
+    gone = [(name, each) for name in new for each in old.get(name, []) if each not in new[name]]
+    lost = [f"the line with `{each}` above {name}" for name, each in gone if not _is_spoken_of(each, request)]
+    return f"it leaves out {names(lost)}. Keep that, unless the change is to remove it." if lost else ""
+
+
+def _decorators(path: str, text: str) -> dict[str, list[str]]:
+    """The names of each definition's."""
+    lines = lines_of(text)
+    found: dict[str, list[str]] = {}
+    for each in syntax.definitions(path, text):
+        heads = filter(None, map(DECORATOR.match, lines[each.first - 1 : each.line]))
+        found.setdefault(each.name, []).extend(head[1] for head in heads)
+    return found
 
 
 def lost_lines(old: str, new: str, request: str) -> str:
