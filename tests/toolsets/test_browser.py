@@ -236,6 +236,31 @@ def test_a_click_reaches_its_control_or_fails_with_the_reason(agent):
     assert not list(agent.root.rglob("a.csv*"))
 
 
+SCRIPTED = """<p id="log"></p>
+<input id="name" onblur="go.disabled = !value"><button id="go" disabled onclick="log.append('went')">Go</button>
+<input id="price" value="old" onfocus="requestAnimationFrame(() => setSelectionRange(9, 9))">
+<input id="user" readonly onfocus="readOnly = false"><input id="when" type="datetime-local">
+<form onsubmit="log.append('posted'); reset(); checkValidity(); return false"><input id="post" required>
+<input id="tag" onkeydown="if (event.key == 'Enter') { log.append('tagged'); form.checkValidity(); return false }">
+<button>Post</button></form><div aria-disabled="true"><a href="#" onclick="log.append('upgraded')">Upgrade</a></div>"""
+
+
+def test_a_pages_own_scripts_cause_no_false_failure(agent):
+    check(
+        agent,
+        (serve(agent, "scripted", SCRIPTED),),
+        (do("type", "#name", text="Ada"), "!Error"),
+        (do("click", "Go"), "went"),
+        (do("type", "#price", text="new"), ": new", "!old"),
+        (do("type", "#user", text="lovelace"), ": lovelace"),
+        (do("type", "#when", text="2024-03-15T14:30:00"), ": 2024-03-15T14:30", "!Error"),
+        (do("type", "#post", text="Hello"), "!Error"),
+        (do("click", "Post"), "posted"),
+        (do("type", "#tag", text="tea\n"), "tagged"),
+        (do("click", "Upgrade"), "upgraded"),
+    )
+
+
 def test_each_step_asks_once_below_full_trust(agent, shop):
     steps = [do("open", shop.replace("shop", "help")), do("open", shop), do("screenshot", "a.png")]
     run = browse(agent, *steps, trust=2, stdin="n\ny\ny\n")

@@ -2,10 +2,15 @@
 
 function isDisabled(node) {
   const control = builtIn(builtIn(node).control ?? node);
-  return control.matches(":disabled") || !!control.closest("button:disabled,[aria-disabled=true]");
+  return control.matches(":disabled,[aria-disabled=true]") || !!control.closest("button:disabled");
+}
+
+function leaveField() {
+  document.activeElement?.blur();
 }
 
 function isWritable(field) {
+  if (field.readOnly) field.focus();  // against autofill, some fields are read-only until then
   return builtIn(field).matches(":read-write,input[type=range],input[type=color]");
 }
 
@@ -75,8 +80,10 @@ function tick(input) {
 const REJECTED = Symbol.for("rejected fields");
 
 function watchForm(control) {
-  const fields = (window[REJECTED] = new Set());
-  control.getRootNode().addEventListener("invalid", (event) => fields.add(event.target), true);
+  const events = (window[REJECTED] = []);
+  for (const name of ["click", "keydown", "submit", "invalid"]) {
+    control.getRootNode().addEventListener(name, (event) => events.push({ event, field: event.target }), true);
+  }
 }
 
 function submits(control) {
@@ -86,8 +93,11 @@ function submits(control) {
 
 // The fields that have stopped a form since `watchForm`, each with the browser's reason.
 function rejected() {
-  const fields = [...(window[REJECTED] ?? [])];
+  const events = window[REJECTED] ?? [];
   delete window[REJECTED];
+  // The page's own `checkValidity()` fires `invalid` too, in a handler that has taken the submission over.
+  if (events.some(({ event }) => event.type == "submit" || (event.type != "invalid" && event.defaultPrevented))) return [];
+  const fields = [...new Set(events.filter(({ event }) => event.type == "invalid").map(({ field }) => field))];
   const name = (field) => field.ariaLabel || field.labels[0]?.innerText.trim() || field.name || field.id || field.type;
   return fields.map((field) => `${name(field)}: ${field.validationMessage}`);
 }

@@ -1,6 +1,7 @@
 """Operate one control as a person would, and tell where that did not have the effect asked for."""
 
 import re
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,7 @@ PICKERS = {
     "range": "50",
 }
 EXAMPLES = PICKERS | {"number": "12.5"}
+DEFERRED_SECONDS = 0.05  # for a page's handler that waits for the next frame
 # Characters that WebDriver would press as Tab, Backspace, an arrow and so on. A line break is meant as Enter.
 COMMAND_KEYS = re.compile(r"([\x00-\x09\x0b-\x1f\x7f\ue000-\ue05d]+)")
 
@@ -30,6 +32,9 @@ def _call(element: Any, function: str, *arguments: Any) -> Any:
 def click(element: Any) -> None:
     from selenium.webdriver import ActionChains
 
+    if _call(element, "isDisabled", element):
+        _call(element, "leaveField")  # as the click would, and that may enable it
+        time.sleep(DEFERRED_SECONDS)
     if _call(element, "isDisabled", element):
         raise Failure("That control is disabled, so a click does nothing.")
     if _call(element, "submits", element):
@@ -73,7 +78,7 @@ def fill(element: Any, text: str) -> str:
     else:
         _type(element, value)
     held = _finish(element, press_enter=value != text)
-    if held is None or held.split() == value.split():
+    if held is None or held.split() == value.split() or kind in PICKERS:
         return ""
     if kind == "password":
         return f"The field holds {len(held)} characters, which are not the text."
@@ -86,10 +91,12 @@ def _begin(element: Any, kind: str, value: str) -> None:
         raise Failure("That is read-only, or not a field for text. A checkbox or a button takes a click.")
     if kind in EXAMPLES:
         held = _call(element, "wouldHold", element, value)
-        if held.lower() != value.lower():
+        if value.lower() not in (held.lower(), f"{held.lower()}:00"):  # seconds of zero are left out
             raise Failure(f'The field is unchanged: it would hold "{held}". It takes a {kind} like {EXAMPLES[kind]}.')
     if not _call(element, "enter", element):
         raise Failure("The field does not take the focus. It may be hidden, or behind a dialog.")
+    time.sleep(DEFERRED_SECONDS)
+    _call(element, "enter", element)  # again, as a page may rewrite a field or move its caret just after the focus
 
 
 def _press(element: Any, keys: str) -> None:
