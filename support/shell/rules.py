@@ -5,6 +5,7 @@ import re
 import shlex
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -109,8 +110,8 @@ def _readings(command: tuple[str, ...]) -> Iterator[Words]:
     if program == "eval":
         scripts = [" ".join(arguments)]
     elif program in SHELLS:
-        with_a_value = {word for word in arguments if re.fullmatch(r"-[a-z]*[oO]", word)}  # as in `-euo pipefail`
-        scripts = list(without_leading_options(arguments, with_a_value)[:1])
+        values = {word for option, word in pairwise(arguments) if re.fullmatch(r"-[a-z]*[oO]", option)}  # -o pipefail
+        scripts = [word for word in arguments if word not in values and not word.startswith("-")][:1]
     for script in scripts:
         for inner in command_line.as_written(script):
             yield from _readings(inner)

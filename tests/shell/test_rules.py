@@ -80,6 +80,8 @@ def test_bash_runs_only_allowed_commands_of_a_covered_line(tmp_path):
         ('bash -c "git push origin $BRANCH"', "git push"),
         ("bash -euo pipefail -c 'git push'", "git push"),
         ("env HOME=$HOME git push", "git push"),
+        ("bash -lc 'CI=1 git push'", "git push"),
+        ("sh -c '7z x a.7z && rm a.7z'", "rm"),
         ("sudo -n git push", "git push"),
         ("xargs -a list git push", "git push"),
         ("timeout $SECONDS git push", "git push"),
