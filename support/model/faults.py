@@ -27,7 +27,7 @@ TOO_MUCH = re.compile(
 )
 OTHER_LIMIT = re.compile(
     r"rate.?limit|quota|per (min|day|hour|second)|\b[io]?[rt]p[md]\b|too many requests|concurren|deadline|time.?out"
-    r"|timed out|schema|grammar|image|\btools\b|retries|stop sequence|queue|connections|pending"
+    r"|timed out|schema|grammar|image|\btools\b|retries|stop sequence|\bqueue|connections|\bpending"
 )
 REPLY_LIMIT = re.compile(r"max\w*[_ ]((completion|output|new) )?tokens|(completion|output) tokens?")
 STATED_WINDOW = re.compile(
@@ -159,8 +159,8 @@ def _is_overflow(status: int, said: str) -> bool:
     if OTHER_LIMIT.search(said) or (REPLY_LIMIT.search(said) and not re.search(r"prompt|input|messages", said)):
         return False
     said = said.replace("invalid request", "").replace("bad request", "")
-    if status > 500:  # a busy server or its proxy speaks of requests too, and of text/html
-        said = said.replace("request", "").replace("text/", "")
+    if status > 500:  # these are also the words of a busy server
+        said = re.sub(r"too many(?!.{0,8}tokens)|is full", "", said)
     return bool(PROMPT_SIZE.search(said) and TOO_MUCH.search(said))
 
 

@@ -93,9 +93,9 @@ def _json_string(token: str) -> str:
 
 
 def _may_be_latex(token: str) -> bool:
-    """Beside `\\section`, a `\\textit` need not start with a tab."""
-    initials = set(re.findall(r"\\([A-Za-z])[a-z]{2}", token.replace("\\\\", "")))
-    return bool(initials & set("nrt") and initials - set("nrt"))
+    """Beside `\\section{`, a `\\textit` need not start with a tab."""
+    single = token.replace("\\\\", "")
+    return bool(re.search(r"\\[^\Wnrt][a-z]{3,}[{\[]", single) and re.search(r"\\[nrt][a-z]", single))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

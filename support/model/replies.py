@@ -16,8 +16,11 @@ THOUGHT_KEYS = ("thought", "plan", "thoughts", "thinking", "reasoning")
 CUT_OFF = "it ends before the action is complete"
 FOREIGN = "it holds tool-call markup in place of a JSON action"
 
-OPENER = r"<(?:think|thinking|thought|seed:think)>|\[THINK\]|◁think▷|<\|channel>thought|<\|channel\|>analysis(?!\ to=)"
-CLOSER = r"</(?:think|thinking|thought|seed:think)>|\[/THINK\]|◁/think▷|<channel\|>|assistantfinal"
+OPENER = (
+    r"<(?:think|thinking|seed:think)>|\[THINK\]|◁think▷|<\|channel>thought|<\|channel\|>analysis(?!\ to=)"
+    r"|\A\s*<thought>(?=.*</thought>\s*\S)|\Aanalysis(?=.*assistantfinal)"  # gpt-oss without its special tokens
+)
+CLOSER = r"</(?:think|thinking|seed:think)>|\[/THINK\]|◁/think▷|<channel\|>"
 LANDMARK = re.compile(
     rf"(?P<think>{OPENER}) | (?P<thought>{CLOSER})"
     r"""
@@ -32,9 +35,10 @@ LANDMARK = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-THINK_END = re.compile(rf"{CLOSER}|<\|end\|>")
+THINK_END = re.compile(rf"{CLOSER}|<\|end\|>|</thought>|assistantfinal")
 CLOSER_ON_ITS_LINE = re.compile(rf"^(?:{CLOSER})", re.MULTILINE)  # as chat templates write it
 PARAMETER = re.compile(r"\s*<parameter=([\w-]+)>\n?(.*?)\n?</parameter>(?=\s*(?:<parameter=|</function>))", re.DOTALL)
+LONG_VALUE = re.compile(r"""["'](?:\w*content|\w*text|diff|old\w*|new\w*|command|message)["']\s*:\s*["']""")
 ATTEMPT = re.compile(r"""[{,]\s*["']?(?:action|tool|tool_name|thought|arguments)["']?\s*:""")
 # After an object, these mean that an unescaped quote closed it early.
 LEFTOVER = re.compile(r"""["']|\s*,\s*"\w+"\s*:|(?:[^{`]*|\}(?!.*"\s*:).*)"\s*\}\s*(?:```\s*)?\Z""", re.DOTALL)
@@ -93,7 +97,7 @@ def read(text: str, known: Container[str]) -> Reading:
         elif mark["thought"] and _ends_thinking(text[begin : mark.start()]):
             # The chat template opened the block, so all that came before was thinking.
             found, begin, markup = Reading(), at, False
-        elif mark["think"] and not _is_mentioned_in_thinking(text, mark):
+        elif mark["think"] and not (found.calls and _is_mentioned_in_thinking(text, mark)):
             closed = THINK_END.search(text, at)
             if not closed and LANDMARK.search(text, at) and not found.calls:
                 raise BadReply("the thinking never ends")
@@ -120,18 +124,23 @@ def read(text: str, known: Container[str]) -> Reading:
 
 def _ends_thinking(before: str) -> bool:
     """Whether a closing tag after this text is meant as one, and is not being talked about."""
-    return before.endswith(("\n", "```")) or not (before.endswith("`") or "<think" in before)
+    stands_apart = before.endswith(("\n", "```")) and before.count("```") % 2 == 0
+    return stands_apart or not (before.endswith("`") or "<think" in before)
 
 
 def _is_mentioned_in_thinking(text: str, opener: re.Match[str]) -> bool:
-    in_a_sentence = re.search(r"\w $|`$", text[max(0, opener.start() - 2) : opener.start()])
+    in_a_sentence = re.search(r"(?:\w |`)\Z", text[max(0, opener.start() - 2) : opener.start()])
     return bool(in_a_sentence and CLOSER_ON_ITS_LINE.search(text, opener.end()))
 
 
 def _within_thinking(text: str, mark: re.Match[str], end: int) -> int:
     """A stray brace or quote in thinking that the template opened seems to reach to `end`, but ends with it."""
     closer = CLOSER_ON_ITS_LINE.search(text, mark.end(), end)
-    return closer.start() if closer and mark["object"] and not _is_whole_object(text, mark.start()) else end
+    if not closer or not mark["object"] or _is_whole_object(text, mark.start()):
+        return end
+    if LONG_VALUE.search(text, mark.start(), closer.start()):
+        raise BadReply("the JSON is invalid, so it is unclear whether a closing tag is part of a string")
+    return closer.start()
 
 
 def _is_whole_object(text: str, start: int) -> bool:

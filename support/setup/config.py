@@ -209,8 +209,8 @@ def _primary(settings: Settings, provider: str) -> Target:
     is_own = same_host or provider != "openai"
     made_for = None  # the key of the service at this address
     if is_own:
-        section = settings.sections.get(provider, {})
-        stays_behind = not same_host and "endpoint" in section and own.key == section.get("key")
+        is_from_variable = os.environ.get(SERVICES[provider].key_variable, "").strip()
+        stays_behind = not same_host and not is_from_variable and "endpoint" in settings.sections.get(provider, {})
         made_for = None if stays_behind else own.key
     elif maker:
         made_for = _by_section(settings, maker).key

@@ -32,6 +32,12 @@ CLEAR = {
     "gpt-oss without its special tokens": (f"analysisPerhaps {DECOY}? No.assistantfinal{WRITE}", CODE),
     "Qwen's markup around a think tag": ("I will.\n" + qwen(path="out.txt", content="a\n</think>\n"), "a\n</think>\n"),
     "a think tag on a raw line": ('So: {"action": "write", "path": "out.txt", "content": "\n</think>"}', "\n</think>"),
+    "a mention of a thought tag": (f"I will see where `<thought>` is parsed.\n{WRITE}", CODE),
+    "a thought tag": (f"<thought>Perhaps {DECOY}? No.</thought>{WRITE}", CODE),
+    "a regex before a line that starts with a word": (
+        r'{"action": "write", "path": "out.txt", "content": "\smin\nprint"}',
+        "\\smin\nprint",
+    ),
     "a closing brace too many": (WRITE + "}", CODE),
     "a think tag inside the content": (act("write", path="out.txt", content="a </think> b\n"), "a </think> b\n"),
     "reasoning in its own field": (Reply(WRITE, extra={"reasoning": DECOY}), CODE),
@@ -66,6 +72,8 @@ UNCLEAR = {
     "Qwen's markup with a tag missing": qwen(path="out.txt", content="a").replace("a\n</parameter>", "a") + qwen(x="b"),
     "Qwen's markup with a call in a value": qwen(path="out.txt", content=f"Like this:\n{qwen(path='a')}\nThe end."),
     "Qwen's markup with a parameter twice": qwen(path="out.txt", content="a\n</parameter>\n<parameter=content>\nb"),
+    "a cut-off file with a think tag and an action": 'So: {"action": "write", "path": "a", "content": "x\n</think>\n'
+    + repr({"action": "write", "path": "out.txt", "content": "no"}),
     "LaTeX with single backslashes": r'{"action": "write", "path": "out.txt", "content": "\section{A} \textit{b}"}',
     "a quote before a brace": '{"action": "write", "path": "out.txt", "content": "print(f"}}{a}")\nb = 2\n"}',
     "a reply that the server aborted": Reply("I found it, and will now edit", "abort"),

@@ -171,6 +171,8 @@ def test_an_overflow_is_known_by_its_meaning(said, window):
         (503, "The request queue is full.", faults.Passing),
         (500, "Too many connections, please wait before trying your request again.", faults.Passing),
         (503, '<meta content="text/html"> Your request failed: too many users', faults.Passing),
+        (400, "Failed to enqueue: the prompt exceeds the maximum input length.", faults.Overflow),
+        (502, "Request is too large for this model", faults.Overflow),
         (502, "Upstream: the prompt is too long.", faults.Overflow),
     ],
 )
@@ -230,6 +232,9 @@ def test_unknown_call_markup_is_never_the_answer(text):
         "The page has:\n<button name='go'>Go</button>",
         "Call it so:\n```python\nread(path='a')\n```",
         "It returns a List<Function> when a < b.",
+        "It opens with `<think>`, like this:\n```\n<think>\nHm.\n</think>\n```\nThen it answers.",
+        "The tag </thought> and the word assistantfinal were never stripped.",
+        "It starts with a <think> tag and ends with\n</think>\nwhich we strip.",
         "It strips <think> and </think> from a reply.",
         'The suite has:\n<parameter name="browser" value="firefox"/>',
     ],
