@@ -102,6 +102,10 @@ def test_a_rename_asks_once_and_changes_all_files_or_none(agent, answer):
         ("src/NAME.rs", {"src/a.rs": "use super::NAME;\n// use the config\nfn f() { NAME::g(a::config::B); }\n"}),
         ("src/NAME.rs", {"src/a.rs": "use crate::{b::{config, c}, NAME as d};\npub use crate::{NAME, e};\n"}),
         ("src/NAME.rs", {"src/a.rs": "use std::config;\nuse crate::NAME::E;\nfn f() { config::g(); }\n"}),
+        ("src/NAME.rs", {"src/a.rs": "use super::config;\nfn f() { config(); }\n"}),
+        ("src/NAME.rs", {"src/a.rs": "use crate::NAME::{self, config};\nfn f() -> NAME::A { config() }\n"}),
+        ("src/NAME.rs", {"src/a.rs": "use crate::prelude::NAME::A;\n"}),
+        ("lib/NAME.js", {"a.js": "require('~/lib/NAME');\nrequire(__dirname + '/../lib/NAME');\n"}),
         ("src/NAME.rs", {"README.md": "use the config with `NAME::load`.\n"}),
         ("src/net/NAME.rs", {"Cargo.toml": '[package]\nname = "my-app"\n', "a.rs": "use my_app::net::NAME::E;\n"}),
     ],
@@ -114,7 +118,7 @@ def test_only_the_paths_that_lead_to_a_renamed_file_follow_it(agent, file, other
 
 def test_the_model_hears_of_the_paths_that_stay(agent):
     _, told = renamed(agent, "a.ts", "b.ts", {"a.ts": "", "m.ts": 'import "./a";\nimport "@app/a";\n'})
-    assert "everywhere: m.ts. These seem to mean something else, and stay: @app/a." in told
+    assert "with it: m.ts. These paths stay, so edit those that mean this file: @app/a." in told
 
 
 def test_a_java_class_of_another_package_keeps_its_name(agent):
@@ -160,6 +164,7 @@ def test_a_name_that_cannot_follow_is_refused_with_the_cause(agent, project, rea
     ("old", "new", "file", "before", "after"),
     [
         ("Cart::total", "Cart::sum", "cart/a.rs", "fn total() {}\n", "fn sum() {}\n"),
+        ("total(std::string s)", "sum", "a.cpp", "int total();\n", "int sum();\n"),
         ("user$", "member$", "a.ts", "let user$, user, user$2;\n", "let member$, user, user$2;\n"),
         ("$user", "$member", "a.php", "<?php $user = user($users);\n", "<?php $member = user($users);\n"),
     ],

@@ -25,7 +25,7 @@ def rename(work: Workdir, old: str, new: str) -> str:
         raise Failure("`old` and `new` are the same. Give the name as it is, and the new name.")
     if work.path(old).is_file():
         return _rename_file(work, PurePosixPath(old), PurePosixPath(_target(old, new)))
-    old, new = (re.sub(r"^.*(?:\.|::)|\(.*", "", name.strip()) for name in (old, new))
+    old, new = (re.sub(r"^.*(?:\.|::)", "", name.strip().partition("(")[0]) for name in (old, new))
     if not (_is_name(old) and _is_name(new)):
         raise Failure("`old` and `new` must each be one name, such as total_price. For other changes, use edit.")
     return _rename_identifier(work, old, new)
@@ -81,15 +81,16 @@ def _rename_file(work: Workdir, old: PurePosixPath, new: PurePosixPath) -> str:
     file = PurePosixPath(work.name(work.path(str(old))))
     references = References(file, new, _packages(work, file, every))
     changed = change_all(work, users, references.followed, moves)
-    done = f"Renamed {old.stem} to {new.stem} everywhere: {names(changed, 20) or 'it is used nowhere'}."
-    left = f" These seem to mean something else, and stay: {names(sorted(references.left))}." if references.left else ""
-    return f"{_moved(moves)}{done}{left}"
+    if references.left:
+        left = f"These paths stay, so edit those that mean this file: {names(sorted(references.left))}."
+        return f"{_moved(moves)}Changed with it: {names(changed, 20) or 'no file'}. {left}"
+    return f"{_moved(moves)}Renamed {old.stem} to {new.stem} everywhere: {names(changed, 20) or 'it is used nowhere'}."
 
 
 def _packages(work: Workdir, file: PurePosixPath, every: list[str]) -> set[str]:
     """The names under which code reaches the file's Java package, or the project's Rust crates."""
     if file.suffix == ".java":
-        return set(re.findall(r"(?m)^package ([\w.]+);", textfile.load(work.root / file)))
+        return set(re.findall(r"\bpackage ([\w.]+);", textfile.load(work.root / file)))
     crates = set()
     for name in every:
         if file.suffix == ".rs" and PurePosixPath(name).name == "Cargo.toml":

@@ -12,7 +12,7 @@ SCRIPTS = (".js", ".jsx", ".mjs", ".ts", ".tsx")
 # An import that binds a Python module's own name, so that the code below it goes by that name.
 BINDING = r"^\s*(?:import (?:[\w.]+, )*|from (?:\.+|[\w.]*\bFOLDER) import (?:\([^)]*?|[^\n#]*?))\bNAME\b"
 PYTHON_MODULE = r"(?:(?<![\w.])|(?<=from \.)|(?<=from \.\.))NAME(?= import )|(?:(?<=\bFOLDER\.)|(?<=-m ))NAME\b"
-FOLDERS = r"(?<![\w./@$-])[\w./@$-]*/"  # those in front of a file's name
+FOLDERS = r"(?<![\w./@$~-])[\w./@$~-]*/"  # those in front of a file's name
 
 
 def filled(pattern: str, file: PurePosixPath) -> str:
@@ -46,7 +46,7 @@ class References:
     def _may_lead_here(self, folders: str) -> bool:
         """Unless the last of them is spelt out and is not the file's own. `$dir/` and `@/` may be any."""
         last = folders.removesuffix("/").rpartition("/")[2]
-        return last.lstrip("@") in ("", ".", "..", self.old.parent.name) or last.startswith("$")
+        return last.lstrip("@~") in ("", ".", "..", self.old.parent.name) or last.startswith("$")
 
     def _leave(self, mention: str) -> str:
         self.left.add(mention)
@@ -71,7 +71,7 @@ class References:
             if folders.startswith(".") and path.endswith(SCRIPTS):
                 is_own = posixpath.normpath(PurePosixPath(path).parent / folders) == str(self.old.parent)
             else:  # an alias or a package. With a slash in front and no suffix it is a route.
-                is_route = folders.startswith("/") and folders != "/" and not found[2]
+                is_route = folders.startswith("/") and folders != "/" and ".." not in folders and not found[2]
                 is_own = self._may_lead_here(folders) and not is_route
             return f"{folders}{self.new.stem}{found[2]}" if is_own else self._leave(found[0])
 

@@ -2,7 +2,7 @@
 
 import re
 
-ROOTS = {"crate", "self", "super"}
+ROOTS = {"crate", "self", "super", "prelude"}  # a prelude passes the crate's modules on
 # A declaration, up to a place inside it. A comment that says "use the cart" is none.
 USE = re.compile(r"(?m)(?:^|[;{]|\bpub(?:\(\w+\))?)[ \t]*use\s[\w\s:{},*]*\Z")
 SEGMENTS = r"(?<!\w)(?:\w+::)+"
@@ -15,8 +15,10 @@ def renamed(text: str, old: str, new: str, own: set[str]) -> str:
     """`own` has the names of the project's crates, and those of the folders above the module."""
     places = [found for found in re.finditer(rf"\b{re.escape(old)}\b", text) if _is_a_module(found)]
     foreign = [found for found in places if not _segments(_before(found)) <= ROOTS | own]
-    declares_it = any(_before(found).endswith("mod ") for found in places)
-    is_shadowed = not declares_it and any(BINDS_THE_NAME.match(text, found.end()) for found in foreign)
+    binding = [found for found in places if BINDS_THE_NAME.match(text, found.end())]
+    is_shadowed = bool(binding) and all(found in foreign for found in binding)
+    if f"{old}::" not in text and re.search(rf"(?<![\w.]){re.escape(old)}\(", text):  # a function of the module's name
+        foreign += [found for found in binding if not _before(found).endswith("mod ")]
     for found in reversed(places):
         if found not in foreign and (_segments(_before(found)) or not is_shadowed):
             text = text[: found.start()] + new + text[found.end() :]
