@@ -58,6 +58,8 @@ def test_a_new_constructor_goes_beside_the_old_one(agent, reply):
         (ADD_ONE, ADD_MANY, "Add n to the overload add(String name).", False),
         (ADD_ONE, ADD_MANY, "Replace add with an overload that has a count.", False),
         (EMPTY, FILLED, "Add a constructor parameter n.", False),
+        (EMPTY, FILLED, "Give the Cart constructor a count parameter.", False),
+        (ADD_ONE, ADD_MANY, "Define add(String name, int n) instead of add(String name).", False),
         (EMPTY, FILLED, "Make the constructor take a count.", False),
     ],
 )
@@ -83,7 +85,7 @@ def test_a_reply_that_loses_the_old_overload_is_asked_for_again(agent):
 
 
 @pytest.mark.parametrize(
-    ("before", "request_", "is_refused"),
+    ("before", "request_", "is_doubted"),
     [
         ((ADD_ONE, ADD_MANY), "Log each item.", True),
         ((ADD_ONE, ADD_MANY), "Remove the overload without a count.", False),
@@ -91,8 +93,9 @@ def test_a_reply_that_loses_the_old_overload_is_asked_for_again(agent):
         ((ADD_ONE,), "Add an overload of put(), and add a parameter n to add().", False),
     ],
 )
-def test_an_overload_may_go_only_if_that_is_asked_for(before, request_, is_refused):
-    assert bool(soundness.complaint("Cart.java", java(*before), java(ADD_MANY), request_)) == is_refused
+def test_a_lost_overload_is_doubted_unless_that_is_asked_for(before, request_, is_doubted):
+    change = "Cart.java", java(*before), java(ADD_MANY), request_
+    assert not soundness.complaint(*change) and bool(soundness.doubt(*change)) == is_doubted
 
 
 FILLERS = {
@@ -242,3 +245,9 @@ def test_a_lost_decorator_is_asked_about_once_unless_the_change_names_it(agent, 
     assert after == whole and "uarded` above" in text_of(run.requests[2])
     assert edited(agent, path, before, "Set the limit to 20, for anybody.", fenced(bare), fenced(bare))[0] == bare
     assert edited(agent, path, before, f"Set the limit to 20, without {line.strip()}.", fenced(bare))[0] == bare
+
+
+def test_an_attribute_above_a_doc_comment_is_not_doubled():
+    old = "#[derive(Debug)]\n/// An amount.\npub struct Money {\n    cents: i64,\n}\n"
+    new, rest = old.replace("Debug", "Debug, Clone"), f"\nimpl Money {{\n    fn zero() {{}}\n}}\n{FILLERS['a.rs']}"
+    assert spliced("a.rs", old + rest, old, new, "Derive Clone.") == new + rest

@@ -110,7 +110,7 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
         if not complaint and not part.is_whole and not part.name:
             complaint = soundness.lost_lines(part.text, code, request)
         if not complaint and temperature == TEMPERATURES[0]:
-            complaint = soundness.lost_decorators(path, before, after, request)
+            complaint = soundness.doubt(path, before, after, request)
         if not complaint:
             _refuse_chance_revert(now, path, after, change)
             if left_out := trimming.left_out(path, part, code, change, after):

@@ -9,9 +9,10 @@ from support.workspace import grammars, syntax
 LINKS = r"(?:to|in|into|on|of|for|from|with|by|that|param\w*|arg\w*)\b"  # "add a count to the constructor" adds none
 ADDING = (
     r"(?:(?:^|[.,;:] |\b(?:and|then|also|please) )(?:add|create|write|provide|introduce|implement|define)"
-    rf"|\bgive \S+|\bneeds) (?:(?!{LINKS})\S+ ){{0,5}}?`?"
+    rf"|\bgive \S+(?= an?\b| another)|\bneeds) (?:(?!{LINKS})\S+ ){{0,5}}?`?"
 )
 REST_OF_CLAUSE = r"(?:(?! and |[.;] ).)*"
+REPLACING = re.compile(r"(?i)\b(?:instead|in place) of \w+\(")
 ABOUT_PARAMETERS = re.compile(r"(?i)\b(?:param|argument|signature|takes?\b|accept)")
 
 
@@ -21,31 +22,36 @@ def are_possible(path: str) -> bool:
 
 def is_asked_for(path: str, name: str, said: str) -> bool:
     """Whether the words ask for a further function of this name."""
-    return are_possible(path) and bool(_asking(name).search(said))
+    return are_possible(path) and bool(_asking(name).search(said)) and not REPLACING.search(said)
 
 
 def _asking(name: str) -> re.Pattern[str]:
     *owners, own = name.split(".")
     kinds = "overload|constructor" if owners[-1:] == [own] else "overload"
     own = re.escape(own)
-    what = rf"(?:{kinds})\w*\b(?! (?:param|arg|call))|(?-i:{own})(?:\(|`? method\b(?! (?:param|arg|call)))"
+    what = rf"(?:{kinds})\w*\b(?! (?:param|arg|call|inject))|(?-i:{own})(?:\(|`? method\b(?! (?:param|arg|call)))"
     return re.compile(rf"(?im)(?:{ADDING}(?:\w+\.)?(?:{what})|^overload ){REST_OF_CLAUSE}")
 
 
-def lost(path: str, before: str, after: str, request: str) -> list[str]:
-    """Those that have gone while a namesake stays. New parameters are no loss, unless an overload was asked for."""
-    if not are_possible(path):
-        return []
+def replaced(path: str, before: str, after: str, request: str) -> list[str]:
+    """Those that have given way to the overload that was to stand beside them."""
+    old, new = (_functions(path, text) for text in (before, after))
+    gone = [(name, variant) for name, variant in sorted(old - new) if name in dict(new)]
+    return [f"{name}({variant})" for name, variant in gone if _only_adds(name, request)]
+
+
+def dropped(path: str, before: str, after: str) -> list[str]:
+    """Those that have gone from a name that now has fewer."""
     old, new = (_functions(path, text) for text in (before, after))
     had, has = (Counter(name for name, _ in found) for found in (old, new))
-    gone = [(name, variant) for name, variant in sorted(old - new) if has[name]]
-    return [f"{name}({variant})" for name, variant in gone if has[name] < had[name] or _only_adds(name, request)]
+    return [f"{name}({variant})" for name, variant in sorted(old - new) if 0 < has[name] < had[name]]
 
 
 def _functions(path: str, text: str) -> set[tuple[str, str]]:
-    return {(each.name, each.variant) for each in syntax.definitions(path, text) if not each.is_type}
+    defined = syntax.definitions(path, text) if are_possible(path) else []
+    return {(each.name, each.variant) for each in defined if not each.is_type}
 
 
 def _only_adds(name: str, request: str) -> bool:
     rest, found = _asking(name).subn("", request)
-    return bool(found) and not ABOUT_PARAMETERS.search(rest)
+    return bool(found) and not ABOUT_PARAMETERS.search(rest) and not REPLACING.search(request)

@@ -43,7 +43,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     removals = "\n".join(filter(REMOVING.search, request.splitlines()))
     lost = [name for name in lost if not _is_spoken_of(name, removals)]
     if not removals and not SHORTENING.search(request):
-        lost += overloads.lost(path, before, after, request)
+        lost += overloads.replaced(path, before, after, request)
     if wording.ADDING.search(request) and not removals:
         lost += changelogs.lost(path, before, after)
     if lost:
@@ -131,11 +131,13 @@ def _is_spoken_of(name: str, request: str) -> bool:
     return bool(re.search(rf"(?<![\w$]){re.escape(name.rpartition('.')[2])}(?![\w$])", request))
 
 
-def lost_decorators(path: str, before: str, after: str, request: str) -> str:
-    """Only a doubt, since "make the page public" removes `@login_required` without naming it."""
+def doubt(path: str, before: str, after: str, request: str) -> str:
+    """A loss that may be meant: "make the page public" removes `@login_required` without naming it."""
     old, new = (_decorators(path, text) for text in (before, after))
     gone = [(name, each) for name in new for each in old.get(name, []) if each not in new[name]]
     lost = [f"the line with `{each}` above {name}" for name, each in gone if not _is_spoken_of(each, request)]
+    if not REMOVING.search(request):
+        lost += overloads.dropped(path, before, after)
     return f"it leaves out {names(lost)}. Keep that, unless the change is to remove it." if lost else ""
 
 

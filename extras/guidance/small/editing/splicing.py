@@ -65,7 +65,8 @@ def _under_one_comment(path: str, part: Part, code: str, change: str) -> str:
 def _below_its_comment(part: Part, code: str, defined: list[syntax.Definition], change: str) -> Part:
     """The paragraph that begins a type, without its doc comment if the reply has left that out."""
     heads = [each.first - 1 for each in defined if part.start < each.first <= part.end]
-    if not heads or code.lstrip().startswith(("//", "/*")) or DOCUMENTING.search(change):
+    has_a_comment = re.match(r"(?:\s*#\[[^\n]*\n)*\s*(?:#\[.*)?/[/*]", code)  # perhaps after an attribute
+    if not heads or has_a_comment or DOCUMENTING.search(change):
         return part
     return replace(part, start=heads[0]) if comments.start_above(part.lines, heads[0]) == part.start else part
 
