@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from llm import Agent, Guidance, Result
 from support.conversation.context import survey
-from support.conversation.unapproved import GO_ON
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
 PROSE = (".md", ".rst", ".txt", "README", "LICENSE", "AUTHORS", "NEWS", "CHANGES", "CHANGELOG", "ChangeLog")
+GO_ON = re.compile(r"(?i)\s*(?:please )?(?:go on|carry on|continue|keep going|try again|retry)\W*(?:please\W*)?")
 BUILD_FILE = re.compile(r"(?:^|/)(?:CMakeLists|(?:requirements|constraints)[\w./-]*)\.txt$")
 FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL|ERROR|not ok|✖|test \S+ \.\.\. FAILED)")
 # What Python's -m, a shell and make say of a program that is not installed. A failed import has its name in quotes.

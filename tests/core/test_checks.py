@@ -252,8 +252,8 @@ def test_going_on_answers_for_the_failing_tests_but_a_question_does_not(agent):
     agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
     tests, options = act("shell", command="make test"), {"trust": 3, "args": ["--verify", "--resume"]}
     agent.run(BAD, tests, DONE, trust=3, args=["--verify"], code=3)
-    for _ in range(2):
-        assert "The tests fail" in agent.run(tests, DONE, task="Go on.", code=3, **options).err
+    for words in ("Go on.", "Please keep going"):
+        assert "The tests fail" in agent.run(tests, DONE, task=words, code=3, **options).err
     agent.run(tests, DONE, DONE, task="Why do they fail?", **options)
 
 

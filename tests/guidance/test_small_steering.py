@@ -91,6 +91,7 @@ def test_a_bare_no_and_the_reason_against_a_command_add_nothing(agent):
         ("Change total to round, with a test.", "Don't change the existing tests.", True),
         ("Change total to round, with a test.", "Leave test_shop.py alone.", True),
         ("Change total to round, and update test_cart.py.", "Leave test_cart.py alone.", False),
+        ("Change total to round, with a test.", "Don't add too many tests.", True),
         ("Change total to round.", "Look at test_cart.py first.", False),
         ("Change total to round, with a test.", "Skip the test.", False),
     ],
@@ -134,10 +135,27 @@ def test_a_line_can_turn_a_question_into_a_change_and_back(agent, task, line, ma
         ("I want to know why.", False),
         ("Leave cart.py alone.", False),
         ("ok", False),
+        ("no need to run the tests", False),
+        ("I want it short", False),
+        ("Write in German.", False),
     ],
 )
 def test_words_about_the_answer_are_no_order(line, is_order):
     assert steering.is_question(True, [line]) != is_order
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_held"),
+    [
+        (["Don't change anything yet.", "What does sum do?"], True),
+        (["Don't change anything yet.", "OK, go ahead."], False),
+        (["Wait, don't change anything.", "Now do it."], False),
+        (["Don't change anything, except cart.py."], False),
+        (["README: no changes needed."], False),
+    ],
+)
+def test_edits_are_held_until_the_go_ahead(lines, is_held):
+    assert steering.is_question(False, lines) == is_held
 
 
 def test_a_line_can_call_for_rename(agent):

@@ -71,8 +71,10 @@ class Progress:
             is_question = only_asks = intent == "answer"
         else:
             is_question, only_asks = questions.is_question(self.first_words), questions.only_asks(self.first_words)
-        self.is_question = steering.is_question(is_question, self.later_words)
-        self.only_asks = steering.is_question(only_asks, self.later_words)
+        # "Go on." lifts an earlier task's "Don't change anything yet."
+        lines = [line for line in self.later_words if line in self.task.steering or not steering.forbids_edits(line)]
+        self.is_question = steering.is_question(is_question, lines)
+        self.only_asks = steering.is_question(only_asks, lines)
         self.speaks_of_failing_tests = testing.are_failing(self.first_words)
 
     @cached_property

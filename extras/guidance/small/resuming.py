@@ -1,12 +1,10 @@
 """Gather the user's words for the present task: those that "Go on." stands for, and those said during the work."""
 
-import re
-
+from extras.guidance.verifying import GO_ON
 from support.conversation.state import Conversation, Task
 from support.conversation.unapproved import ADDED
 from tools import REFUSED
 
-GO_ON = re.compile(r"(?i)\s*(?:please )?(?:go on|carry on|continue|keep going|try again|retry)\W*(?:please\W*)?")
 REASON = f"Error: {REFUSED} They said: "
 WRITING = ("edit", "create", "rename", "fix")
 

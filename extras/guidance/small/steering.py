@@ -12,11 +12,11 @@ from extras.guidance.small.editing.wording import SPARED, plain
 TURNING = re.compile(r"(?i)^(?:(?:actually|no|wait|sorry|ok|okay|but|instead|never mind|on second thoughts?)\b\W*)+")
 ORDER = re.compile(
     rf"(?i)(?:{wishes.ITEM})?{wishes.LEAD_IN}(?:{questions.EDITING}|(?:undo|revert)\b)"
-    rf"|.*\b(?:{wishes.SHOULD}|(?:I|we)(?:'d| would)? (?:like|want)\b)"
+    r"|(?!you\b)(?:\S+ ){1,3}(?:should|must)\b|(?:I|we)(?:'d| would)? (?:like|want) \S+ to\b"
 )
 # "Give an example" and "make it shorter" may be about the answer. They count only if they name code or a file.
 TWO_SIDED = re.compile(
-    rf"(?i){wishes.LEAD_IN}(?:give|show|list|use|mention|note|skip|ignore|stop|take|leave|make it)\b"
+    rf"(?i){wishes.LEAD_IN}(?:give|show|list|use|mention|note|skip|ignore|stop|take|leave|make it|write in)\b"
     r"|.*\b(?:answer|explanation|reply)\b"
 )
 CODE = re.compile(r"\w_|_\w|\w\.\w\w|\w\(|xxx")  # what is quoted is blotted out with x
@@ -24,20 +24,28 @@ WAIVING = re.compile(
     r"(?i)(?:^|(?<=[.,;!] ))(?:skip|forget(?: about)?|never mind|no need for|no)(?: the| any| an?)? "
     r"(?:tests?|readme|changelog|docs|\S+\.\w+)\b(?=(?: after all| for now| needed| please)?(?:$|[.,;!]))"
 )
+GO_AHEAD = re.compile(r"(?i)\b(?:go ahead|go on|proceed|continue|(?:do|apply) (?:it|so|that))\b|^(?:yes|ok|okay)\W*$")
 SPARING = (SPARED, testing.SPARING, WAIVING)
 ADDING = re.compile(r"(?i)^(?:and|add)\b|\b(?:also|too|as well)\b")
 CORRECTING = re.compile(r"(?i)\b(?:instead|rather|(?:call|name|make) it)\b")
 
 
 def is_question(at_first: bool, lines: list[str]) -> bool:
-    """The last line that orders a change, or forbids any, decides."""
-    for line in reversed(lines):
+    """An order makes a change of a question. A line that forbids edits holds until the next order or go-ahead."""
+    asks, is_held = at_first, False
+    for line in lines:
         if _is_an_order(line):
-            return False
-        hands_off = questions.HANDS_OFF.search(plain(line))
-        if hands_off and "code" not in hands_off[0]:  # that leaves the tests and the documents
-            return True
-    return at_first
+            asks = is_held = False
+        elif forbids_edits(line) or GO_AHEAD.search(line):
+            is_held = forbids_edits(line)
+    return asks or is_held
+
+
+def forbids_edits(line: str) -> bool:
+    """All of them. "Don't change the code" leaves the tests and the documents, and "README: no changes" the rest."""
+    line = re.sub(r"(?i)^please ", "", TURNING.sub("", plain(line).strip()))
+    hands_off = questions.HANDS_OFF.match(line)
+    return bool(hands_off and "code" not in hands_off[0] and not re.search(r"(?i)\b(?:except|but|apart)\b", line))
 
 
 def orders(task: str, lines: list[str]) -> list[str]:
@@ -54,10 +62,10 @@ def on_tests(task: str, lines: list[str]) -> list[str]:
 
 
 def _spares_the_tests(line: str, earlier: str) -> bool:
-    """All of them, or a file that was asked for. To spare the other tests leaves room for a new one."""
+    """All of them, or a file that was asked for. To spare some tests, or their names, leaves room for a new one."""
     spared = _spared(line)
     if re.search(r"(?i)\btests?\b(?!/)", spared):
-        return not re.search(r"(?i)\b(?:existing|other|old)\b", spared)
+        return not re.search(r"(?i)\b(?:existing|other|old|many|more)\b|\btests? (?:in|of|names?|runner)\b", line)
     return any(testing.MENTION.search(name) and name in earlier for name in re.findall(r"\w+\.\w+", spared))
 
 
