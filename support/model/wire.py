@@ -244,9 +244,8 @@ def _check_finish(reason: str, watch: Watch, native: NativeCalls) -> None:
     if reason in ("error", "abort", "aborted", "insufficient_system_resource"):  # vLLM's and DeepSeek's words
         raise Passing("The server failed in the middle of the reply.")
     is_only_prose = not native.calls and not any("{" in part or "<" in part for part in watch.parts)
-    if "malformed_function_call" in reason.lower() or (
-        reason in ("tool_calls", "function_call") and is_only_prose
-    ):  # Gemini
+    is_filtered = "malformed_function_call" in reason.lower()  # by Gemini
+    if is_filtered or (is_only_prose and reason in ("tool_calls", "function_call")):
         raise BadGeneration(f"The server has dropped the reply's tool call ({one_line(reason, 80)}).")
 
 

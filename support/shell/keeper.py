@@ -101,7 +101,8 @@ def _living_under(ancestor: int) -> dict[int, int]:
 def ask_to_end(leader: int) -> None:
     """Give all that runs under a group's leader a moment to end in order: git removes its lock, a trap runs."""
     # A signal to a whole group also reaches a child that is just being started.
-    targets = [process if group == leader else -group for process, group in _living_under(leader).items()]
+    # To `kill`, -0 and -1 are no groups: they mean our own, and every process.
+    targets = [process if group in (0, 1, leader) else -group for process, group in _living_under(leader).items()]
     for target in dict.fromkeys(targets):
         with suppress(OSError):
             os.kill(target, signal.SIGTERM)
