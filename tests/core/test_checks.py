@@ -115,8 +115,8 @@ def test_a_failed_attempt_is_undone_and_the_next_starts_afresh(agent):
 
 
 def test_a_failed_attempt_ends_its_jobs_and_says_what_was_taken_back(agent):
-    server = act("shell", command="while :; do touch /tmp/beat; sleep 0.02; done", background=True)
-    listen = act("shell", command="rm -f /tmp/beat; sleep 0.3; ls /tmp/beat")
+    server = act("shell", command="while :; do touch ${TMPDIR:-/tmp}/beat; sleep 0.02; done", background=True)
+    listen = act("shell", command="rm -f ${TMPDIR:-/tmp}/beat; sleep 0.3; ls ${TMPDIR:-/tmp}/beat")
     script = [server, listen, BAD, DONE, DONE, listen, GOOD, DONE]
     run = agent.run(*script, trust=3, args=[*CHECK, "--attempts", "2"])
     assert "Exit status 0" in run.observation(1) and "No such file" in run.observation(5)
