@@ -1,10 +1,12 @@
 """--verify: a model that ends too soon is told so, once."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from llm import Agent, Guidance, Result
 from support.conversation.context import survey
+from support.conversation.state import Conversation, Task
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
@@ -58,12 +60,16 @@ class Verifying(Guidance):
 
 def changed_paths(agent: Agent) -> list[str]:
     """What the task has changed. One that only says to go on answers for the unfinished tasks before it too."""
-    paths = [change.path for change in agent.work.snapshots.changes()]
-    for later, earlier in pairwise(reversed(agent.conversation.tasks)):
+    own = [change.path for change in agent.work.snapshots.changes()]
+    return own + [path for task in continued(agent.conversation) for path in task.files]
+
+
+def continued(conversation: Conversation) -> Iterator[Task]:
+    """The unfinished tasks that the present one only says to go on with, the latest first."""
+    for later, earlier in pairwise(reversed(conversation.tasks)):
         if earlier.status == "completed" or not GO_ON.fullmatch(later.text):
-            break
-        paths += earlier.files
-    return paths
+            return
+        yield earlier
 
 
 def lacks_runner(output: str) -> bool:

@@ -47,9 +47,8 @@ class Task:
     intent: str = ""  # "answer" or "edit", if a small model was asked what the task wants
 
     def may_have_changed_files(self) -> bool:
-        was_killed_at_work = (
-            self.status == "unfinished" and self.actions
-        )  # which leaves no record of a command's changes
+        """A task that was killed leaves no record of what its command changed."""
+        was_killed_at_work = self.status == "unfinished" and self.actions
         return bool(self.checks or self.edited_since_check or self.files or was_killed_at_work)
 
     def last_check(self) -> dict[str, Any] | None:

@@ -31,7 +31,11 @@ def requirements(conversation: Conversation) -> str:
 def with_steering(conversation: Conversation, requirements: str) -> str:
     """With the lines that steered the runs on these requirements."""
     lines = [line for task in tasks(conversation) if task.text == conversation.task.text for line in task.steering]
-    return "\n".join([f"{requirements}\n\n{ADDED}", *lines]) if lines else requirements
+    return with_added(requirements, lines)
+
+
+def with_added(task: str, lines: list[str]) -> str:
+    return "\n".join([f"{task}\n\n{ADDED}", *lines]) if lines else task
 
 
 def changes(work: Folder) -> list[Change]:

@@ -108,9 +108,9 @@ def read(text: str, known: Container[str]) -> Reading:
             if markup and not found.calls:  # what follows is an argument, even if it looks like an action
                 found.problem = found.problem or FOREIGN
         elif not (mark["think"] or mark["thought"]):
-            alone, count = _alone(text[begin : mark.start()]), len(found.calls)
+            alone = _alone(text[begin : mark.start()])
             at = _take(text, mark, known, found, alone)
-            if not begin and not alone and len(found.calls) == count:
+            if not begin and not alone:
                 at = _within_thinking(text, mark, at)
     found.prose = HARMONY.sub("", text[begin:]).strip()
     if found.problem or (markup and not found.calls):

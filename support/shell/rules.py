@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 from support import files, places
 from support.errors import Failure, UsageError
@@ -15,7 +14,6 @@ from support.setup.settings import Settings
 from support.shell import command_line
 from support.shell.command_line import Words
 
-Word = TypeVar("Word", str, str | None)
 VERSION = 1
 SAVING = threading.Lock()  # the parts of a flock share one file
 ALSO_COMMANDS = {"ls", "read", "grep", "diff", "mypy", "tldr"}  # as rules, these mean the programs and not the tools
@@ -117,9 +115,9 @@ def _readings(command: tuple[str, ...]) -> Iterator[Words]:
             yield from _readings(inner)
 
 
-def without_leading_options(words: tuple[Word, ...], with_a_value: set[str]) -> tuple[Word, ...]:
+def without_leading_options(words: tuple[str, ...], with_a_value: set[str]) -> tuple[str, ...]:
     """Without options, and without the assignments and durations that `env` and `timeout` take."""
-    while words and re.match(r"-|\w+=|\d", words[0] or ""):
+    while words and re.match(r"-|\w+=|\d", words[0]):
         words = words[2:] if words[0] in with_a_value else words[1:]
     return words
 

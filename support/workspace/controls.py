@@ -17,7 +17,8 @@ class Controls:
         # Tether's settings and state lie in the work folder when that is, say, the home folder.
         homes = (places.config_home().resolve(), places.state_home().resolve())
         self._our_folders = [home for home in homes if home.is_relative_to(root)]
-        logins = [Path.home().resolve() / name for name in LOGINS]
+        user_home = Path.home().resolve()
+        logins = [user_home / name for name in LOGINS]
         self._logins = [place for place in logins if root in place.parents]
 
     def holds_secrets(self, path: Path) -> bool:

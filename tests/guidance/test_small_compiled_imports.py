@@ -4,6 +4,8 @@ import pytest
 import real_programs
 from bench.everyday import suite
 from harness import DONE, act
+from test_small_compiled import fenced
+from test_small_compiled_parts import edited
 
 from extras.guidance.small.compiled import imports, libraries
 
@@ -101,13 +103,6 @@ def test_an_import_that_a_copy_lost_is_put_back(path, head, line, code):
     assert imports.completed(path, head + line + code, head + code, []) == head + line + code
 
 
-def edited(agent, path, before, change, reply):
-    agent.put(path, before)
-    edit = act("edit", changes=[{"path": path, "change": change}])
-    agent.run(edit, f"```\n{reply}```", DONE, task=change, args=["--guidance", "small", "--no-verify"])
-    return agent.get(path).decode()
-
-
 @pytest.mark.parametrize(
     ("change", "goes"),
     [("Remove stdio.h, as all.h has it.", True), ("Drop the redundant include.", True), ("Include a b.", False)],
@@ -115,7 +110,8 @@ def edited(agent, path, before, change, reply):
 def test_a_lost_include_is_put_back_unless_the_change_speaks_of_it(agent, change, goes):
     line, rest = "#include <stdio.h>\n", '\nint f(void) { return puts("a"); }\n'
     new = rest.replace('"a"', '"ab"')
-    after = edited(agent, "a.c", f'#include "all.h"\n{line}{rest}', f"Change a.c. {change}", f'#include "all.h"\n{new}')
+    before, reply = f'#include "all.h"\n{line}{rest}', fenced(f'#include "all.h"\n{new}')
+    after, _ = edited(agent, "a.c", before, f"Change a.c. {change}", reply)
     assert after == f'#include "all.h"\n{"" if goes else line}{new}'
 
 
@@ -136,7 +132,7 @@ def test_an_import_is_kept_whose_last_word_is_not_the_name_in_use(agent, line):
     old, new = "fmt.Println(os.Args)", "fmt.Println(os.Args, rand.Int())"
     function, filler = f"func Show() {{\n\t{old}\n}}\n", "".join(f"\nfunc zone{n}() {{}}\n" for n in range(300))
     reply = f"import {line}\n\n{function.replace(old, new)}"
-    after = edited(agent, "a.go", head + function + filler, "Change Show().", reply)
+    after, _ = edited(agent, "a.go", head + function + filler, "Change Show().", fenced(reply))
     assert after == head.replace('\t"os"', f'\t{line}\n\t"os"') + function.replace(old, new) + filler
 
 

@@ -3,21 +3,17 @@
 import json
 
 import pytest
-from harness import DONE, act, text_of
+from harness import DONE, text_of
+from test_small_compiled import edit, fenced
 
 from extras.guidance.small.editing import parts, soundness, splicing, splitting
 
 FLAGS = ["--guidance", "small", "--no-verify"]
 
 
-def fenced(code):
-    return f"```\n{code}```"
-
-
 def edited(agent, path, before, change, *replies, task=None):
     agent.put(path, before)
-    edit = act("edit", changes=[{"path": path, "change": change}])
-    run = agent.run(edit, *replies, DONE, task=task or change, args=FLAGS)
+    run = agent.run(edit(path, change), *replies, DONE, task=task or change, args=FLAGS)
     return agent.get(path).decode(), run
 
 

@@ -5,6 +5,7 @@ import threading
 import pytest
 from editor import Editor
 from harness import DONE, act, until
+from test_small_compiled import edit, fenced
 
 from extras.guidance.small import resuming, steering
 from support.conversation.state import Conversation
@@ -18,16 +19,8 @@ TESTS = f"{TEST}\n\ndef test_two():\n    assert 2\n"
 LOOK = act("grep", pattern="total")
 
 
-def edit(path, change):
-    return act("edit", changes=[{"path": path, "change": change}])
-
-
-def code(text):
-    return f"```\n{text}```"
-
-
-ROUND = [edit("cart.py", "Round the result of total."), code(ROUNDED)]
-ADD_A_TEST = [edit("test_cart.py", "Add a test of rounding."), code(TESTS)]
+ROUND = [edit("cart.py", "Round the result of total."), fenced(ROUNDED)]
+ADD_A_TEST = [edit("test_cart.py", "Add a test of rounding."), fenced(TESTS)]
 
 
 def last(request):

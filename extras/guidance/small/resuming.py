@@ -1,8 +1,10 @@
 """Gather the user's words for the present task: those that "Go on." stands for, and those said during the work."""
 
-from extras.guidance.verifying import GO_ON
+from itertools import takewhile
+
+from extras.guidance.verifying import continued
 from support.conversation.state import Conversation, Task
-from support.conversation.unapproved import ADDED
+from support.conversation.unapproved import with_added
 from tools import REFUSED
 
 REASON = f"Error: {REFUSED} They said: "
@@ -15,12 +17,8 @@ def task_meant(conversation: Conversation) -> Task:
 
 def _tasks_meant(conversation: Conversation) -> list[Task]:
     """With the unfinished one before, unless that changed a file: then its words would call for work that is done."""
-    tasks = [conversation.task]
-    for earlier in reversed(conversation.tasks[:-1]):
-        if not GO_ON.fullmatch(tasks[0].text) or earlier.status == "completed" or _has_changed_a_file(earlier):
-            break
-        tasks.insert(0, earlier)
-    return tasks
+    earlier = takewhile(lambda task: not _has_changed_a_file(task), continued(conversation))
+    return [conversation.task, *earlier][::-1]
 
 
 def later_words(conversation: Conversation) -> list[str]:
@@ -49,8 +47,7 @@ def unsteered(conversation: Conversation) -> str:
 
 
 def with_later_words(conversation: Conversation, task: str) -> str:
-    lines = later_words(conversation)
-    return "\n".join([f"{task}\n\n{ADDED}", *lines]) if lines else task
+    return with_added(task, later_words(conversation))
 
 
 def instruction(conversation: Conversation) -> str:

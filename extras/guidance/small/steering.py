@@ -36,8 +36,10 @@ def is_question(at_first: bool, lines: list[str]) -> bool:
     for line in lines:
         if _is_an_order(line):
             asks = is_held = False
-        elif forbids_edits(line) or GO_AHEAD.search(line):
-            is_held = forbids_edits(line)
+        elif forbids_edits(line):
+            is_held = True
+        elif GO_AHEAD.search(line):
+            is_held = False
     return asks or is_held
 
 
@@ -73,11 +75,12 @@ def standing(task: str, lines: list[str]) -> list[str]:
     """The orders that the model may be held to. Words cannot tell what a correction replaces, so it ends them all."""
     kept = [task]
     for line in lines:
-        if CORRECTING.search(line) or (_is_an_order(line) and not ADDING.search(line)):
+        is_an_order = _is_an_order(line)
+        if CORRECTING.search(line) or (is_an_order and not ADDING.search(line)):
             kept = []
         if spared := wishes.telling_words(_spared(line)):
             kept = [wish for each in kept for wish in wishes.split(each) if not spared & wishes.telling_words(wish)]
-        if _is_an_order(line):
+        if is_an_order:
             kept.append(_unsparing(line))
     return kept
 

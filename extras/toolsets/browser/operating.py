@@ -35,8 +35,8 @@ def click(element: Any) -> None:
     if _call(element, "isDisabled", element):
         _call(element, "leaveField")  # as the click would, and that may enable it
         time.sleep(DEFERRED_SECONDS)
-    if _call(element, "isDisabled", element):
-        raise Failure("That control is disabled, so a click does nothing.")
+        if _call(element, "isDisabled", element):
+            raise Failure("That control is disabled, so a click does nothing.")
     if _call(element, "submits", element):
         _call(element, "watchForm", element)
     shows_through = _call(element, "approach", element)
