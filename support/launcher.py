@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 FOLDER = Path(__file__).resolve().parent
+if not (FOLDER / "llm.py").exists():  # an editable install leaves the modules in the clone
+    FOLDER = next(Path(entry).resolve() for entry in sys.path if Path(entry, "support/launcher.py").exists())
 PLAIN_NAMES = ("llm", "tools", "providers", "support", "extras")
 
 
