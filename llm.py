@@ -12,7 +12,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import providers
 import tools
@@ -234,7 +234,7 @@ class Agent:
         self.cancel.clear()
         return self.recorder.end_task(result, changes, entry)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Agent":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,6 +4,11 @@ The modules at this level are the base, and import none of the folders. Each fol
 folders before it: model, setup, workspace, shell, conversation, console.
 """
 
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(f"Tether needs Python 3.11 or newer, and this is {sys.version.split()[0]}. `./run` looks for a newer one.")
+
 from support import released
 
 released.install()

@@ -3,6 +3,7 @@
 As a script, `install.py EXTRA...` installs the core and those extras. It needs only the standard library.
 """
 
+import fcntl
 import os
 import shlex
 import subprocess
@@ -20,7 +21,18 @@ from support import places
 from support.errors import Failure, UsageError
 
 MODULES = {
-    "": ("openai", "requests", "markdownify", "mypy", "tldr", "yaml", "rich", "prompt_toolkit", "tree_sitter"),
+    "": (
+        "openai",
+        "httpx2",
+        "requests",
+        "markdownify",
+        "mypy",
+        "tldr",
+        "yaml",
+        "rich",
+        "prompt_toolkit",
+        "tree_sitter",
+    ),
     "embedded": ("llama_cpp", "llguidance", "huggingface_hub", "gguf", "psutil"),
     "anthropic": ("anthropic",),
     "databricks": ("databricks",),
@@ -34,20 +46,34 @@ MODULES = {
 }
 BUILD_CPU_MINUTES, CUDA_BUILD_CPU_MINUTES = 4, 110
 BUILD_VERSION = 2  # raised when the CMake files change what is built, so that no older wheel is reused
+INTO_THE_VENV = {"PIP_USER": "0", "PIP_TARGET": "", "PIP_PREFIX": ""}  # whatever the user's pip is set to do
 started_by_run = os.environ.pop("TETHER_RUN", "") == "1"  # popped, so that no child inherits it
 
 
 def require(extra: str, emit: Callable[..., None] | None = None) -> None:
     """Make sure that an extra's packages are there; "" is the core."""
     missing = [name for name in MODULES[extra] if not find_spec(name)]
-    if not missing:
-        return
-    if not started_by_run:
-        pip = shlex.join([sys.executable, "-m", "pip", "install", *requirements(extra)])
+    if missing and not started_by_run:
         hint = "\nOr give --endpoint to use a server instead." * (extra == "embedded")
-        raise UsageError(f"The package {missing[0]} is missing. Install it with:\n  {pip}{hint}")
-    install([extra], lambda text: emit("notice", text=text) if emit else print(text, file=sys.stderr))
-    invalidate_caches()
+        raise UsageError(f"The package {missing[0]} is missing. Install it with:\n  {_install_command(extra)}{hint}")
+    if missing or (started_by_run and extra and not _is_current(extra)):
+        install([extra], lambda text: emit("notice", text=text) if emit else print(text, file=sys.stderr))
+        invalidate_caches()
+
+
+def _install_command(extra: str) -> str:
+    """An environment without pip is most likely one of uv's."""
+    with_pip, with_uv = [sys.executable, "-m", "pip", "install"], ["uv", "pip", "install", "--python", sys.executable]
+    return shlex.join([*(with_pip if find_spec("pip") else with_uv), *requirements(extra)])
+
+
+def _stamp(extra: str) -> Path:
+    """It holds the requirements of a finished install, so that an interrupted one and a changed pin are noticed."""
+    return Path(sys.prefix, f"installed-{extra}")
+
+
+def _is_current(extra: str) -> bool:
+    return _stamp(extra).exists() and _stamp(extra).read_text().splitlines() == requirements(extra)
 
 
 def load(name: str) -> Any:
@@ -74,17 +100,34 @@ def requirements(extra: str) -> list[str]:
     return [name for name, _, marker in split if marker.strip() == (f"extra == '{extra}'" if extra else "")]
 
 
+def _version(package: str) -> str | None:
+    """A package whose install was interrupted has none."""
+    from importlib.metadata import distributions
+
+    return next((each.version for each in distributions(name=package)), None)
+
+
 def _pip(*words: str, env: dict[str, str] | None = None) -> None:
-    command = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", *words]
+    _run(f"pip {words[0]}", ["pip", "--disable-pip-version-check", *words], env or {})
+
+
+def _run(name: str, words: list[str], env: dict[str, str]) -> None:
     done = subprocess.run(
-        command,
-        env=os.environ | (env or {}),
+        [sys.executable, "-I", "-m", *words],
+        env=os.environ | INTO_THE_VENV | env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
     if done.returncode:
-        raise Failure(f"pip {words[0]} failed:\n" + done.stdout.decode(errors="replace")[-3000:])
+        raise Failure(f"{name} failed:\n" + done.stdout.decode(errors="replace")[-3000:].rstrip())
+
+
+def _add_pip() -> None:
+    try:
+        _run("ensurepip", ["ensurepip"], {})
+    except Failure as failure:
+        raise Failure(f"{failure}\nOn Debian or Ubuntu: sudo apt install python3-venv") from None
 
 
 def _llama_wheel(requirement: str, tell: Callable[[str], None]) -> Path:
@@ -102,19 +145,30 @@ def _llama_wheel(requirement: str, tell: Callable[[str], None]) -> Path:
         cores = os.cpu_count() or 1
         minutes = CUDA_BUILD_CPU_MINUTES if "GGML_CUDA=ON" in options.upper() else BUILD_CPU_MINUTES
         tell(f"Building llama.cpp, once: about {max(1, round(minutes / cores))} min on {cores} cores.")
-        lean = f"-DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE={places.PROGRAM}/support/setup/lean_llama.cmake'"
-        env = {"CMAKE_ARGS": f"{lean} {options}", "CMAKE_BUILD_PARALLEL_LEVEL": str(cores)}
-        _pip("wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", str(folder), requirement, env=env)
+        lean = shlex.quote(f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={places.PROGRAM}/support/setup/lean_llama.cmake")
+        env = {"CMAKE_ARGS": f"-DLLAVA_BUILD=OFF {lean} {options}", "CMAKE_BUILD_PARALLEL_LEVEL": str(cores)}
+        try:
+            _pip("wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", str(folder), requirement, env=env)
+        except Failure as failure:
+            needs = "Building llama.cpp needs a C++ compiler, such as g++. With --endpoint, Tether runs without it."
+            raise Failure(f"{failure}\n{needs}") from None
     return next(folder.glob("*.whl"))
 
 
 def install(extras: list[str], tell: Callable[[str], None]) -> None:
     tell(f"Installing packages ({', '.join(extra or 'core' for extra in extras)}) into {sys.prefix}.")
-    wanted = [each for extra in extras for each in requirements(extra)]
-    for index, each in enumerate(wanted):
-        if each.startswith("llama-cpp-python") and not find_spec("llama_cpp"):
-            wanted[index] = str(_llama_wheel(each, tell))
-    _pip("install", *wanted)
+    with open(Path(sys.prefix, "install.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another Tether may be installing
+        if not _version("pip"):
+            _add_pip()
+        wanted = [each for extra in extras for each in requirements(extra)]
+        for index, each in enumerate(wanted):
+            name, _, pin = each.partition("==")
+            if name == "llama-cpp-python" and _version(name) != pin:
+                wanted[index] = str(_llama_wheel(each, tell))
+        _pip("install", *wanted)
+        for extra in filter(None, extras):
+            _stamp(extra).write_text("\n".join(requirements(extra)))
 
 
 if __name__ == "__main__":
@@ -122,3 +176,6 @@ if __name__ == "__main__":
         install(["", *sys.argv[1:]], lambda text: print(text, file=sys.stderr))
     except Failure as failure:
         sys.exit(str(failure))
+    except KeyboardInterrupt:
+        print("Interrupted. The next run finishes the set-up.", file=sys.stderr)
+        sys.exit(130)

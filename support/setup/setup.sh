@@ -15,16 +15,17 @@ setup() {
             exit 1
         fi
         echo "Making a virtual environment in $here/.venv." >&2
-        if ! "$found" -I -m venv --clear "$here/.venv" >&2; then
+        if ! "$found" -I -m venv --clear --without-pip "$here/.venv" >&2; then
             rm -f "$python"
-            echo "That failed. On Debian or Ubuntu: sudo apt install python3-venv" >&2
+            echo "That failed. Use a clone that you can write to, or install Tether with pip." >&2
             exit 1
         fi
     fi
-    # A copy of pyproject.toml marks a finished install, so a changed dependency is noticed.
-    stamp="$here/.venv/installed-$#"
+    # A copy of pyproject.toml marks a finished install, so a changed dependency is noticed. So is an upgraded Python.
+    interpreter=$(readlink -f "$python")
+    stamp="$here/.venv/installed-$#-${interpreter##*/}"
     if ! cmp -s "$here/pyproject.toml" "$stamp"; then
-        "$python" -I "$here/support/setup/install.py" "$@" || exit 1
+        "$python" -I "$here/support/setup/install.py" "$@" || exit
         cp "$here/pyproject.toml" "$stamp"
     fi
 }

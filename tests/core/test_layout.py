@@ -76,12 +76,16 @@ def test_nothing_is_imported_before_it_is_needed(agent):
     assert "llm" not in imported(agent.run(task=None).err)
 
 
-def test_a_missing_package_prints_its_install_command(agent):
-    done = subprocess.run([sys.executable, "-S", *agent.command()[1:]], env=agent.env, capture_output=True, text=True)
-    assert done.returncode == 2 and "-m pip install 'openai>=" in done.stderr and "Traceback" not in done.stderr
+@pytest.mark.parametrize(("flags", "command"), [([], "-m pip install"), (["--without-pip"], "uv pip install --python")])
+def test_a_missing_package_prints_its_install_command(agent, flags, command):
+    subprocess.run([sys.executable, "-m", "venv", *flags, agent.root / "venv"], check=True)
+    words = [agent.root / "venv/bin/python", *agent.command()[1:]]
+    done = subprocess.run(words, env=agent.env, capture_output=True, text=True)
+    assert done.returncode == 2 and command in done.stderr and " 'openai>=" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", "git", "editable"])
 def test_the_installed_command_does_a_task(agent, source):
     def run(*words, **options):
         return subprocess.run([str(word) for word in words], check=True, capture_output=True, text=True, **options)
@@ -92,6 +96,8 @@ def test_the_installed_command_does_a_task(agent, source):
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", agent.root, copy)
         (wanted,) = agent.root.glob("*.whl")
         assert {name.split("/")[0].split("-")[0] for name in zipfile.ZipFile(wanted).namelist()} == {"tether"}
+    elif source == "editable":
+        wanted = f"--editable={copy}"
     else:
         for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
             run("git", *words, cwd=copy, env=agent.env)
