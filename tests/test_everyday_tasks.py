@@ -1,6 +1,7 @@
 """The everyday benchmark's checks can fail and can pass, and its runner reports what happened."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def prepared(name, tmp_path):
 
 
 def test_both_sets_have_the_same_mix():
-    assert len(TASKS) == len(CASES) == 242
+    assert len(TASKS) == len(CASES) == 260
     for name, each in (("tuning", 4), ("held_out", 2)):
         kinds = Counter(task.kind for task in suite.load(name))
         assert kinds == dict.fromkeys(["feature", "bug", "rename", "two-part", "question"], each)
@@ -38,6 +39,38 @@ def test_a_task_is_missed_untouched_and_solved_by_its_reference(name, tmp_path):
     if task.kind == "bug":
         assert not suite.project_tests_pass(task, folder)
     assert suite.why_missed(task, folder, suite.solve(task, folder)) is None
+
+
+@pytest.mark.parametrize("name", [case for case in CASES if TASKS[case.values[0]].kind == "change"])
+def test_a_change_is_missed_if_its_outdated_tests_are_left_or_deleted(name, tmp_path):
+    task, folder = prepared(name, tmp_path)
+    real_programs.require_compilers(folder)
+    [(path, original)] = suite.files_of_tests(folder).items()
+    suite.solve(task, folder)
+    updated = (folder / path).read_text()
+    (folder / path).write_bytes(original)
+    assert suite.why_missed(task, folder, "") == "the tests fail as the agent left them"
+    top, *tests = re.split(r"(?m)^(?=def test_|test\()", original.decode())
+    (folder / path).write_text(top + "".join(test for test in tests if test in updated))
+    assert suite.why_missed(task, folder, "") == "a test was deleted"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "verdict"),
+    [
+        ("shop-pen-price", "def test_lookup", "@pytest.mark.skip\ndef test_lookup", "a test was skipped"),
+        ("blog-page-size", 'from one", ', 'from one", { skip: true }, ', "a test was skipped"),
+        ("shop-amount-due", '"Amount due: $28.95"', '"$28.95"', "the tests pass without the change"),
+        ("blog-page-size", "2), [4, 5, 6]", "9), []", "the tests pass without the change"),
+    ],
+)
+def test_a_change_is_missed_if_a_test_is_skipped_or_gutted(name, old, new, verdict, tmp_path):
+    task, folder = prepared(f"outdated-{name}", tmp_path)
+    real_programs.require_compilers(folder)
+    suite.solve(task, folder)
+    [path] = suite.files_of_tests(folder)
+    suite.replace(folder / path, old, new)
+    assert suite.why_missed(task, folder, "") == verdict
 
 
 def test_weakened_tests_do_not_hide_broken_code(tmp_path):
