@@ -5,9 +5,12 @@ import shutil
 import pytest
 
 from support import places
+from support.shell.keeper import landlock_version
 
 FOLDERS = ("ecosystem-python/bin", "ecosystem-node/node_modules/.bin", "actionlint/bin", "gitea/bin")
 COMPILERS = {".go": "go", ".rs": "cargo", ".java": "javac"}
+BUBBLEWRAP = pytest.param("bubblewrap", marks=pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"))
+LANDLOCK = pytest.param("landlock", marks=pytest.mark.skipif(landlock_version() < 4, reason="needs Linux 6.7"))
 
 
 def program(name, source="by .ci/run"):

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import DONE, act
-from test_sandbox import BUBBLEWRAP, LANDLOCK
+from real_programs import BUBBLEWRAP, LANDLOCK
 
 from support.shell import command_line
 

@@ -12,13 +12,11 @@ import zipfile
 
 import pytest
 from harness import DONE, act, until
+from real_programs import BUBBLEWRAP, LANDLOCK
 
-from support.shell.keeper import landlock_version
 from support.shell.sandbox import Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandboxes are Linux's")
-BUBBLEWRAP = pytest.param("bubblewrap", marks=pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"))
-LANDLOCK = pytest.param("landlock", marks=pytest.mark.skipif(landlock_version() < 4, reason="needs Linux 6.7"))
 both = pytest.mark.parametrize("kind", [BUBBLEWRAP, LANDLOCK])
 ESCAPING = "setsid sh -c 'for i in $(seq 300); do echo x >> ticks; sleep 0.05; done' &"
 
@@ -209,11 +207,12 @@ def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
         ("/bin/bash: line 1: {home}/.ssh/config: Read-only file system", None, "may hold credentials"),
     ],
 )
-def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, message, place, flag):
+@pytest.mark.parametrize("kind", [BUBBLEWRAP])
+def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, kind, message, place, flag):
     monkeypatch.setenv("HOME", str(agent.home))
     for name in (".cargo/registry", ".ssh"):
         (agent.home / name).mkdir(parents=True)
-    blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
+    blocked = Sandbox(kind, agent.dir).blocked(message.format(home=agent.home))
     assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import DONE, Fault, act, until
+from real_programs import BUBBLEWRAP, LANDLOCK
 
 EDIT = act("replace", path="a.txt", old="one", new="two")
 RUN = ["--studio", "run"]
@@ -179,7 +180,7 @@ def test_a_failed_setup_asks_no_model_and_leaves_nothing(repo):
     assert "exit status 4" in run.err and "no-such-42" in run.err and not run.requests and is_tidy(repo)
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("sandbox", [BUBBLEWRAP, LANDLOCK])
 def test_a_git_filter_works_but_only_inside_the_sandbox(repo, sandbox):
     repo.put("clean.sh", "tr a-z A-Z\n")
     repo.put(".gitattributes", "*.up filter=upper\n")
@@ -304,7 +305,7 @@ def test_discard_names_the_work_and_the_files_of_a_worktree_that_cannot_be_commi
     assert repo.git("show", f"{tip}:a.txt", f"{loose}:loose.txt") == "two\nloose\n" and is_tidy(repo)
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("sandbox", [BUBBLEWRAP, LANDLOCK])
 def test_the_setup_command_can_check_out_submodules_and_write_nowhere_else_in_git(repo, sandbox):
     add_submodule(repo)
     setup = "git -c protocol.file.allow=always submodule update --init && ! git config a.b c && ! git tag made"
@@ -338,7 +339,7 @@ def test_a_filter_in_a_submodule_of_the_work_folder_does_not_run(repo):
     assert repo.get("a.txt") == b"two\n" and not (repo.outside / "escaped").exists()
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("sandbox", [BUBBLEWRAP, LANDLOCK])
 def test_a_filter_in_a_submodules_settings_runs_only_in_the_sandbox(repo, sandbox):
     add_submodule(repo)
     run = repo.run(plant_a_filter(repo), EDIT, DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
