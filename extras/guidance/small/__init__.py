@@ -9,7 +9,9 @@ import re
 from dataclasses import replace
 
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
+from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
+from extras.guidance.small.rewriting import TAKING_BACK
 from extras.guidance.verifying import Verifying, cannot_run_tests
 from llm import Agent, Result
 from support.conversation import checks
@@ -17,11 +19,13 @@ from support.conversation.observations import Observation
 from support.conversation.state import as_messages, real
 from support.model.schema import Schema
 from support.model.wire import Message, Request
-from support.text import clip
+from support.text import clip, names
 from tools import Tool
 
 PYTEST_ERROR = re.compile(r"(?m)^E .*")
 STUCK = f"Tether ended the work after {progress.MOST_SETBACKS} failed edits or test runs, so read the diff."
+TAKEN_BACK = "The tests failed after the change, and it was taken back. They may expect what the task was to change."
+BENT = "After the tests failed, these were changed: {}. Check that they expect what you meant."
 RETRY_TEMPERATURE = 0.7
 FIRST_CHECK_SECONDS = 60  # the bug to be mended may be an endless loop
 
@@ -104,6 +108,8 @@ class Small(Verifying):
         result, now = super().judge(agent, claim), Progress(agent)
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
+        if now.failures_after_edits and (tests := finding.changed(now)):
+            warnings.append(BENT.format(names(tests)))
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))
 
     def miss(self, agent: Agent) -> str:
@@ -111,6 +117,8 @@ class Small(Verifying):
         edits = [turn for turn in now.actions if turn.action in (*choices.CHANGING, "fix")]
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
+        if not now.changed and now.failures_after_edits and not any(map(TAKING_BACK.search, now.later_words)):
+            return TAKEN_BACK
         check = now.task.checks[-1] if now.changed and now.task.edited_since_check and now.task.checks else None
         if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):
             return "The tests failed after the changes, and have not run since."

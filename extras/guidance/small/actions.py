@@ -12,6 +12,7 @@ from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.new_tests import asking
+from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import Progress, gist
 from extras.guidance.small.renaming import rename
 from llm import Agent, run_check
@@ -114,6 +115,10 @@ def _fix(agent: Agent) -> Observation:
     if now.failing_tests:
         path = next(iter(now.failing_tests))
         return _write(agent, path, lambda _: asking.replaced(now, path)).adding(gist(run_check(agent)))
+    if outdated := finding.due(now):
+        baseline.require_passing(now)
+        results = [_write(agent, path, partial(updating.updated, now, path, tests)) for path, tests in outdated.items()]
+        return Observation("\n".join(each.text for each in results)).adding(gist(run_check(agent)))
     if errors := repairs.due(now):
         mended = _write(agent, errors[0].path, lambda text: rewriting.compiling(now, errors, text))
         return mended.adding(gist(run_check(agent)))

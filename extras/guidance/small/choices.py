@@ -6,6 +6,7 @@ from pathlib import Path
 from extras.guidance.small import briefing, excerpts, questions
 from extras.guidance.small.compiled import repairs
 from extras.guidance.small.editing import wording
+from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import MISSING_MODULE, UNTESTED, has_a_command_left
@@ -30,7 +31,8 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
     if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
-        return [offered["fix" if now.repairs < most else "final"].variant(thought=False)]
+        is_spent = now.repairs >= most or (now.has_failed_a_repair and finding.due(now))
+        return [offered["final" if is_spent else "fix"].variant(thought=False)]
     if now.added_tests and now.task.checks and not now.task.edited_since_check and not now.wishes_left:
         return [offered["final"].variant(thought=False)]  # or it adds tests, or takes on those that failed before
     if now.is_stuck:
@@ -61,13 +63,13 @@ def _required_only(variant: Schema, also: str = "") -> Schema:
 
 
 def is_repairing(now: Progress) -> bool:
-    """Whether `fix` is all there is to choose: the code does not compile, a new test fails, or old ones still do."""
+    """Whether `fix` is all there is to choose: the code does not compile, or a new, outdated or reported test fails."""
     if "fix" not in now.agent.offered() or now.is_question:
         return False
-    if now.repairs < REPAIRS and repairs.due(now):
+    if (now.repairs < REPAIRS and repairs.due(now)) or finding.due(now):
         return True
     if now.failing_tests:
-        return not any(turn.action == "fix" and not now.ended(turn, "ok") for turn in now.actions)
+        return not now.has_failed_a_repair
     if not (now.failed_from_the_start and now.tests_fail):
         return False
     may_need_a_new_file = MISSING_MODULE.search(now.failure())

@@ -285,6 +285,11 @@ class Progress:
         return sum(turn.action == "fix" for turn in self.actions)
 
     @property
+    def has_failed_a_repair(self) -> bool:
+        finished = filter(self.result_of, self.actions)
+        return any(turn.action == "fix" and not self.ended(turn, "ok") for turn in finished)
+
+    @property
     def may_try_an_edit(self) -> bool:
         """A task about failing tests gets one ordinary edit, which is quicker than a diagnosis and often enough.
 
