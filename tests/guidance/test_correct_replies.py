@@ -189,6 +189,7 @@ RATES = "".join(f"RATE_{n} = {n}\n" for n in range(20))
         (POINT + "    def norm(self): ...\n", RECORD, "Make Point a dataclass.", "leaves out Point.norm"),
         (SUM, SUM.replace("total", "_total"), "Make total private.", ""),
         (SUM, SUM.replace("total", "amount"), "Change the function `total` to `amount`.", ""),
+        (SUM, SUM.replace("total", "amount"), "Change the method name from 'total' to 'amount'.", ""),
         (SUM, SUM.replace("total", "amount"), "Add amount, similar to total.", "leaves out total"),
         (SUM, SUM.replace("total", "_total"), "Add _total, which total calls.", "leaves out total"),
         (LOOP, SUM, "Simplify total.", ""),

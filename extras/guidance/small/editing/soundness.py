@@ -81,9 +81,8 @@ def _is_renamed(old: str, new: str, request: str) -> bool:
     (owner, _, old), (new_owner, _, new) = old.rpartition("."), new.rpartition(".")
     if owner != new_owner or not _is_spoken_of(old, request):
         return False
-    changing = (
-        rf"(?i:change|turn|convert) (?:\S+ ){{0,3}}?(?:\S*[.`])?{re.escape(old)}\W* (?:in)?to `?{re.escape(new)}\b"
-    )
+    subject = rf"""(?:\S+ ){{0,4}}?(?:\S*[.`'"])?{re.escape(old)}\W*"""
+    changing = rf"""(?i:change|turn|convert) {subject} (?:in)?to [`'"]?{re.escape(new)}\b"""
     is_respelled = old.replace("_", "").lower() == new.replace("_", "").lower() and RESPELLING.search(request)
     return bool(is_respelled or re.search(changing, request))
 
