@@ -86,16 +86,24 @@ def test_the_model_updates_any_other_assertion_and_may_not_weaken_it(fees):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_a_javascript_test_is_updated(agent):
-    agent.put("package.json", '{"type": "module", "scripts": {"test": "node --test"}}')
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("equal(FEE, 495)", "equal(FEE, 650)"),
+        ("deepEqual([1, FEE], [1, 495])", "deepEqual([1, FEE], [1, 650])"),
+        ("strictEqual(`${FEE} ¢`, '495 ¢')", 'strictEqual(`${FEE} ¢`, "650 ¢")'),
+    ],
+)
+def test_a_javascript_test_is_updated(agent, old, new):
+    agent.put("package.json", '{"type": "module", "scripts": {"test": "node --test --test-reporter=tap"}}')
     agent.put("fees.js", "export const FEE = 495;\n")
     head = 'import assert from "node:assert";\nimport test from "node:test";\nimport { FEE } from "./fees.js";\n\n'
-    test = 'test("the fee", () => {\n  assert.equal(FEE, 495);\n});\n'
+    test = f'test("the fee", () => {{\n  assert.{old};\n}});\n'
     agent.put("fees.test.js", head + test)
     tests = '{"action": "shell", "command": "npm test"}'
     script = [edit("fees.js", "Set FEE to 650."), fenced("export const FEE = 650;\n"), tests]
-    agent.run(*script, FIX, fenced(test.replace("495", "650")), tests, DONE, task=TASK, trust=3, args=SMALL)
-    assert text(agent, "fees.test.js") == head + test.replace("495", "650")
+    agent.run(*script, FIX, tests, DONE, task=TASK, trust=3, args=SMALL)
+    assert text(agent, "fees.test.js") == head + test.replace(old, new)
 
 
 def test_a_change_that_was_taken_back_for_the_tests_is_no_success(fees):

@@ -175,3 +175,28 @@ def test_the_model_is_held_only_to_the_files_that_are_still_wanted(agent, line, 
     assert "Not changed yet" not in last(requests[2])
     objections = [last(request) for request in requests[3:]]
     assert objections == [f"The task names {name}, and you have not changed it." for name in due]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_due"),
+    [
+        ("Call it amount.", True),
+        ("Actually, make it 2.", True),
+        ("Use math.floor there.", True),
+        ("Make it shorter.", False),
+        ("What does sum do?", False),
+    ],
+)
+def test_a_model_that_ends_with_no_edit_after_a_correction_is_told_once(agent, line, is_due):
+    requests = steered(agent, "Change total to round.", line, *ROUND, LOOK, DONE, DONE, args=())
+    assert (f"This is not done yet: {line}" in last(requests[3])) == is_due
+    told = [f"You have changed nothing since the user said this. Do it now: {line}"]
+    assert [last(request) for request in requests[4:]] == (told if is_due else [])
+
+
+def test_the_code_is_still_due_after_a_line_that_spares_the_document(agent):
+    agent.put("README.md", "# Shop\n")
+    task, line = "Make total round, and mention it in README.md.", "Leave README.md alone."
+    documenting = [edit("README.md", "Say that totals are rounded."), fenced("# Shop\n\nTotals are rounded.\n")]
+    requests = steered(agent, task, line, *documenting, DONE, *ROUND, DONE, args=())
+    assert last(requests[3]).startswith("Only the documents have changed.")

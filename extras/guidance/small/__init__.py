@@ -99,6 +99,8 @@ class Small(Verifying):
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
         if now.test_is_due:
             forgotten.append("The task asks for a test, and no test file has changed.")
+        if not forgotten and now.unheeded_line:
+            forgotten = [f"You have changed nothing since the user said this. Do it now: {now.unheeded_line}"]
         if not forgotten:
             forgotten = [f"You have changed nothing for this part. Do it now: {wish}" for wish in now.wishes_left]
         return forgotten + super().reasons(agent) if now.changed else super().reasons(agent)

@@ -32,6 +32,7 @@ NOISE = re.compile(
 # Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
 REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
+NEXT_PART = re.compile(r",? and |[.;] ")
 CHANGING = ("edit", "create", "rename")
 MOST_COMPARED = 10  # changed files
 GIST_CHARS = 1500
@@ -173,9 +174,20 @@ class Progress:
     @property
     def only_documented(self) -> bool:
         """Whether a task of the form "do this, and say so in the README" has had just its second part."""
-        first_part, *other_parts = re.split(r",? and |[.;] ", self.wanted[:2000])
+        first_part, *other_parts = NEXT_PART.split(self.wanted[:2000])
+        had_others = first_part in NEXT_PART.split(self.first_words[:2000])[:-1]  # which a later line took back
         only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
-        return only_prose and bool(other_parts) and not DOCUMENTS.search(first_part)
+        return only_prose and (bool(other_parts) or had_others) and not DOCUMENTS.search(first_part)
+
+    @property
+    def unheeded_line(self) -> str:
+        """The user's last line, if it calls for an edit and none has been tried since."""
+        for turn in reversed(self.turns):
+            if turn.action in CHANGING:
+                break
+            if turn.kind == "instruction" and turn.text in self.task.steering:
+                return turn.text if steering.calls_for_an_edit(turn.text) else ""
+        return ""
 
     @property
     def tests_fail(self) -> bool:
@@ -346,6 +358,8 @@ class Progress:
         if self.is_question or not self.changed:
             return ""
         words = f"Changed so far: {names(self.changed)}."
+        if self.unheeded_line:
+            return f"{words} This is not done yet: {self.unheeded_line}"
         if self.tests_fail and self._has_changed_tests and self._asks_for_new_tests:
             return f"{words} The tests fail. If your new test expects what the task does not ask for, correct the test."
         if self.tests_fail:

@@ -28,6 +28,7 @@ GO_AHEAD = re.compile(r"(?i)\b(?:go ahead|go on|proceed|continue|(?:do|apply) (?
 SPARING = (SPARED, testing.SPARING, WAIVING)
 ADDING = re.compile(r"(?i)^(?:and|add)\b|\b(?:also|too|as well)\b")
 CORRECTING = re.compile(r"(?i)\b(?:instead|rather|(?:call|name|make) it)\b")
+NAMING = re.compile(r"(?i)\b(?:(?:call|name) it \S+|make it \W?\d\S*)(?: instead)?\W*$")
 
 
 def is_question(at_first: bool, lines: list[str]) -> bool:
@@ -48,6 +49,10 @@ def forbids_edits(line: str) -> bool:
     line = re.sub(r"(?i)^please ", "", TURNING.sub("", plain(line).strip()))
     hands_off = questions.HANDS_OFF.match(line)
     return bool(hands_off and "code" not in hands_off[0] and not re.search(r"(?i)\b(?:except|but|apart)\b", line))
+
+
+def calls_for_an_edit(line: str) -> bool:
+    return _is_an_order(line) or bool(NAMING.search(line))
 
 
 def orders(task: str, lines: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ def due(now: Progress) -> dict[str, list[Part]]:
     if not now.tests_fail or now.speaks_of_failing_tests or now.failed_from_the_start or not now.may_change_tests:
         return {}
     was_refused = any(turn.action == "fix" and now.ended(turn, "refused") for turn in now.actions)
-    if was_refused or not _only_values_changed(now):
+    if was_refused or now.unheeded_line or not _only_values_changed(now):
         return {}
     output = now.test_output()
     reported = [path for path in now.files if TEST_FILE.search(path) and path in output]
