@@ -18,7 +18,7 @@ if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from support import places
-from support.errors import Failure, UsageError
+from support.errors import Failure, UsageError, explain
 
 MODULES = {
     "": (
@@ -73,6 +73,8 @@ def _stamp(extra: str) -> Path:
 
 
 def _is_current(extra: str) -> bool:
+    if not os.access(sys.prefix, os.W_OK):  # another user keeps it up to date
+        return True
     return _stamp(extra).exists() and _stamp(extra).read_text().splitlines() == requirements(extra)
 
 
@@ -164,7 +166,7 @@ def install(extras: list[str], tell: Callable[[str], None]) -> None:
         wanted = [each for extra in extras for each in requirements(extra)]
         for index, each in enumerate(wanted):
             name, _, pin = each.partition("==")
-            if name == "llama-cpp-python" and _version(name) != pin:
+            if name == "llama-cpp-python" and (_version(name) or "").partition("+")[0] != pin:
                 wanted[index] = str(_llama_wheel(each, tell))
         _pip("install", *wanted)
         for extra in filter(None, extras):
@@ -174,8 +176,8 @@ def install(extras: list[str], tell: Callable[[str], None]) -> None:
 if __name__ == "__main__":
     try:
         install(["", *sys.argv[1:]], lambda text: print(text, file=sys.stderr))
-    except Failure as failure:
-        sys.exit(str(failure))
+    except (Failure, OSError) as error:
+        sys.exit(explain(error))
     except KeyboardInterrupt:
         print("Interrupted. The next run finishes the set-up.", file=sys.stderr)
         sys.exit(130)
