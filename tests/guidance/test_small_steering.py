@@ -184,7 +184,9 @@ def test_the_model_is_held_only_to_the_files_that_are_still_wanted(agent, line, 
         ("Actually, make it 2.", True),
         ("Use math.floor there.", True),
         ("Make it shorter.", False),
-        ("What does sum do?", False),
+        ("That should be enough.", False),
+        ("Stop editing cart.py.", False),
+        ("Call it done.", False),
     ],
 )
 def test_a_model_that_ends_with_no_edit_after_a_correction_is_told_once(agent, line, is_due):

@@ -23,6 +23,7 @@ from support.text import clip, names
 from tools import Tool
 
 PYTEST_ERROR = re.compile(r"(?m)^E .*")
+REVERTING = re.compile(r"(?i)\b(?:revert|undo|restor)")
 STUCK = f"Tether ended the work after {progress.MOST_SETBACKS} failed edits or test runs, so read the diff."
 TAKEN_BACK = "The tests failed after the change, and it was taken back. They may expect what the task was to change."
 BENT = "After the tests failed, these were changed: {}. Check that they expect what you meant."
@@ -119,7 +120,8 @@ class Small(Verifying):
         edits = [turn for turn in now.actions if turn.action in (*choices.CHANGING, "fix")]
         if not now.changed and any(now.ended(turn, "failed") for turn in edits):
             return "No edit succeeded."
-        if not now.changed and now.failures_after_edits and not any(map(TAKING_BACK.search, now.later_words)):
+        may_go_back = REVERTING.search(now.first_words) or any(map(TAKING_BACK.search, now.later_words))
+        if not now.changed and now.failures_after_edits and not may_go_back:
             return TAKEN_BACK
         check = now.task.checks[-1] if now.changed and now.task.edited_since_check and now.task.checks else None
         if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):

@@ -6,7 +6,7 @@ from pathlib import Path
 from extras.guidance.small import briefing, excerpts, questions
 from extras.guidance.small.compiled import repairs
 from extras.guidance.small.editing import wording
-from extras.guidance.small.outdated import finding
+from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.verifying import MISSING_MODULE, UNTESTED, has_a_command_left
@@ -31,7 +31,7 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
     if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
-        is_spent = now.repairs >= most or (now.has_failed_a_repair and finding.due(now))
+        is_spent = baseline.has_failed(now) if finding.due(now) else now.repairs >= most
         return [offered["final" if is_spent else "fix"].variant(thought=False)]
     if now.added_tests and now.task.checks and not now.task.edited_since_check and not now.wishes_left:
         return [offered["final"].variant(thought=False)]  # or it adds tests, or takes on those that failed before
@@ -66,8 +66,10 @@ def is_repairing(now: Progress) -> bool:
     """Whether `fix` is all there is to choose: the code does not compile, or a new, outdated or reported test fails."""
     if "fix" not in now.agent.offered() or now.is_question:
         return False
-    if (now.repairs < REPAIRS and repairs.due(now)) or finding.due(now):
+    if now.repairs < REPAIRS and repairs.due(now):
         return True
+    if finding.due(now):
+        return baseline.has_failed(now) or not updating.is_spent(now)
     if now.failing_tests:
         return not now.has_failed_a_repair
     if not (now.failed_from_the_start and now.tests_fail):
@@ -150,6 +152,8 @@ def editable(agent: Agent, now: Progress) -> list[str]:
         return _closest_tests(agent, now)
     if now.only_tests_may_change:
         return list(filter(now.may_change, now.files))
+    if finding.due(now):
+        return list(filter(survey.TEST_FILE.search, now.files))
     if not briefing.has_parts(agent) or now.may_change_tests:
         return now.files
     shown = f"{agent.conversation.notes}{agent.conversation.survey}"

@@ -28,7 +28,8 @@ GO_AHEAD = re.compile(r"(?i)\b(?:go ahead|go on|proceed|continue|(?:do|apply) (?
 SPARING = (SPARED, testing.SPARING, WAIVING)
 ADDING = re.compile(r"(?i)^(?:and|add)\b|\b(?:also|too|as well)\b")
 CORRECTING = re.compile(r"(?i)\b(?:instead|rather|(?:call|name|make) it)\b")
-NAMING = re.compile(r"(?i)\b(?:(?:call|name) it \S+|make it \W?\d\S*)(?: instead)?\W*$")
+EDITING = re.compile(r"(?i)\b(?:add|change|use|rename|remove|delete|replace|set|fix|update)\b")
+NAMING = re.compile(r"(?i)\b(?:(?:call|name) it (?!done|quits|good)\S+|make it \W?\d\S*)(?: instead)?\W*$")
 
 
 def is_question(at_first: bool, lines: list[str]) -> bool:
@@ -52,7 +53,8 @@ def forbids_edits(line: str) -> bool:
 
 
 def calls_for_an_edit(line: str) -> bool:
-    return _is_an_order(line) or bool(NAMING.search(line))
+    """Plainly so. "Wrap it up" and "That should do" are worded like orders too."""
+    return bool((_is_an_order(line) and EDITING.search(_unsparing(line))) or NAMING.search(line))
 
 
 def orders(task: str, lines: list[str]) -> list[str]:

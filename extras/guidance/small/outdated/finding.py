@@ -1,17 +1,19 @@
 """Which of the project's tests a change has outdated, and which of them have been changed."""
 
 import re
+from pathlib import PurePosixPath
 
 from extras.guidance.small.briefing import texts
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.new_tests import cases
 from extras.guidance.small.outdated import literals
 from extras.guidance.small.progress import MOST_COMPARED, REPORT, Progress
-from extras.guidance.verifying import PROSE
 from support.conversation.context.survey import TEST_FILE
+from support.workspace import syntax
 
 WRONG_VALUE = re.compile(r"(?m)^E +assert |AssertionError|ERR_ASSERTION")
-MOST_TESTS = 5
+SETTINGS = (".json", ".toml", ".yaml", ".yml")
+MOST_FAILURES = 5
 MOST_CHARS = 1500  # of one test
 
 
@@ -20,31 +22,43 @@ def due(now: Progress) -> dict[str, list[Part]]:
     if not now.tests_fail or now.speaks_of_failing_tests or now.failed_from_the_start or not now.may_change_tests:
         return {}
     was_refused = any(turn.action == "fix" and now.ended(turn, "refused") for turn in now.actions)
-    if was_refused or now.unheeded_line or not _only_values_changed(now):
-        return {}
     output = now.test_output()
-    reported = [path for path in now.files if TEST_FILE.search(path) and path in output]
-    found = {path: cases.failing(path, tests, output) for path, tests in _tests(now, reported).items()}
-    every = [test for tests in found.values() for test in tests]
-    is_simple = all(len(test.text) <= MOST_CHARS and WRONG_VALUE.search(report(test, output)) for test in every)
-    return {path: tests for path, tests in found.items() if tests} if is_simple and len(every) <= MOST_TESTS else {}
+    reports = REPORT.split(output)[1:]
+    if was_refused or now.unheeded_line or len(reports) > MOST_FAILURES or not all(map(WRONG_VALUE.search, reports)):
+        return {}
+    if not replaced_values(now):
+        return {}
+    reported = _tests(now, [path for path in now.files if TEST_FILE.search(path) and path in output])
+    found = {
+        path: [test for test in tests if len(test.text) <= MOST_CHARS and report(path, test, output)]
+        for path, tests in reported.items()
+    }
+    return {path: tests for path, tests in found.items() if tests}
 
 
-def report(test: Part, output: str) -> str:
-    """What the runner says of this test."""
-    named = re.compile(rf"(?<!\w){re.escape(cases.title(test))}(?!\w)")
-    return next((each for each in REPORT.split(output)[1:] if named.search(each.partition("\n")[0])), "")
+def report(path: str, test: Part, output: str) -> str:
+    """What the runner says of this test, and not of its namesake in another class or file."""
+    title = re.escape(cases.title(test))
+    named = rf"\b{test.owner}\.{title}\b|: {title} \(\S*\b{test.owner}\b" if test.owner else rf"(?<![\w.]){title}(?!\w)"
+    own = (each for each in REPORT.split(output)[1:] if re.search(named, each.partition("\n")[0]))
+    return next((each for each in own if PurePosixPath(path).name in each), "")
 
 
-def _only_values_changed(now: Progress) -> bool:
-    code = [path for path in now.changed if not TEST_FILE.search(path) and not path.endswith(PROSE)]
-    if not code or len(now.changed) > MOST_COMPARED or not all(map(now.original, now.changed)):
-        return False
-    present = texts(now.agent, code)
-    return all(
-        literals.are_all_that_changed(path, now.original(path) or "", present.get(path, ""), now.request)
-        for path in code
-    )
+def edited(now: Progress) -> list[str]:
+    """The changed sources and settings, without documents and without the logs that a test run leaves."""
+    settings = [path for path in now.changed if path.endswith(SETTINGS) and not TEST_FILE.search(path)]
+    return [*filter(syntax.is_source, now.changed), *filter(now.original, settings)]
+
+
+def replaced_values(now: Progress) -> list[tuple[str, str]]:
+    """Each old literal with its new one. There are none if anything else in the code has changed."""
+    paths = edited(now)
+    present = texts(now.agent, paths) if len(paths) <= MOST_COMPARED else {}
+    if not all(path in present and now.original(path) for path in paths):
+        return []
+    code = [path for path in paths if not TEST_FILE.search(path)]
+    pairs = [literals.replaced(path, now.original(path) or "", present[path], now.request) for path in code]
+    return [pair for each in pairs for pair in each] if all(pairs) else []
 
 
 def changed(now: Progress) -> list[str]:

@@ -11,14 +11,16 @@ ESCAPE = re.compile(r"\\[nrt]")
 LARGEST = 200_000  # characters of a file
 
 
-def are_all_that_changed(path: str, before: str, after: str, task: str) -> bool:
-    if max(len(before), len(after)) > LARGEST:
-        return False
-    (old_logic, old), (new_logic, new) = _split(path, before), _split(path, after)
-    if old_logic != new_logic:
-        return False
-    replaced = [(was, now) for was, now in zip(old, new, strict=True) if was != now]
-    return bool(replaced) and all(_terms(now) - _terms(was) <= _terms(task) for was, now in replaced)
+def replaced(path: str, before: str, after: str, task: str) -> list[tuple[str, str]]:
+    """Each old literal with its new one. There are none if the logic has changed, or a value is not the task's."""
+    if max(len(before), len(after)) > LARGEST or not have_the_same_logic(path, before, after):
+        return []
+    pairs = [(old, new) for old, new in zip(_split(path, before)[1], _split(path, after)[1], strict=True) if old != new]
+    return pairs if all(_terms(new) - _terms(old) <= _terms(task) for old, new in pairs) else []
+
+
+def have_the_same_logic(path: str, before: str, after: str) -> bool:
+    return _split(path, before)[0] == _split(path, after)[0]
 
 
 def _split(path: str, code: str) -> tuple[list[str], list[str]]:

@@ -7,19 +7,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-PYTEST = re.compile(r"(?m)^> +(assert .* == (.+))\nE +(?:AssertionError: )?assert (.+) == (.+)$")
+PYTEST = re.compile(r"(?m)^> +(assert .* == (.+?))(?:  #.*)?\n(?: +\^+\n)?E +(?:AssertionError: )?assert (.+) == (.+)$")
 TAP = re.compile(r"(?ms)^  expected:.*?^(?=  operator: '(?:deep|strict|deepStrict)Equal'|  operator: '==')")
+INPUT = re.compile(r"(?<=[( =])\d[\d_.]+(?=[,)])")  # a single digit would be the same by chance
 NODE_ASSERTION = re.compile(r"(?m)assert\.\w+\(.*\);?$")
 
 
-def with_actual_value(test: str, report: str) -> str:
+def with_new_value(test: str, report: str, replaced: list[tuple[str, str]]) -> str:
     """The test's new text, or nothing if the report does not say what to replace."""
     with suppress(SyntaxError, ValueError, TypeError):
         for line, written, actual in (*_from_pytest(report), *_from_node(test, report)):
-            if test.count(f"{line}\n") == 1:
+            parts = re.split(rf"(?m){re.escape(line)}(?=$|  #)", test)
+            if len(parts) == 2:
                 head, _, tail = line.rpartition(written)
-                return test.replace(f"{line}\n", f"{head}{actual}{tail}\n")
+                moved = _with_new_inputs(head, replaced)
+                return f"{moved}{actual if moved == head else written}{tail}".join(parts)
     return ""
+
+
+def _with_new_inputs(call: str, replaced: list[tuple[str, str]]) -> str:
+    """A test of a threshold needs the new threshold. With only another result, it would check the opposite."""
+    numbers = dict(replaced)
+    return INPUT.sub(lambda found: numbers.get(found[0], found[0]), call)
 
 
 def _from_pytest(report: str) -> Iterator[tuple[str, str, str]]:
