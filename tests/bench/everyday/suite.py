@@ -33,6 +33,7 @@ SETS = (
     "values_second",
     "outdated_tests",
     "outdated_tests_held_out",
+    "outdated_values",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
