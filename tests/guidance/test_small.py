@@ -89,7 +89,8 @@ def test_an_edit_may_revert_what_has_failed(agent, trial, flags):
     agent.put("cart.py", MENDED)
     agent.put("test_cart.py", TEST)
     first, second = edit("cart.py", change="Take one off."), edit("cart.py", change="Return the plain sum.")
-    agent.run(first, code(CART), trial, second, code(MENDED), DONE, DONE, trust=3, args=[*SMALL, *flags])
+    script = [first, code(CART), trial, second, code(MENDED), DONE, DONE]
+    agent.run(*script, trust=3, args=[*SMALL, *flags], code=3 if trial == RUN_TESTS else 0)
     assert agent.get("cart.py").decode() == MENDED
 
 
