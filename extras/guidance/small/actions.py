@@ -117,7 +117,7 @@ def _fix(agent: Agent) -> Observation:
         return _write(agent, path, lambda _: asking.replaced(now, path)).adding(gist(run_check(agent)))
     if outdated := finding.due(now):
         baseline.require_passing(now)
-        results = [_write(agent, path, partial(updating.updated, now, path, tests)) for path, tests in outdated.items()]
+        results = [_write(agent, path, partial(updating.updated, now, path, names)) for path, names in outdated.items()]
         return Observation("\n".join(each.text for each in results)).adding(gist(run_check(agent)))
     if errors := repairs.due(now):
         mended = _write(agent, errors[0].path, lambda text: rewriting.compiling(now, errors, text))

@@ -82,7 +82,7 @@ def tests_are_due(now: Progress) -> bool:
     """At the start of a task about failing tests, after a change, and when the model has just been told to."""
     if not now.actions:
         return now.speaks_of_failing_tests and not now.is_question and not now.task.checks
-    if _shell_refused(now):
+    if now.was_refused("shell"):
         return False
     if now.runner_is_missing and has_a_command_left(now.agent):
         return True
@@ -92,10 +92,6 @@ def tests_are_due(now: Progress) -> bool:
         return [each for each in objections if each == untested or each not in now.task.objections] == [untested]
     repaired = last.action == "fix" and now.task.edited_since_check
     return repaired or now.turns[-1].text == untested
-
-
-def _shell_refused(now: Progress) -> bool:
-    return any(turn.action == "shell" and now.ended(turn, "refused") for turn in now.actions)
 
 
 def _last_was_refused(now: Progress) -> bool:
@@ -118,7 +114,7 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
         names.add("final")
     if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}
-    if _shell_refused(now):
+    if now.was_refused("shell"):
         names.add("shell")
     # While nothing changes, there is nothing to learn from any repeat, and a model may go round several files.
     recent = now.actions[-2:]

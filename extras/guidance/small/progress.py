@@ -354,6 +354,9 @@ class Progress:
         result = self.result_of(action)
         return result is not None and result.status == status
 
+    def was_refused(self, action: str) -> bool:
+        return any(turn.action == action and self.ended(turn, "refused") for turn in self.actions)
+
     def reminder(self) -> str:
         if self.is_question or not self.changed:
             return ""

@@ -91,11 +91,9 @@ def _values(text: str) -> set[str]:
 
 
 def _lesson(now: Progress, failed: str) -> str:
-    """The failure without the test's code, which the model would copy."""
     if not failed:
         return ""
-    code = set(map(str.strip, failed.splitlines()))
-    report = "\n".join(line for line in now.test_output().splitlines() if line.strip() not in code)
+    report = cases.without_code(now.test_output(), failed)
     return f"An earlier test was wrong. Do not repeat its mistake:\n{clip(gist(report), FAILURE_CHARS)}"
 
 

@@ -71,6 +71,12 @@ def failing(path: str, tests: list[Part], output: str) -> list[Part]:
     return [test for test in tests if re.search(rf"(?<!\w){re.escape(title(test))}(?!\w)", failures)]
 
 
+def without_code(report: str, code: str) -> str:
+    """A failure without the test's own lines, which the model would copy."""
+    own = set(map(str.strip, code.splitlines()))
+    return "\n".join(line for line in report.splitlines() if line.strip() not in own)
+
+
 def closest(tests: list[Part], said: str) -> Part:
     """One that calls what the task names, and of those a short one. A class that may be skipped comes last."""
     spoken = set(re.findall(r"\w{3,}", said))

@@ -8,7 +8,7 @@ from support import files, textfile
 from support.errors import Failure
 from support.workspace import hunks
 from support.workspace.edits import Edit
-from tools import TOOLS, Place, Question
+from tools import TOOLS, Question
 
 TRYING = "Running the tests without the change, to see whether they passed before."
 FAILED = "The tests fail without the change too, so none of them is updated."
@@ -22,7 +22,7 @@ def require_passing(now: Progress) -> None:
         return
     work.emit("notice", text=TRYING)
     if command != work.settings.check:
-        work.gate.permit(Question("shell", f"$ {command}", TOOLS["shell"].level, command=command), Place.INSIDE, "")
+        work.gate.permit(Question("shell", f"$ {command}", TOOLS["shell"].level, command=command))
     originals = {change.path: change.before for change in work.snapshots.changes()}
     with ExitStack() as redo:
         for path in finding.edited(now):

@@ -17,23 +17,22 @@ MOST_FAILURES = 5
 MOST_CHARS = 1500  # of one test
 
 
-def due(now: Progress) -> dict[str, list[Part]]:
-    """By file, the tests that get another value only because the task's values are in the code now."""
+def due(now: Progress) -> dict[str, list[str]]:
+    """By file, the names of the tests that get another value only because the task's values are in the code now."""
     if not now.tests_fail or now.speaks_of_failing_tests or now.failed_from_the_start or not now.may_change_tests:
         return {}
-    was_refused = any(turn.action == "fix" and now.ended(turn, "refused") for turn in now.actions)
+    if now.was_refused("fix") or now.unheeded_line:
+        return {}
     output = now.test_output()
     reports = REPORT.split(output)[1:]
-    if was_refused or now.unheeded_line or len(reports) > MOST_FAILURES or not all(map(WRONG_VALUE.search, reports)):
-        return {}
-    if not replaced_values(now):
+    if len(reports) > MOST_FAILURES or not all(map(WRONG_VALUE.search, reports)) or not replaced_values(now):
         return {}
     reported = _tests(now, [path for path in now.files if TEST_FILE.search(path) and path in output])
     found = {
-        path: [test for test in tests if len(test.text) <= MOST_CHARS and report(path, test, output)]
+        path: [test.name for test in tests if len(test.text) <= MOST_CHARS and report(path, test, output)]
         for path, tests in reported.items()
     }
-    return {path: tests for path, tests in found.items() if tests}
+    return {path: names for path, names in found.items() if names}
 
 
 def report(path: str, test: Part, output: str) -> str:

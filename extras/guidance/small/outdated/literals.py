@@ -13,9 +13,12 @@ LARGEST = 200_000  # characters of a file
 
 def replaced(path: str, before: str, after: str, task: str) -> list[tuple[str, str]]:
     """Each old literal with its new one. There are none if the logic has changed, or a value is not the task's."""
-    if max(len(before), len(after)) > LARGEST or not have_the_same_logic(path, before, after):
+    if max(len(before), len(after)) > LARGEST:
         return []
-    pairs = [(old, new) for old, new in zip(_split(path, before)[1], _split(path, after)[1], strict=True) if old != new]
+    (old_logic, old_literals), (new_logic, new_literals) = _split(path, before), _split(path, after)
+    if old_logic != new_logic:
+        return []
+    pairs = [(old, new) for old, new in zip(old_literals, new_literals, strict=True) if old != new]
     return pairs if all(_terms(new) - _terms(old) <= _terms(task) for old, new in pairs) else []
 
 

@@ -3,7 +3,7 @@
 from extras.guidance.small import briefing, rewriting
 from extras.guidance.small.editing import indentation, soundness
 from extras.guidance.small.editing.soundness import Unusable
-from extras.guidance.small.editing.splitting import Part, margin
+from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.new_tests import cases
 from extras.guidance.small.outdated import finding, literals, reported
 from extras.guidance.small.progress import Progress, gist
@@ -18,44 +18,33 @@ def is_spent(now: Progress) -> bool:
     return now.has_failed_a_repair or now.repairs >= MOST_ROUNDS
 
 
-def updated(now: Progress, path: str, tests: list[Part], before: str) -> str:
+def updated(now: Progress, path: str, names: list[str], before: str) -> str:
     """The whole file."""
     after, replaced = before, finding.replaced_values(now)
-    for name in [test.name for test in tests]:
+    for name in names:
         for test in [each for each in cases.found(path, after) if each.name == name][:1]:
             report = finding.report(path, test, now.test_output())
             new = reported.with_new_value(test.text, report, replaced)
-            after = _in_place(test, new) if new else _with_new_version(now, path, test, report)
+            after = test.replaced_by(new) if new else _with_new_version(now, path, test, report)
     if after == before:
         raise Unusable(f"The code is right, and {path} still expects the old values. Edit that file.")
     return after
 
 
-def _in_place(test: Part, new: str) -> str:
-    return "".join([*test.lines[: test.start], new, *test.lines[test.end :]])
-
-
 def _with_new_version(now: Progress, path: str, test: Part, report: str) -> str:
     before, shown = "".join(test.lines), indentation.moved(test.text, "")
     sections = [f"The code was changed for this task: {clip(now.request, 4000)}", briefing.block(path, shown, "From")]
-    asked = "\n\n".join([*sections, _failure(test, report), ASK])
+    asked = "\n\n".join([*sections, f"It fails:\n{gist(cases.without_code(report, test.text))}", ASK])
     complaint = ""
     for temperature in (0, *rewriting.TEMPERATURES[1:]):
         reply = rewriting.ask(now.agent, asked, complaint, temperature, max_tokens=len(shown) + 100, stop=("\n```\n",))
         given = cases.found(path, indentation.moved(rewriting.code_in(reply, "", has_fences=False), ""))
         new = next((each.text for each in given if cases.title(each) == cases.title(test)), "")
-        after = _in_place(test, indentation.moved(new, margin(test.lines[test.start])))
+        after = test.replaced_by(new)
         complaint = _complaint(path, shown, new) or soundness.complaint(path, before, after, "")
         if not complaint:
             return after
     return before
-
-
-def _failure(test: Part, report: str) -> str:
-    """Without the test's code, which the model would copy."""
-    code = set(map(str.strip, test.text.splitlines()))
-    lines = [line for line in report.splitlines() if line.strip() not in code]
-    return "It fails:\n" + gist("\n".join(lines))
 
 
 def _complaint(path: str, old: str, new: str) -> str:
