@@ -9,7 +9,8 @@ from support.shell.keeper import landlock_version
 
 FOLDERS = ("ecosystem-python/bin", "ecosystem-node/node_modules/.bin", "actionlint/bin", "gitea/bin")
 COMPILERS = {".go": "go", ".rs": "cargo", ".java": "javac"}
-BUBBLEWRAP = pytest.param("bubblewrap", marks=pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"))
+needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+BUBBLEWRAP = pytest.param("bubblewrap", marks=needs_bubblewrap)
 LANDLOCK = pytest.param("landlock", marks=pytest.mark.skipif(landlock_version() < 4, reason="needs Linux 6.7"))
 
 

@@ -6,10 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
-import zipfile
 
 import pytest
-from harness import ROOT, until
+from harness import ROOT, make_wheel, until
 
 from support.errors import Failure
 from support.setup import install
@@ -34,12 +33,7 @@ class Clone:
         self.pin(1)
 
     def publish(self, name, version):
-        with zipfile.ZipFile(self.wheels / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            info = f"{name}-{version}.dist-info"
-            wheel.writestr(f"{name}.py", f"VERSION = {version}\n")
-            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            wheel.writestr(f"{info}/RECORD", "")
+        make_wheel(self.wheels, name, version, {f"{name}.py": f"VERSION = {version}\n"})
 
     def pin(self, version):
         self.publish("textual", version)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from harness import DONE, KEY, TASK, Fault, Reply, act, text_of, until
-from real_programs import BUBBLEWRAP
+from real_programs import needs_bubblewrap
 
 TICKING = "(for i in $(seq 200); do echo x >> ticks; sleep 0.1; done) & wait"
 
@@ -69,14 +69,14 @@ def test_the_key_goes_nowhere(agent):
     assert journals and KEY not in "".join(journals)
 
 
-@pytest.mark.parametrize("kind", [BUBBLEWRAP])
-def test_an_unattended_command_writes_only_in_the_work_folder(agent, kind):
+@needs_bubblewrap
+def test_an_unattended_command_writes_only_in_the_work_folder(agent):
     agent.put("a.txt", "a\n")
     agent.commit_all()
     (agent.outside / "keep.txt").write_text("keep\n")
     careless = shell("rm -f ../proj-old/keep.txt; touch ../proj-old/new.txt; rm -rf .git")
     ordinary = shell('t=$(mktemp) && git log --format=%s > "$t" && cp "$t" log.txt')
-    agent.run(careless, ordinary, DONE, trust=3, args=["--sandbox", kind])
+    agent.run(careless, ordinary, DONE, trust=3)
     assert [path.name for path in agent.outside.iterdir()] == ["keep.txt"] and agent.get("log.txt") == b"Start\n"
     agent.run(shell("touch ../proj-old/new.txt"), DONE, trust=3, args=["--writable", agent.outside])
     assert (agent.outside / "new.txt").exists()

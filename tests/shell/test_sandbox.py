@@ -8,11 +8,10 @@ import shutil
 import subprocess
 import sys
 import time
-import zipfile
 
 import pytest
-from harness import DONE, act, until
-from real_programs import BUBBLEWRAP, LANDLOCK
+from harness import DONE, act, make_wheel, until
+from real_programs import BUBBLEWRAP, LANDLOCK, needs_bubblewrap
 
 from support.shell.sandbox import Sandbox
 
@@ -64,11 +63,7 @@ def test_ordinary_work_runs(agent, kind):
     )
     agent.put("Makefile", "made:\n\techo x > $$(mktemp) && touch made\n")
     agent.put("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
-    with zipfile.ZipFile(agent.dir / "lib-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("lib_one.py", "")
-        wheel.writestr("lib-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: lib\nVersion: 1\n")
-        wheel.writestr("lib-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("lib-1.dist-info/RECORD", "")
+    make_wheel(agent.dir, "lib", 1, {"lib_one.py": ""})
     agent.commit_all()
     commands = ["python -m pytest -q test_a.py", "git status && git log && git diff"]
     commands += [
@@ -207,12 +202,12 @@ def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
         ("/bin/bash: line 1: {home}/.ssh/config: Read-only file system", None, "may hold credentials"),
     ],
 )
-@pytest.mark.parametrize("kind", [BUBBLEWRAP])
-def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, kind, message, place, flag):
+@needs_bubblewrap
+def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, message, place, flag):
     monkeypatch.setenv("HOME", str(agent.home))
     for name in (".cargo/registry", ".ssh"):
         (agent.home / name).mkdir(parents=True)
-    blocked = Sandbox(kind, agent.dir).blocked(message.format(home=agent.home))
+    blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
     assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
 
 

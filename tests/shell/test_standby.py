@@ -1,7 +1,6 @@
 """The sandbox that is set up ahead of its command must be as good as a new one."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness import until
+from real_programs import needs_bubblewrap
 
 import llm
 from support.errors import Failure
@@ -21,7 +21,7 @@ from support.setup import config
 from support.shell.processes import Shell
 from support.shell.sandbox import Sandbox
 
-pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+pytestmark = needs_bubblewrap
 
 
 @pytest.fixture
