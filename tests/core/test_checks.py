@@ -59,6 +59,29 @@ def test_instructions_come_from_the_user_the_repository_and_each_subfolder_once(
     assert "rule-web" not in first and "rule-shadowed" not in last and last.count("rule-web") == 1
 
 
+def test_instructions_include_the_files_that_they_name_once(agent):
+    agent.put(
+        ".claude/CLAUDE.md", "Follow @../docs/style.md, and ask @ada.\n`@../docs/old.md`\n```\n@../docs/old.md\n```\n"
+    )
+    agent.put("docs/style.md", "rule-style @more.md @../README.md")
+    agent.put("docs/more.md", "rule-more @style.md")
+    agent.put("docs/old.md", "rule-old")
+    agent.put("README.md", "A line.\n" * 400 + "rule-readme")
+    agent.put("web/CLAUDE.md", "@rules.md @../docs/style.md")
+    agent.put("web/rules.md", "rule-web")
+    first, last = map(text_of, agent.run(act("ls", path="web"), DONE).requests)
+    assert "[docs/more.md]\nrule-more" in first and "rule-readme" in first and "rule-web" not in first
+    assert last.count("rule-style") == last.count("rule-web") == 1 and "rule-old" not in last
+
+
+def test_instructions_include_no_secret_and_nothing_from_outside(agent):
+    (agent.outside / "diary.md").write_text("private-4471")
+    agent.put(".env", "TOKEN=private-4471")
+    agent.put("CLAUDE.md", f"rule-own @.env @../proj-old/diary.md @{agent.outside}/diary.md")
+    run = agent.run(DONE)
+    assert "rule-own" in run.told and "private-4471" not in run.told and "diary.md is not loaded" in run.err
+
+
 def test_cut_notes_are_reported_and_changed_ones_reloaded(agent):
     agent.put("AGENTS.md", "Use tox.\n")
     assert "left out" not in agent.run(DONE).err

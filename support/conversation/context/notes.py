@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from support import places, textfile
+from support.conversation.context import references
 from support.conversation.folder import Folder
 from support.errors import Failure, explain
 from support.text import clip, names
 
-INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")  # of one folder, the first that exists counts
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")  # of one folder, the first that exists counts
+MARKDOWN = (".md", ".mdc")
 README_CHARS = 1500
 SUBFOLDER_CHARS = 8000
 LONGEST_NOTE = 1000
@@ -51,10 +54,11 @@ def load(work: Folder, memory: str | None, budget: int) -> None:
     for folder in _from_repository_down(work.root):
         path = _instructions_in(folder)
         if path:
-            texts[os.path.relpath(path, work.root)] = _read(work, path, folder)
+            texts |= _with_includes(work, path, folder, known=texts)
     if memory:
         texts[memory] = _read(work, work.root / memory, work.root)
-    texts["README.md"] = _read(work, work.root / "README.md", work.root)[:README_CHARS]
+    if "README.md" not in texts:
+        texts["README.md"] = _read(work, work.root / "README.md", work.root)[:README_CHARS]
     texts = {name: text for name, text in texts.items() if text.strip()}
     shown = fitted(texts, budget)
     cut = [name for name, text in texts.items() if name != "README.md" and text.strip() not in shown]
@@ -82,13 +86,15 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
 
 def _add_for_subfolder(work: Folder, source: str) -> None:
     """Add an instruction file, unless the prompt has it as it is now."""
-    text = _read(work, work.root / source, work.root).strip()
-    note = f"[{source}]\n{clip(text, SUBFOLDER_CHARS)}"
+    known = re.findall(r"(?m)^\[(.+)\]$", work.conversation.notes or "")
+    texts = _with_includes(work, work.root / source, work.root, known)
+    note = fitted(texts, SUBFOLDER_CHARS + len(source) + 5)
     earlier = [turn.text for turn in work.conversation.turns if turn.kind == "note" and turn.topic == source]
     if earlier[-1:] == [note]:
         return
-    if len(text) > SUBFOLDER_CHARS:
-        work.emit("notice", text=f"The middle of {source} is left out: it is over {SUBFOLDER_CHARS:,} characters.")
+    cut = names([name for name, text in texts.items() if text.strip() not in note])
+    if cut:
+        work.emit("notice", text=f"The middle of {cut} is left out: a subfolder has {SUBFOLDER_CHARS:,} characters.")
     work.emit("note", text=note, source=source)
 
 
@@ -111,12 +117,26 @@ def _instructions_in(folder: Path) -> Path | None:
     return next((folder / name for name in INSTRUCTIONS if os.path.isfile(folder / name)), None)
 
 
+def _with_includes(work: Folder, path: Path, within: Path, known: Container[str]) -> dict[str, str]:
+    """An instruction file, and the files that it includes with `@` unless they are `known`, by name."""
+    texts: dict[str, str] = {}
+    waiting = [path]
+    while waiting and len(texts) <= references.MOST:
+        file = waiting.pop(0)
+        name = os.path.relpath(file, work.root)
+        if name not in texts and (file == path or name not in known):
+            texts[name] = _read(work, file, within)
+            if file.suffix in MARKDOWN:
+                waiting += references.included_by(texts[name], file.parent)
+    return texts
+
+
 def _read(work: Folder, path: Path, within: Path | None) -> str:
     """A note's text, or nothing. A project's note must not be a link to a file outside it, or to a secret."""
     try:
         real = Path(os.path.realpath(path))
         if within and not real.is_relative_to(within):
-            raise Failure("it is a link that leads outside the work folder.")
+            raise Failure("it is outside the work folder, or a link that leads there.")
         if not real.is_file() or (within and work.is_secret(real)):
             return ""
         return work.mask.hide(textfile.load(real, most=8_000_000))

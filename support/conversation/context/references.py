@@ -1,0 +1,24 @@
+"""Find the files that a text names with `@`."""
+
+import os
+import re
+from pathlib import Path
+
+MENTION = re.compile(r"""(?<![\w@/])@(?:"([^"\n\0]{1,400})"|((?:(?![,;]@)[^\s"'`\0]){1,400}))""")
+AFTER_A_NAME = re.compile(r"(?:[:#]L?\d[\dL:-]*)?[.,:;!?)\]}*]*$")  # line numbers, then the sentence's marks
+CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`")
+MOST = 20
+
+
+def files_in(text: str, folder: Path) -> list[str]:
+    """An `@word` that names no file is only text."""
+    found = []
+    for quoted, plain in MENTION.findall(text[:100_000]):
+        readings = [quoted] if quoted else [plain, AFTER_A_NAME.sub("", plain)]
+        found += [name for name in readings if os.path.isfile(folder / name)][:1]
+    return list(dict.fromkeys(found))[:MOST]
+
+
+def included_by(markdown: str, folder: Path) -> list[Path]:
+    """The files that instructions include. A name in code is only spoken of."""
+    return [Path(os.path.normpath(folder / name)) for name in files_in(CODE.sub(" ", markdown[:100_000]), folder)]
