@@ -11,4 +11,6 @@ if sys.version_info < (3, 11):  # noqa: UP036
 
 from support import released
 
+VERSION = "0.1.0"
+
 released.install()

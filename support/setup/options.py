@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
+from support import VERSION
 from support.errors import UsageError
 from support.setup import conventions, install
 from support.setup.settings import FIELDS, SECRET, Settings, kind_of
@@ -116,6 +117,7 @@ def parser() -> Parser:
     add("task", nargs="?", metavar="TASK", help="run once; - reads it from standard input; none: chat")
     add("-h", "--help", action=ShortHelp, nargs=0, help="show the everyday options")
     add("--help-all", action="help", help="show every option")
+    add("--version", action="version", version=f"tether {VERSION}", help="show the version")
     add("--completion", action=Completion, choices=SHELLS, help="print the completion script for a shell")
     add("--resume", nargs="?", const="", metavar="ID", help="go on with a conversation (the latest)")
     add("--attach", action="append", default=[], metavar="PATH", help="put a file or image into the task; - is a pipe")

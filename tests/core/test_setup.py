@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from harness import ROOT, make_wheel, until
@@ -115,3 +116,8 @@ def test_another_pin_of_llama_cpp_gets_our_build_from_any_folder(monkeypatch, tm
     with pytest.raises(Failure, match=r"needs a C\+\+ compiler"):
         install.install(["embedded"], print)
     assert f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={tmp_path}/Jo's clone/support/setup/lean_llama.cmake" in built
+
+
+def test_the_version_is_that_of_the_package(agent):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert agent.run(task=None, args=["--version"]).out == f"tether {project['version']}\n"

@@ -14,6 +14,7 @@ import acp
 from acp import RequestError, schema
 from acp.connection import StreamDirection, StreamEvent
 
+import support
 from extras.frontends.acp import markup, records, updates
 from extras.frontends.acp.refusing import INTERNAL_ERROR
 from extras.frontends.acp.session import Session
@@ -89,7 +90,7 @@ class Server:
             {
                 "protocolVersion": PROTOCOL_VERSION,
                 "agentCapabilities": CAPABILITIES,
-                "agentInfo": {"name": "tether", "title": "Tether", "version": "0.1.0"},
+                "agentInfo": {"name": "tether", "title": "Tether", "version": support.VERSION},
                 "authMethods": [],
             }
         )
