@@ -442,7 +442,8 @@ def write(work: Workdir, path: str, content: str) -> str:
     file = work.path(path)
     work.reader.require_whole(file)
     if not path.lower().endswith(".docx"):
-        return work.edit(path, work.loss_guard.rewriting(path, content), may_create=True, show_lines=False)
+        remark = work.reader.remark_if_gone(file)
+        return work.edit(path, work.loss_guard.rewriting(path, content), may_create=True, show_lines=False) + remark
     edit = edits.document(path, files.read(file), _word(work).from_markdown(content), content, work.mask)
     # Markdown cannot carry all that a Word file may hold, so replacing one always asks.
     return work.apply([edit], "needed" if edit.before else "by level")

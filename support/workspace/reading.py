@@ -132,6 +132,12 @@ class Reader:
         if self.knowledge.seen.get(self._name(path)) and not self.knows(path, data):
             raise Failure(f"{self._name(path)} has changed since you read it. Read it again, then redo the edit.")
 
+    def remark_if_gone(self, path: Path) -> str:
+        """For a write that would bring back a file which someone else has taken away."""
+        if path.exists() or not self.knowledge.seen.get(self._name(path)):
+            return ""
+        return f"\n{self._name(path)} had been moved or deleted since you saw it. Check that it belongs here."
+
     def require_whole(self, path: Path) -> None:
         if path.exists() and self.is_partly_known(path):
             raise Failure(

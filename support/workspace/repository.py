@@ -50,6 +50,15 @@ def _behind(marker: Path) -> Repository | None:
     return None
 
 
+def excludes_option(repository: Repository) -> tuple[str, ...]:
+    """What makes git read the file of ignore rules that the settings name for this repository, if they name one."""
+    done = git.attempt(repository.top, f"--git-dir={repository.own}", "config", "--path", "core.excludesFile")
+    if done.returncode:
+        return ()
+    named = repository.top / os.fsdecode(done.stdout).removesuffix("\n")
+    return "-c", f"core.excludesFile={named if os.path.isfile(named) else os.devnull}"
+
+
 def tracked(repository: Repository, folder: Path, *filters: str) -> list[str]:
     """The tracked files under a folder, relative to it. `filters` are options of `git ls-files`."""
     location = [f"--git-dir={repository.own}", f"--work-tree={repository.top}"]

@@ -163,8 +163,8 @@ class Search:
 
     def _run(self, folder: Path, words: list[str], locale: str) -> Iterator[bytes]:
         """The rows that `git grep` prints."""
-        git_dir, work_tree = self.tree.git_options
-        location = [git_dir, work_tree if folder == self.tree.root else f"--work-tree={folder}"]
+        *options, work_tree = self.tree.git_options
+        location = [*options, work_tree if folder == self.tree.root else f"--work-tree={folder}"]
         grep = ["--literal-pathspecs", "grep", "--no-index", "--no-color", "--no-full-name"]
         command = git.command(folder, *location, *grep, *words)
         environment = git.environment() | {"LC_ALL": locale}

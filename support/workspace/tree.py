@@ -1,7 +1,7 @@
 """List a folder by git's ignore rules, whether or not it is a repository, or only one package of one.
 
 Git runs on an empty repository of our own, so the project's git settings, which can name programs, are not read.
-The one exception lists the index: see `repository.tracked`.
+The exceptions list the index and name the file of ignore rules: see `repository.tracked` and `excludes_option`.
 """
 
 import os
@@ -71,7 +71,8 @@ class Tree:
         for name, content in contents.items():
             if files.read(home / name) != content:
                 files.write(home / name, content, 0o600)
-        return f"--git-dir={home}", f"--work-tree={found.top if found else self.root}"
+        excludes = repository.excludes_option(found) if found else ()
+        return *excludes, f"--git-dir={home}", f"--work-tree={found.top if found else self.root}"
 
     def tracked_but_ignored(self, nested: bool = False) -> list[str]:
         """The files that the repository tracks although a rule matches them. `nested` adds those of its submodules."""

@@ -154,3 +154,24 @@ def test_the_log_never_follows_a_link_and_output_stays_text(agent):
 def test_json_ends_with_end_even_on_bad_usage(agent):
     last = json.loads(agent.run(args=["--json", "--max-steps", 0], code=2).out.splitlines()[-1])
     assert last["type"] == "end" and last["status"] == "error" and "--max-steps" in last["message"]
+
+
+def test_the_repositorys_own_file_of_ignore_rules_counts(agent):
+    agent.put("kept.txt", "needle\n")
+    agent.commit_all()
+    agent.put("scratch.txt", "needle\n")
+    (agent.home / "rules").write_text("scratch.txt\n")
+    agent.git("config", "core.excludesFile", "~/rules")
+    run = agent.run(act("ls"), act("grep", pattern="needle"), DONE)
+    assert "kept.txt" in run.observation(0) and "kept.txt" in run.observation(1) and "scratch.txt" not in run.told
+
+
+def test_the_model_hears_that_a_file_it_writes_was_moved_by_someone_else(agent):
+    for name in ("a.txt", "b.txt"):
+        agent.put(name, "one\n")
+    agent.run(act("read", path="a.txt", also=["b.txt"]), DONE)
+    (agent.dir / "a.txt").rename(agent.dir / "moved.txt")
+    writes = [act("write", path=name, content="two\n") for name in ("a.txt", "b.txt", "new.txt")]
+    run = agent.run(act("shell", command="rm b.txt"), *writes, DONE, trust=3, args=["--resume"])
+    assert ["moved or deleted" in run.observation(step) for step in (1, 2, 3)] == [True, False, False]
+    assert agent.get("a.txt") == b"two\n"
