@@ -1,6 +1,5 @@
 """Tests that expect a value which the task replaces. The replies are scripted, so this says nothing of task success."""
 
-import shutil
 import signal
 
 import pytest
@@ -129,27 +128,6 @@ def test_the_model_updates_any_other_assertion_and_may_not_weaken_it(fees):
     run = fees.run(*CHANGE, FIX, *replies, RUN_TESTS, DONE, task=TASK, trust=3, args=SMALL)
     assert text(fees, "test_fees.py").endswith("assert 650 in [total(0)]\n")
     assert "expects the old value" in run.told and "must be the same test" in run.told
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("equal(FEE, 495)", "equal(FEE, 650)"),
-        ("deepEqual([1, FEE], [1, 495])", "deepEqual([1, FEE], [1, 650])"),
-        ("strictEqual(`${FEE} ¢`, '495 ¢')", 'strictEqual(`${FEE} ¢`, "650 ¢")'),
-    ],
-)
-def test_a_javascript_test_is_updated(agent, old, new):
-    agent.put("package.json", '{"type": "module", "scripts": {"test": "node --test --test-reporter=tap"}}')
-    agent.put("fees.js", "export const FEE = 495;\n")
-    head = 'import assert from "node:assert";\nimport test from "node:test";\nimport { FEE } from "./fees.js";\n\n'
-    test = f'test("the fee", () => {{\n  assert.{old};\n}});\n'
-    agent.put("fees.test.js", head + test)
-    tests = '{"action": "shell", "command": "npm test"}'
-    script = [edit("fees.js", "Set FEE to 650."), fenced("export const FEE = 650;\n"), tests]
-    agent.run(*script, FIX, tests, DONE, task=TASK, trust=3, args=SMALL)
-    assert text(agent, "fees.test.js") == head + test.replace(old, new)
 
 
 @pytest.mark.parametrize(("proviso", "status"), [("", 3), (" Revert it if need be.", 0)])

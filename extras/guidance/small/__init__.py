@@ -8,6 +8,7 @@ from a second, plain request. Both requests begin alike, so the second reads lit
 import re
 from dataclasses import replace
 
+from extras.guidance.failures import gist
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
@@ -56,7 +57,7 @@ class Small(Verifying):
         if is_playing and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:
-                agent.emit("note", text=_shortened(agent, progress.gist(failure)))
+                agent.emit("note", text=_shortened(agent, gist(failure)))
 
     def tools(self, agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         return actions.for_small_model(agent, offered)
@@ -83,7 +84,7 @@ class Small(Verifying):
 
     def report(self, agent: Agent, observation: Observation) -> None:
         if observation.status == "failed":
-            observation = replace(observation, text=progress.gist(observation.text))
+            observation = replace(observation, text=gist(observation.text))
         super().report(agent, replace(observation, text=_shortened(agent, observation.text)))
         task = clip(resuming.instruction(agent.conversation), 600)
         reminder = "" if agent.steering else Progress(agent).reminder()  # a waiting line may take back what is left
@@ -140,7 +141,7 @@ def _on_new_tests(now: Progress) -> str:
     if now.tests_fail:
         sentences.append("The failure does not name the new test, so it may have another cause.")
     if now.repairs and failures:
-        report = clip("\n".join(PYTEST_ERROR.findall(failures[0])) or progress.gist(failures[0]), 600)
+        report = clip("\n".join(PYTEST_ERROR.findall(failures[0])) or gist(failures[0]), 600)
         sentences.append(f"Its first version failed and was replaced. If that was right, the code has a bug:\n{report}")
     return "\n".join(sentences)
 

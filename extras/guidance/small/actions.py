@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import tools
+from extras.guidance.failures import gist
 from extras.guidance.small import aiming, briefing, diagnosis, looking, resuming, rewriting
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.new_tests import asking
 from extras.guidance.small.outdated import baseline, finding, updating
-from extras.guidance.small.progress import Progress, gist
+from extras.guidance.small.progress import Progress
 from extras.guidance.small.renaming import rename
 from llm import Agent, run_check
 from support import textfile

@@ -4,7 +4,8 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from extras.guidance import verifying
+from extras.guidance import failures, verifying
+from extras.guidance.failures import gist
 from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
@@ -16,44 +17,17 @@ from llm import Agent
 from support.conversation.context import survey
 from support.conversation.events import Event
 from support.conversation.state import Turn
-from support.text import clip, names
+from support.text import names
 from support.workspace import syntax
 from support.workspace.undo import diffs
 
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
-# Lines of a test runner's output that say nothing of the failure.
-NOISE = re.compile(
-    r"\s*(?:ok \d+ |✔ |# |ℹ |npm notice|> \S+@|TAP version|1\.\.\d|---$|\.\.\.$|$)"
-    r"|\s*(?:duration_ms|failureType|type|code|name|operator|stack):"
-    r"|.*(?:node:\w+|node_modules/|site-packages/)"
-    r"|test \S+ \.\.\. ok$| +(?:Compiling|Finished|Running) |note: .*RUST_BACKTRACE| +\d+: (?:core|std|__rustc)::"
-    r"| +at /rustc/|(?:g?cc|clang) -"
-)
-# Where the report on one failing test begins: in pytest, unittest, TAP, Go and Cargo.
-REPORT = re.compile(r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout)")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 NEXT_PART = re.compile(r",? and |[.;] ")
 CHANGING = ("edit", "create", "rename")
 MOST_COMPARED = 10  # changed files
-GIST_CHARS = 1500
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
-
-
-def gist(output: str) -> str:
-    """A failure, short enough for a small model to take in."""
-    if len(output) <= GIST_CHARS // 3:
-        return output
-    lines = [re.sub(r"([=_-])\1{5,}", r"\1\1\1", line)[:160] for line in output.splitlines() if not NOISE.match(line)]
-    return clip("\n".join(dict.fromkeys(lines)), GIST_CHARS)
-
-
-def _passes(output: str) -> int:
-    """How many tests passed. More can while as many fail: after a mended import, or if a runner stops at a failure."""
-    ran = re.search(r"(?m)^Ran (\d+) test", output)
-    if ran:
-        return max(0, int(ran[1]) - len(re.findall(r"(?m)^(?:FAIL|ERROR): ", output)))
-    return sum(int("".join(count)) for count in re.findall(r"(?m)(\d+) passed|^\W+pass (\d+)$", output))
 
 
 class Progress:
@@ -330,7 +304,7 @@ class Progress:
             return False
         first, last = self.checks[0]["output"], self.checks[-1]["output"]
         fewer_fail = len(FAILED_TEST.findall(last)) < len(FAILED_TEST.findall(first))
-        return not (fewer_fail or _passes(last) > _passes(first)) or self.broken_builds > 0
+        return not (fewer_fail or failures.passes(last) > failures.passes(first)) or self.broken_builds > 0
 
     def failure(self) -> str:
         """What the tests say of the files as they are now."""
@@ -338,7 +312,7 @@ class Progress:
 
     def one_failure(self) -> str:
         """The report on a single test, and for each repair another. Given several, a model mixes them up."""
-        reports = REPORT.split(self.test_output())[1:] if self.task.checks else []
+        reports = failures.reports(self.test_output()) if self.task.checks else []
         if not reports:
             return self.failure()
         earlier = (self.task.attempt - 1) * REPAIRS_AN_ATTEMPT + self.repairs - 1

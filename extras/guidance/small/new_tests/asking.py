@@ -2,12 +2,13 @@
 
 import re
 
+from extras.guidance.failures import gist
 from extras.guidance.small import briefing, excerpts, rewriting, testing
 from extras.guidance.small.editing import indentation, soundness, wording
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.new_tests import cases, importing
-from extras.guidance.small.progress import Progress, gist
+from extras.guidance.small.progress import Progress
 from support.text import clip, names
 from support.workspace import syntax
 

@@ -3,15 +3,16 @@
 import re
 from pathlib import PurePosixPath
 
+from extras.guidance import failures
 from extras.guidance.small.briefing import texts
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.new_tests import cases
 from extras.guidance.small.outdated import literals
-from extras.guidance.small.progress import MOST_COMPARED, REPORT, Progress
+from extras.guidance.small.progress import MOST_COMPARED, Progress
 from support.conversation.context.survey import TEST_FILE
 from support.workspace import syntax
 
-WRONG_VALUE = re.compile(r"(?m)^E +assert |AssertionError|ERR_ASSERTION")
+WRONG_VALUE = re.compile(r"(?m)^E +assert |AssertionError|ERR_ASSERTION|^ +expect\(received\)\.")
 SETTINGS = (".json", ".toml", ".yaml", ".yml")
 MOST_FAILURES = 5
 MOST_CHARS = 1500  # of one test
@@ -24,7 +25,7 @@ def due(now: Progress) -> dict[str, list[str]]:
     if now.was_refused("fix") or now.unheeded_line:
         return {}
     output = now.test_output()
-    reports = REPORT.split(output)[1:]
+    reports = failures.reports(output)
     if len(reports) > MOST_FAILURES or not all(map(WRONG_VALUE.search, reports)) or not replaced_values(now):
         return {}
     reported = _tests(now, [path for path in now.files if TEST_FILE.search(path) and path in output])
@@ -39,7 +40,9 @@ def report(path: str, test: Part, output: str) -> str:
     """What the runner says of this test, and not of its namesake in another class or file."""
     title = re.escape(cases.title(test))
     named = rf"\b{test.owner}\.{title}\b|: {title} \(\S*\b{test.owner}\b" if test.owner else rf"(?<![\w.]){title}(?!\w)"
-    own = (each for each in REPORT.split(output)[1:] if re.search(named, each.partition("\n")[0]))
+    if path.endswith(cases.JAVASCRIPT):  # one title may be the start of another
+        named = rf"(?<!\w){title}(?: \([\d.]+ms\)|:)?$"
+    own = (each for each in failures.reports(output) if re.search(named, each.partition("\n")[0]))
     return next((each for each in own if PurePosixPath(path).name in each), "")
 
 

@@ -8,9 +8,19 @@ from contextlib import suppress
 from typing import Any
 
 PYTEST = re.compile(r"(?m)^> +(assert .* == (.+?))(?:  #.*)?\n(?: +\^+\n)?E +(?:AssertionError: )?assert (.+) == (.+)$")
-TAP = re.compile(r"(?ms)^  expected:.*?^(?=  operator: '(?:deep|strict|deepStrict)Equal'|  operator: '==')")
+TAP = re.compile(r"(?ms)^(( +)expected:.*?)^\2operator: '(?:==|(?:deep|strict|deepStrict)Equal)'")
 INPUT = re.compile(r"(?<=[( =])\d[\d_.]+(?=[,)])")  # a single digit would be the same by chance
-NODE_ASSERTION = re.compile(r"(?m)assert\.\w+\(.*\);?$")
+# How Node's assert, Jest, and Chai or Vitest print two values of one line each.
+PRINTED = (
+    r"^ +actual: (?P<actual>.+),\n +expected: (?P<expected>.+),\n +operator: '(?:==|(?:deep|strict|deepStrict)Equal)'",
+    r"^ *(?P<actual>.+) !== (?P<expected>.+)$",
+    r"^\+ (?P<actual>\S.*)\n- (?P<expected>\S.*)$",
+    r"^ *Expected: (?P<expected>.+)\n *Received: (?P<actual>.+)$",
+    r"AssertionError: expected (?P<actual>.+) to (?:be|(?:deeply |strictly )?equal) (?P<expected>.+?)(?: // .*)?$",
+)
+SHORTENED = re.compile(r"…|\.\.\.")
+NODE_ASSERTION = re.compile(r"(?m)(?:assert\.\w+|expect)\(.*\);?$")
+BEFORE_THE_VALUE = r"(?:^assert.*, |\)\.(?:toBe|to(?:Strict)?Equal|to\.(?:deep\.)?equal|to\.eql)\()"
 
 
 def with_new_value(test: str, report: str, replaced: list[tuple[str, str]]) -> str:
@@ -42,18 +52,38 @@ def _from_pytest(report: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _from_node(test: str, report: str) -> Iterator[tuple[str, str, str]]:
-    """Its report has the values in YAML, and not the line."""
+    """JavaScript's runners give the values, and not all of them the line."""
+    lines = NODE_ASSERTION.findall(test)
+    for expected, actual in (*_in_tap(report), *_printed(report)):
+        spellings = {(text := json.dumps(expected, ensure_ascii=False)), text.replace('"', "'")}
+        found = [(line, each) for line in lines for each in spellings if _compares_with(line, each)]
+        if len(found) == 1 and actual is not None:  # which may be an empty list, or undefined
+            new = json.dumps(actual, ensure_ascii=False)
+            has_single_quotes = '"' not in found[0][1] and "'" in found[0][1] and not re.search(r"['\\]", new)
+            yield *found[0], new.replace('"', "'") if has_single_quotes else new
+
+
+def _compares_with(line: str, value: str) -> bool:
+    return bool(re.search(rf"{BEFORE_THE_VALUE}{re.escape(value)}\);?$", line))
+
+
+def _in_tap(report: str) -> Iterator[tuple[Any, Any]]:
+    """The expected and the actual value, which are in YAML."""
     import yaml
 
-    for block in TAP.findall(report):
+    for block, _ in TAP.findall(report):
         with suppress(yaml.YAMLError, KeyError):
             values = yaml.safe_load(block)
-            expected, actual = (_with_lists(values[name]) for name in ("expected", "actual"))
-            spellings = {(text := json.dumps(expected, ensure_ascii=False)), text.replace('"', "'")}
-            lines = NODE_ASSERTION.findall(test)
-            found = [(line, each) for line in lines for each in spellings if line.rstrip(";").endswith(f", {each})")]
-            if len(found) == 1 and actual is not None:  # which may be an empty list, or undefined
-                yield *found[0], json.dumps(actual, ensure_ascii=False)
+            yield _with_lists(values["expected"]), _with_lists(values["actual"])
+
+
+def _printed(report: str) -> Iterator[tuple[Any, Any]]:
+    """Numbers, texts and lists of them are written as in Python."""
+    for pattern in PRINTED:
+        found = re.search(pattern, report, re.MULTILINE)
+        if found and not SHORTENED.search(found["actual"]):
+            with suppress(SyntaxError, ValueError):
+                yield ast.literal_eval(found["expected"]), ast.literal_eval(found["actual"])
 
 
 def _with_lists(value: Any) -> Any:

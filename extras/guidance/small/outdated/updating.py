@@ -1,12 +1,13 @@
 """Give an outdated test the value that the code gives now, and take only a version that checks as much as before."""
 
+from extras.guidance.failures import gist
 from extras.guidance.small import briefing, rewriting
 from extras.guidance.small.editing import indentation, soundness
 from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.new_tests import cases
 from extras.guidance.small.outdated import finding, literals, reported
-from extras.guidance.small.progress import Progress, gist
+from extras.guidance.small.progress import Progress
 from support.text import clip
 
 ASK = """The code is right, and the test expects an old value. Make it expect what the code gives now.
