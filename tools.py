@@ -32,7 +32,7 @@ from support.model.actions import Action
 from support.model.replies import BadReply, Call
 from support.setup import install
 from support.setup.settings import Settings
-from support.shell import programs
+from support.shell import programs, runners
 from support.shell.processes import Process, Shell
 from support.shell.rules import Rules
 from support.shell.sandbox import Sandbox
@@ -381,7 +381,7 @@ def read(
     also: list[str] | None = None,
     numbered: bool = False,
 ) -> Observation:
-    """Show a file or image, or its lines `start` to `end` (from 1, inclusive). `also`: a list of more files."""
+    """Show a file or image, or its lines `start` to `end` (from 1, inclusive). `also`: more files, whole."""
 
     def show(name: str, limit: int) -> Observation:
         file = work.existing(name)
@@ -493,7 +493,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
             number = work.shell.start(command, git=allowed_by_user)
             work.shell.job(number).over.wait(0.3)  # long enough to show a command that fails at once
         return job(work, number, wait=0)
-    process = work.run(command, timeout, git=allowed_by_user)
+    process = work.run(runners.with_their_status(command), timeout, git=allowed_by_user)
     result = process.result(timeout, work.max_result_chars - 600)
     blocked = work.sandbox.blocked(result)
     if blocked:
@@ -502,7 +502,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
     if blocked and blocked.place and process.status and os.isatty(0) and not work.settings.json:
         offer = f"$ {command}\nRun it again, this once with {blocked.place} writable? Undo does not cover that place."
         if work.gate.ask(Question("shell", offer, command=command)).allows:
-            process = work.run(command, timeout, allowed_by_user, writable=(blocked.place,))
+            process = work.run(process.command, timeout, allowed_by_user, writable=(blocked.place,))
             result = f"[The user ran it again with {blocked.place} writable.]\n"
             result += process.result(timeout, work.max_result_chars - 600)
             blocked = work.sandbox.blocked(result)

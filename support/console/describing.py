@@ -107,7 +107,9 @@ def facts(end: Event) -> list[Line]:
     check = end["check"]
     if not check:
         return [("yellow" if end["files"] else "dim", f"{unchanged}No check ran.")]
-    outcome = f"Last check: `{one_line(check['command'])}` {'passed' if check['passed'] else 'FAILED'}"
+    *earlier, last = check["command"].replace("\\\n", " ").strip().split("\n")  # the last line gives the status
+    command = f"… {one_line(last)}" if earlier else one_line(last)
+    outcome = f"Last check: `{command}` {'passed' if check['passed'] else 'FAILED'}"
     if not check["current"]:
         return [("yellow", f"{unchanged}{outcome}, but files were changed after it.")]
     return [("green" if check["passed"] else "red", f"{unchanged}{outcome}.")]
@@ -137,7 +139,7 @@ class Narrator:
         self.whole = whole
         self._streamed = ""  # the end of what has been shown of the present action's output
         self._waiting = ""  # the reason for the present wait, which is given once
-        self._has_edited = False  # the present action's diff is on the screen, and its result would repeat it
+        self._edited: list[str] = []  # files whose diffs are on the screen, which the action's result would repeat
         self._is_planning = False
         self._answer = ""  # the last action's, which ends no task if the user has steered meanwhile
 
@@ -164,11 +166,12 @@ class Narrator:
         is_ok = event.get("status", "ok") == "ok"
         result = event["text"].rstrip("\n").split("\n")
         streamed, self._streamed = self._streamed, ""
-        has_edited, self._has_edited = self._has_edited, False
+        edited, self._edited = self._edited, []
         if streamed and is_ok:
             return []
-        if has_edited and is_ok and not self.whole:
-            result = result[:1]
+        if edited and is_ok and not self.whole:
+            is_of_the_first = len(edited) > 1 and edited[0] in result[0] and edited[-1] not in result[0]
+            result = [f"Edited {names(edited)}."] if is_of_the_first else result[:1]
         if streamed:
             result = [line for line in result[-3:] if line.strip() not in streamed] or ["Failed."]
         return self._bounded([("dim" if is_ok else "red", f"  {line}") for line in result], RESULT_LINES)
@@ -202,7 +205,7 @@ class Narrator:
             case "plan":
                 self._is_planning = event["on"]
             case "diff":
-                self._has_edited = "by" not in event
+                self._edited = [] if "by" in event else [*self._edited, event["path"]]
                 if not event["shown"]:
                     return self._bounded(list(coloured(text.rstrip("\n"))), DIFF_LINES)
             case "observation":

@@ -32,9 +32,11 @@ def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observ
 
 
 def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:
-    """Whether a shell action is a check whose exit status tells how it went. A pipe or `||` would hide that."""
+    """Whether a shell action is a check whose exit status tells how it went. `| head` or `||` would hide that."""
     command = arguments["command"].strip()
-    return not arguments.get("background") and (command == settings.check or runners.runs_tests(command))
+    if arguments.get("background"):
+        return False
+    return command == settings.check or runners.runs_tests(runners.with_their_status(command))
 
 
 def after_edit(work: Folder) -> str:

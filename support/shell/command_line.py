@@ -38,9 +38,18 @@ class CommandLine:
 def read(line: str) -> CommandLine:
     root = parse("bash", line)
     nodes = list(descendants(root))
-    commands = [_words(node) for node in nodes if node.type == "command"]
+    commands = [_words(node) for node in nodes if node.type == "command" and not _only_quotes(node)]
     is_plain = not root.has_error and not MISREAD.search(line) and all(map(_is_plain, nodes))
     return CommandLine(commands, is_plain)
+
+
+def _only_quotes(command: "Node") -> bool:
+    """Whether it is the `cat` of "$(cat <<'EOF' … EOF)", which is a way to write a text of several lines."""
+    statement = command.parent
+    if text_of(command) != "cat" or not statement or not statement.parent:
+        return False
+    is_substituted = statement.parent.type == "command_substitution"
+    return is_substituted and [each.type for each in statement.children] == ["command", "heredoc_redirect"]
 
 
 def as_written(line: str) -> list[tuple[str, ...]]:
@@ -55,6 +64,13 @@ def leaves_a_job(line: str) -> bool:
     statements = (node for node in descendants(parse("bash", line)) if not node.type.endswith("expression"))
     starts_one = any(child.type == "&" for node in statements for child in node.children)
     return starts_one and all(words[:1] != ("wait",) for words in as_written(line))
+
+
+def pipelines(line: str) -> list[list[tuple[str, ...]]]:
+    """For each pipeline, the commands that follow its first part."""
+    found = (node for node in descendants(parse("bash", line)) if node.type == "pipeline")
+    later = ([node for part in each.children[1:] for node in descendants(part)] for each in found)
+    return [[_written(node) for node in nodes if node.type == "command"] for nodes in later]
 
 
 def decisive(line: str) -> list[tuple[str, ...]]:

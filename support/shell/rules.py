@@ -171,7 +171,7 @@ class Rules:
         for rule in (*settings.allow, *settings.deny):
             words_of(rule)
 
-    def _allowed(self) -> list[str]:
+    def allowed(self) -> list[str]:
         if self.settings.trust_level == 0:  # where every change asks, whatever was answered before
             return list(self.settings.allow)
         return [*self.settings.allow, *self.saved()]
@@ -183,12 +183,12 @@ class Rules:
         return forbidding(line, self.settings.deny) if line else None
 
     def allow(self, tool: str, line: str) -> bool:
-        return covers(line, self._allowed()) if line else tool in self._allowed()
+        return covers(line, self.allowed()) if line else tool in self.allowed()
 
     def propose(self, tool: str, line: str) -> tuple[str, ...]:
         if self.settings.trust_level == 0:
             return ()
-        return propose(line, self._allowed()) if line else (tool,)
+        return propose(line, self.allowed()) if line else (tool,)
 
     def saved(self) -> list[str]:
         if not self.file.exists():

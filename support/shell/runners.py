@@ -1,6 +1,7 @@
 """Tell whether a line of bash runs a project's tests, so that its exit status says how they went."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -29,6 +30,7 @@ TARGET = re.compile(r"(?:(?:[\w:-]*:)?(?:test|check)s?|verify|nextest)\b")
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
 NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
+SHOWING = {"tail", "tee", "cat"}  # unlike head and grep, these read all their input and then succeed
 # Most lines have none of these, and are spared the parser.
 HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify"]))
 
@@ -36,6 +38,16 @@ HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify"]))
 def runs_tests(line: str) -> bool:
     commands = command_line.decisive(line) if HINT.search(line) else []
     return any(NO_TEST_RUNS.isdisjoint(words) and any(map(_is_runner, _readings(words))) for words in commands)
+
+
+def with_their_status(line: str) -> str:
+    """A line such as `pytest | tail`, changed so that it ends with the status of the tests. Any other stays."""
+    if "|" not in line or not HINT.search(line) or runs_tests(line) or not shutil.which("bash"):
+        return line
+    piped = command_line.pipelines(line)
+    only_shows = len(piped) == 1 and all(words[0] in SHOWING for words in piped[0])
+    strict = f"set -o pipefail; {line}"
+    return strict if only_shows and runs_tests(strict) else line
 
 
 def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from harness import DONE, act, text_of, until
@@ -29,6 +30,22 @@ def test_the_survey_names_the_branch_the_files_the_tests_and_the_closest_code(ag
     for fact in ("fix-rounding", "changes in notes.txt", "ledger/posting.py", "-m pytest", "def round_cents(amount)"):
         assert fact in first
     assert "4408" not in first
+
+
+def test_the_survey_outlines_the_code_before_its_tests(agent):
+    agent.put("ledger.py", "def round_cents(amount):\n    pass\n")
+    agent.put("tests/test_rounding.py", "".join(f"def test_rounding_of_cents_{n}():\n    pass\n" for n in range(400)))
+    first = text_of(agent.run(DONE, task="Mend the rounding of cents.").requests[0])
+    assert first.index("def round_cents") < first.index("def test_rounding")
+
+
+def test_the_survey_tells_of_the_rules_and_of_an_environment_that_is_not_activated(agent):
+    assert "user allows" not in agent.run(DONE).told
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", agent.dir / ".venv"], check=True)
+    told = agent.run(DONE, args=["--allow", "git add", "--allow", "pytest"]).told
+    assert "The user allows `git add`, `pytest`." in told and ".venv is not activated" in told
+    agent.env["PATH"] = f"{agent.dir}/.venv/bin:{agent.env['PATH']}"
+    assert "not activated" not in agent.run(DONE).told
 
 
 def test_the_survey_is_bounded_and_runs_no_filter_of_the_repository(agent):
@@ -118,6 +135,23 @@ def test_a_command_that_runs_no_test_does_not_hide_a_failed_run(agent):
     agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
     script = [BAD, *(act("shell", command=each) for each in ("make test", "echo 'done; make test passes'")), DONE]
     assert "`make test` FAILED" in agent.run(*script, trust=3, args=["--verify"], code=3).err
+
+
+@pytest.mark.parametrize(
+    ("edit", "command", "status", "closing"),
+    [
+        (GOOD, "make test 2>&1 | tail -5", 0, "`make test 2>&1 | tail -5` passed"),
+        (BAD, "make test 2>&1 | tail -5", 2, "`make test 2>&1 | tail -5` FAILED"),
+        (BAD, "cat <<'END'\nA long text.\nEND\ncd . && make test | tee /dev/null", 2, "`… cd . && make test | tee"),
+        (BAD, "make test | head -1", 0, "No check ran"),
+        (BAD, "yes | head -1 && make test | tail", 0, "No check ran"),
+        (BAD, "grep test missing | tail", 0, "No check ran"),
+    ],
+)
+def test_tests_that_are_piped_into_tail_keep_their_status(agent, edit, command, status, closing):
+    agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
+    run = agent.run(edit, act("shell", command=command), DONE, trust=3)
+    assert f"[Exit status {status}]" in run.observation(1) and closing in run.err
 
 
 def test_the_users_check_in_the_background_is_no_check():

@@ -55,6 +55,21 @@ def test_a_rule_covers_nothing_else(line):
     assert not rules.covers(line, ALLOWED)
 
 
+@pytest.mark.parametrize(
+    ("message", "is_covered"),
+    [
+        ("$(cat <<'EOF'\nMend `it`\nEOF\n)", True),
+        ("$(cat <<EOF\n`rm b`\nEOF\n)", False),
+        ("$(cat .env <<'EOF'\nEOF\n)", False),
+        ("$(cat <<'EOF' < .env\nEOF\n)", False),
+        ("$(cat <<'EOF' > b\nx\nEOF\n)", False),
+        ("$(cat < .env)", False),
+    ],
+)
+def test_a_message_from_a_heredoc_needs_no_rule_for_cat(message, is_covered):
+    assert rules.covers(f'git commit -m "{message}"', ["git commit"]) == is_covered
+
+
 def test_bash_runs_only_allowed_commands_of_a_covered_line(tmp_path):
     pieces = ["ok", "ok ", "no", " no ", " ", "\n", "\\", "'", '"', "`", "$(", ")", "(", ";", "&", "|", "#", "$", "{", "}", ">", "<", "2", "\t", "!"]  # fmt: skip
     chance = random.Random(1)

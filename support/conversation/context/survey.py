@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from pathlib import Path
 from support import textfile
 from support.conversation.folder import Folder
 from support.errors import Failure
+from support.shell.rules import Rules
 from support.text import first_lines, names
 from support.workspace import git, syntax
 
@@ -49,13 +51,42 @@ def describe(work: Folder, task: str, budget: int, with_outline: bool = True) ->
     command = test_command(work.root, files)
     if command:
         lines.append(f"The tests probably run with: {command}")
+    if with_outline:  # a small model is given its commands
+        lines += [*_other_python(work.root), *_rules(work)]
     lines.append(f"Files: {_tree(files, budget // 2)}")
     room = budget - sum(map(len, lines))
     if with_outline and room > 400:
-        outline = first_lines(syntax.outlines(work.root, ranked(work, files, task)[:12], room), room)
+        outline = first_lines(syntax.outlines(work.root, _to_outline(ranked(work, files, task), task), room), room)
         if outline:
             lines += ["Outline of the files that seem closest to the task:", *outline]
     return "\n".join(lines)
+
+
+def _other_python(root: Path) -> list[str]:
+    """With another Python, tests can pass on an installed copy of the project, whatever its files hold."""
+    own = _environments(root)
+    on_path = shutil.which("python3")
+    if not own or (on_path and Path(on_path).parent.resolve() == (root / own[0] / "bin").resolve()):
+        return []
+    return [f"{own[0]} is not activated: plain python, pip and pytest are not the project's. Use {own[0]}/bin/python."]
+
+
+def _environments(root: Path) -> list[str]:
+    return [name for name in (".venv", "venv") if (root / name / "bin/python").exists()]
+
+
+def _rules(work: Folder) -> list[str]:
+    with suppress(Failure):  # a command meets the same fault, and reports it
+        allowed = [f"`{rule}`" for rule in Rules(work.root, work.settings).allowed()]
+        if allowed:
+            terms = "runs unasked and may write to .git, if it sets no variable and redirects into no file"
+            return [f"The user allows {names(allowed, 20)}. A line whose commands all start so {terms}."]
+    return []
+
+
+def _to_outline(closest: list[str], task: str) -> list[str]:
+    """Tests have many words and long outlines, and would crowd out the code."""
+    return sorted(closest[:12], key=lambda name: bool(TEST_FILE.search(name)) and name.rpartition("/")[2] not in task)
 
 
 def _repository(root: Path) -> list[str]:
@@ -110,7 +141,7 @@ def test_commands(root: Path, files: list[str]) -> Iterator[str]:
             if command not in WRAPPERS:
                 return
     if any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
-        pythons = [f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/python").exists()]
+        pythons = [f"{name}/bin/python" for name in _environments(root)]
         yield f"{pythons[0] if pythons else 'python3'} -m pytest -q"
 
 
