@@ -1,7 +1,7 @@
 """Choose what leaves a prompt, describe it in a stub, and page through it later."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from support.conversation.journal import Journal
@@ -9,7 +9,7 @@ from support.conversation.state import Conversation, Turn, real
 from support.errors import Failure
 from support.text import clip, names, one_line
 
-BULKY = 400  # characters
+BULKY = 1000  # characters
 MAX_RESULT_CHARS = 30_000
 
 
@@ -50,7 +50,7 @@ def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]
 
 def transcript(turns: list[Turn], limit: int) -> str:
     """The turns as text of at most `limit` characters. The longest are cut first; an earlier summary is not."""
-    turns = real(turns)
+    turns = [replace(turn, text=max(turn.text, turn.former, key=len)) for turn in real(turns)]
     each = max(len(turn.text) for turn in turns)
     while each > 120 and sum(min(len(turn.text), each) + 16 for turn in turns) > limit:
         each = each * 3 // 4

@@ -9,9 +9,11 @@ from support.conversation import events
 from support.conversation.events import Event
 from support.conversation.images import Reference, for_request
 from support.model.wire import Message
+from support.text import clip
 
 TOKENS = tuple(events.TOKENS)
 COUNTS = (*TOKENS, "seconds")
+FORMER_CHARS = 2000
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Turn:
     arguments: dict[str, Any] = field(default_factory=dict)
     images: list[Reference] = field(default_factory=list)
     earlier: list["Turn"] | None = None  # of a summary: the turns that the tasks before its own had
+    former: str = ""  # some of the text that has moved into a fragment, for a later summary
 
 
 @dataclass
@@ -243,7 +246,8 @@ class Conversation:
     def _compact(self, event: Event) -> None:
         self.fragments[event["id"]] = event["stub"]
         for index, text in event["shortened"]:
-            self.turns[index] = replace(self.turns[index], text=text, images=[])
+            turn = self.turns[index]
+            self.turns[index] = replace(turn, text=text, images=[], former=turn.former or clip(turn.text, FORMER_CHARS))
         if removed := set(event["removed"]):
             # The summary stands where the last removed turn did, so every instruction keeps its place before it.
             last = max(removed)

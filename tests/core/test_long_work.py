@@ -31,6 +31,14 @@ def test_a_long_task_fits_a_small_window(agent, window, told):
         assert step == 0 or f"file {step - 1} line 0 " in text_of(request)
 
 
+def test_a_summary_is_written_from_results_that_had_left_the_prompt(agent):
+    agent.endpoint.window, agent.endpoint.summary = 8192, SUMMARY
+    content = "".join(f"line {line} of the text\n" for line in range(100))
+    writes = [act("write", path=f"new{n}.txt", content=content) for n in range(12)]
+    run = agent.run(*many_reads(agent, 14), *writes, DONE)
+    assert "is in fragment f1" in run.told and "file 0 line 0 " in text_of(agent.endpoint.summaries[0])
+
+
 def test_a_failing_summary_does_not_end_the_task(agent):
     agent.endpoint.window, agent.endpoint.summary = 4096, Fault(400, "No.")
     run = agent.run(*many_reads(agent, 60), DONE)
