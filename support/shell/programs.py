@@ -13,10 +13,12 @@ from pathlib import Path
 
 from support import lifeline, places
 from support.errors import Failure
+from support.text import names
 
 TLDR_SECONDS = 9
 MYPY_SECONDS = 180
 PYTHON_SUFFIXES = (".py", ".pyi", ".pyw")
+MISSING_IMPORT = re.compile(r'(?P<file>.+?):\d+: error: .* module named "(?P<package>\w+).*\[import-not-found\]$')
 
 
 def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds: int) -> tuple[int, str]:
@@ -32,7 +34,7 @@ def _module(name: str, words: list[str], cwd: Path, env: dict[str, str], seconds
 def _require_python(path: Path) -> None:
     advice = "mypy checks only Python; for another language, run the project's own checker with shell."
     if path.is_dir():
-        if not any(name.endswith(PYTHON_SUFFIXES) for _, _, names in os.walk(path) for name in names):
+        if not any(name.endswith(PYTHON_SUFFIXES) for _, _, found in os.walk(path) for name in found):
             raise Failure(f"The folder {path.name} holds no Python file. {advice}")
     elif not path.name.endswith(PYTHON_SUFFIXES):
         with path.open("rb") as file:
@@ -45,11 +47,34 @@ def mypy(root: Path, path: Path, env: dict[str, str]) -> str:
     _require_python(path)
     # No config file, as one can name plugins. An absolute path, as mypy expands `@file` even after `--`.
     cache = places.private(places.state_of(root) / "mypy")
-    words = ["--config-file=", f"--cache-dir={cache}", "--ignore-missing-imports", "--follow-imports=silent"]
+    words = ["--config-file=", f"--cache-dir={cache}", "--disable-error-code=import-untyped", "--follow-imports=silent"]
     try:
-        return _module("mypy", [*words, "--no-color-output", "--", str(path)], root, env, MYPY_SECONDS)[1]
+        _, output = _module("mypy", [*words, "--no-color-output", "--", str(path)], root, env, MYPY_SECONDS)
     except subprocess.TimeoutExpired:
         raise Failure(f"mypy took over {MYPY_SECONDS} seconds. Check one file at a time.") from None
+    return _without_unseen_packages(output, root)
+
+
+def _without_unseen_packages(output: str, root: Path) -> str:
+    """To find the project's packages, mypy would run its Python. So only a module of its own can be called missing."""
+    kept, unseen = [], set()
+    for line in output.split("\n"):
+        missing = MISSING_IMPORT.match(line)
+        if missing and not _is_own(missing["package"], root / missing["file"], root):
+            unseen.add(missing["package"])
+        elif "running_mypy.html#missing-imports" not in line:
+            kept.append(line)
+    if not unseen:
+        return "\n".join(kept)
+    if kept and kept[-1].startswith("Found ") and "(checked" in kept[-1]:
+        errors = sum(": error: " in line for line in kept)
+        kept[-1] = f"Errors found: {errors}" if errors else "Success: no issues found"
+    return "\n".join([*kept, f"Not checked, as mypy does not see them here: the uses of {names(sorted(unseen))}."])
+
+
+def _is_own(package: str, importer: Path, root: Path) -> bool:
+    folders = [root / package, *(folder for folder in importer.parents if folder.name == package)]
+    return any((folder / "__init__.py").exists() for folder in folders)
 
 
 def tldr(command: str, env: dict[str, str]) -> str:

@@ -18,6 +18,16 @@ def test_mypy_refuses_other_languages_and_checks_a_script(agent):
     assert "Incompatible types" in run.observation(2)
 
 
+def test_mypy_reports_a_missing_module_of_the_project_and_names_packages_that_it_cannot_see(agent):
+    agent.put("src/shop/__init__.py", "")
+    agent.put("src/shop/sound.py", "import absent_4471.http\n")
+    agent.put("src/shop/moved.py", "import absent_4471\nfrom .gone import thing\n")
+    run = agent.run(act("mypy", path="src/shop/sound.py"), act("mypy", path="src"), DONE)
+    assert run.observation(0).startswith("Success") and "Not checked" in run.observation(0)
+    assert '"shop.gone"' in run.observation(1) and "Errors found: 1" in run.observation(1)
+    assert run.observation(1).count("absent_4471") == 1
+
+
 def test_tldr_asks_only_for_this_platform_in_english(agent):
     agent.endpoint.pages["/tldr/common/tar.md"] = ("text/plain", b"# tar\n\n> Packs files.\n")
     agent.env["LANG"] = "fi_FI.UTF-8"
