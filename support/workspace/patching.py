@@ -18,6 +18,7 @@ from support.workspace.hunks import SLOW_DIFF_LINES, Hunk, common_ends, lines_of
 
 P = ParamSpec("P")
 COMMENT = r"(?:#|//|/\*|\{/\*|<!--|--|;|%|\[|\()"
+DEFINITION = re.compile(r"@\w|(?:(?:export|pub|async) )*(?:def|class|function|func|fn) ")
 ABOVE_A_DEFINITION = ("@", "#", "/", "*", "[")  # the start of a decorator, an attribute or a comment
 PARTS = "code|content|methods|functions|imports|lines|tests|implementation"
 WHOLES = "code|file|class|function|method|module|content|implementation|script|config|document|test"
@@ -189,6 +190,8 @@ def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Sp
         start = hunk.start if lines else 0
         if start is None or start > len(lines):
             raise Failure(f"{name} has no context. Add the unchanged lines around it, each after one space.")
+        if _splits_a_block(lines, start, [line for _, line in hunk.rows]):
+            raise Failure(f"{name} has no context, and line {start} is inside another block. Add the lines around it.")
         return _splices(hunk, start, exact_ends)
     # Some models leave out the space before each context line, so that one space of its indentation passes for it.
     unsigned = changed(hunk, rows=[("", " " + line) if sign == " " else (sign, line) for sign, line in hunk.rows])
@@ -206,6 +209,17 @@ def _place(lines: list[str], hunk: Hunk, name: str, exact_ends: bool) -> list[Sp
         if fitted:
             return _splices(fitted, places[0], exact_ends and key is exact)
     raise _missed(name, lines, hunk)
+
+
+def _splits_a_block(lines: list[str], start: int, new: list[str]) -> bool:
+    """Whether a new definition would take over the rest of an old one. A model's line numbers are often guesses."""
+    above, below, added = (list(map(_depth, filter(str.strip, each))) for each in (lines[:start], lines[start:], new))
+    is_definition = bool(DEFINITION.match("".join(new).lstrip()))
+    return bool(is_definition and above and below) and added[0] < min(above[-1], below[0])
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _anchored(lines: list[str], hunk: Hunk, places: list[int], name: str) -> list[int]:
@@ -230,7 +244,7 @@ def _anchored(lines: list[str], hunk: Hunk, places: list[int], name: str) -> lis
 
 def _block(lines: list[str], head: int) -> range:
     """A line, and the lines after it that are indented further."""
-    depths = (len(line) - len(line.lstrip()) if line.strip() else None for line in lines[head:])
+    depths = (_depth(line) if line.strip() else None for line in lines[head:])
     own = next(depths) or 0
     ends = (index for index, depth in enumerate(depths, head + 1) if depth is not None and depth <= own)
     return range(head, next(ends, len(lines)))

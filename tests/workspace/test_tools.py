@@ -175,3 +175,16 @@ def test_the_model_hears_that_a_file_it_writes_was_moved_by_someone_else(agent):
     run = agent.run(act("shell", command="rm b.txt"), *writes, DONE, trust=3, args=["--resume"])
     assert ["moved or deleted" in run.observation(step) for step in (1, 2, 3)] == [True, False, False]
     assert agent.get("a.txt") == b"two\n"
+
+
+def test_a_definition_without_context_is_not_put_into_the_middle_of_another(agent):
+    old = "def a():\n    one()\n    two()\n"
+    agent.put("a.py", old)
+    inserts = [act("diff", path="a.py", diff=f"@@ -{n},0 +{n + 1},2 @@\n+def b():\n+    pass\n") for n in (2, 3)]
+    run = agent.run(*inserts, DONE)
+    assert "inside another block" in run.observation(0) and agent.get("a.py").decode() == f"{old}def b():\n    pass\n"
+
+
+def test_the_result_of_a_diff_of_several_files_names_them_all_to_the_user(agent):
+    diff = "".join(f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+one\n" for name in ("a.txt", "b.txt"))
+    assert "Edited a.txt, b.txt." in agent.run(act("diff", diff=diff), DONE).err

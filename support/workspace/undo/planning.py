@@ -15,7 +15,7 @@ from support.workspace.undo.progress import Progress
 from support.workspace.undo.store import Origin, Store, identity_of, is_folder, is_kept, mode_of, what_of
 
 MOST_MERGES = 200  # tried only to offer them: each costs a run of git
-NOT_KEPT = "too large to copy, or unreadable"
+NOT_KEPT = "too large to copy, in a folder that is, or unreadable"
 UNPROVEN = "may hold what is not the task's"
 ONLY_COPY = "may hold what could not be restored"
 IN_REPOSITORY = "a repository is restored whole or not at all"
