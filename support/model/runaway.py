@@ -27,7 +27,8 @@ def repeats(text: str, span: int) -> bool:
     if len(text) < span:
         return False
     tail = text[-span:]
-    return 0 < tail.find(tail[:-LONGEST_PHRASE], 1) <= LONGEST_PHRASE
+    period = tail.find(tail[:-LONGEST_PHRASE], 1)
+    return 0 < period <= LONGEST_PHRASE and tail.startswith(tail[period:])
 
 
 def fault_in(text: str) -> str | None:

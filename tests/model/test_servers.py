@@ -54,7 +54,7 @@ def test_two_unreadable_replies_lead_to_a_try_without_the_schema(agent):
 @pytest.mark.parametrize("content", ["0,0,0\n" * 2000, "a" + " " * 900 + "b", '"' * 4001])
 def test_a_file_that_repeats_itself_is_no_runaway(content):
     text = act("write", path="a.csv", content=content)
-    assert not any(runaway.fault_in(text[:end]) for end in range(0, len(text), 97))
+    assert not any(runaway.fault_in(text[:end]) for end in [*range(0, len(text), 97), len(text)])
 
 
 # Limits on a stream
