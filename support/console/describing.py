@@ -7,6 +7,7 @@ from support.conversation.events import Event
 from support.conversation.questions import Question
 from support.model.loose_json import growing_string
 from support.text import names, one_line
+from support.workspace.undo.keeping import counted
 
 Line = tuple[str, str]  # a style (dim, bold, red, green, yellow, cyan or none) and raw text
 RESULT_LINES, DIFF_LINES, COMMAND_LINES = 6, 60, 20
@@ -219,7 +220,9 @@ class Narrator:
             case "report":
                 return [("", report(event))]
             case "changes" if event["files"]:
-                return [("cyan", "Changed files: " + names([f"{f['path']} ({f['kind']})" for f in event["files"]], 30))]
+                kinds = {file["path"]: f" ({file['kind']})" for file in event["files"]}
+                shown = [name + kinds.get(name, "") for name in counted(list(kinds))]
+                return [("cyan", f"Changed files: {names(shown, 40)}")]
             case "end" if event["status"] != "completed":
                 return [("red", who + event["message"]), *facts(event)]
             case "end" if not self._is_planning:

@@ -104,6 +104,54 @@ def test_a_file_too_large_to_copy_is_moved_back_and_its_loss_is_named(agent):
     assert "big.bin (too large" in out and "big.bin.gz (may hold" in out and agent.get("big.bin.gz")
 
 
+def crowd(agent, folder):
+    """Make it an ignored folder that is too large to copy."""
+    agent.put(".gitignore", f"{folder}/\n")
+    for number in range(1001):
+        agent.put(f"{folder}/files/{number}", "old\n")
+
+
+def test_a_test_runners_cache_in_node_modules_keeps_neither_undo_nor_attempts_from_going_on(agent):
+    crowd(agent, "node_modules")
+    agent.put("node_modules/.vite/results.json", "{}")
+    check = ["--check", "date +%N >> node_modules/.vite/results.json; grep -q good a.txt", "--attempts", "2"]
+    bad, good = (act("write", path="a.txt", content=word) for word in ("bad", "good"))
+    agent.run(bad, DONE, DONE, good, DONE, args=check)
+    assert agent.get("a.txt") == b"good" and "node_modules" not in flag(agent, "--undo")
+    assert agent.get("a.txt") is None
+
+
+@pytest.mark.parametrize(("top_file", "status"), [(".rustc_info.json", 0), ("measurements.csv", 1)])
+def test_only_a_build_cache_may_stay_as_the_task_left_it(agent, top_file, status):
+    crowd(agent, "target")
+    agent.put(f"target/{top_file}", "{}")
+    agent.run(shell("echo newer > target/files/7"), act("write", path="a.txt", content="a"), DONE, trust=3)
+    out = flag(agent, "--undo", code=status)
+    assert ("Not all in target/ could be put back" in out) == (status == 0) and agent.get("a.txt") is None
+
+
+def test_a_formatted_file_of_the_models_is_not_taken_for_a_copy_of_what_was_lost(agent):
+    crowd(agent, "data")
+    agent.run(act("write", path="a.txt", content="a"), shell("echo b >> a.txt; rm data/files/7"), DONE, trust=3)
+    assert "data/files/7 (" in flag(agent, "--undo", code=1) and agent.get("a.txt") is None
+
+
+def test_undo_says_that_a_commit_stays(agent):
+    agent.put("a.txt", "one\n")
+    agent.commit_all()
+    agent.run(shell("echo two > a.txt"), DONE, trust=3)
+    assert "commit" not in flag(agent, "--undo")
+    agent.run(shell("echo two > a.txt"), DONE, trust=3)
+    agent.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) + 5} +0000"
+    agent.git("commit", "-qam", "Two")
+    assert f"{agent.git('rev-parse', 'HEAD')[:7]} was made since" in flag(agent, "--undo")
+
+
+def test_a_crowded_folder_does_not_hide_the_other_changed_files(agent):
+    run = agent.run(shell("mkdir .store; touch .store/{1..60} main.c"), DONE, trust=3)
+    assert "Changed files: main.c (created), 60 files in .store/\n" in run.err
+
+
 def test_a_task_that_only_reads_takes_no_snapshot_and_state_is_private(agent):
     agent.put("a.txt", "a\n")
     agent.run(act("read", path="a.txt"), act("ls"), DONE)

@@ -1,6 +1,7 @@
 """Decide which changed files are copied for undo, and which are only noted by size, time and inode."""
 
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,10 @@ from support.workspace.tree import CACHES, Tree
 
 BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "coverage", ".next", ".gradle", ".cache"}
 TOOL_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
+NODE_CACHE = re.compile(r"(?:^|/)node_modules/\.(?:vite|vite-temp|vitest|cache|tmp|package-lock\.json)(?:/|$)")
+BUILD_CACHES = {".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".gradle"}
 IGNORED_FILES, IGNORED_BYTES = 1000, 50_000_000  # what is copied of one ignored folder in one look
+MOST_NAMED = 40  # past this, the paths in a folder are counted
 MOST_BYTES = 2_000_000_000  # copied in one look at the work folder
 
 
@@ -28,13 +32,32 @@ def folders_above(path: str) -> Iterator[str]:
 
 def in_tool_cache(path: str) -> bool:
     """Its tool makes it again, so undo does not report what it could not do there."""
-    return not TOOL_CACHES.isdisjoint(path.split("/"))
+    return not TOOL_CACHES.isdisjoint(path.split("/")) or bool(NODE_CACHE.search(path))
+
+
+def build_cache_of(root: str, path: str) -> str | None:
+    """The folder around a path that the next build brings up to date. Cargo's is known by a file at its top."""
+    for folder in folders_above(path):
+        if os.path.basename(folder) in BUILD_CACHES or os.path.exists(f"{root}/{folder}/.rustc_info.json"):
+            return folder
+    return None
 
 
 def repository_of(path: str) -> str | None:
     """The nested `.git` folder that a path is in."""
     holder, marker, _ = path.partition("/.git/")
     return f"{holder}/.git" if marker else None
+
+
+def counted(paths: list[str]) -> list[str]:
+    """Where there are many paths, a count stands for those of each crowded folder or repository."""
+    if len(paths) <= MOST_NAMED:
+        return paths
+    groups = {path: repository_of(path) or path.partition("/")[0] for path in paths}
+    counts = Counter(groups.values())
+    crowded = {group for group, count in counts.items() if count > 5}
+    singles = [path for path in paths if groups[path] not in crowded]
+    return singles + [f"{counts[group]:,} files in {group}/" for group in crowded]
 
 
 class Budget:

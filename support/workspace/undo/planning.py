@@ -10,12 +10,12 @@ from typing import NamedTuple
 from support import textfile
 from support.errors import Failure, explain
 from support.workspace import git
-from support.workspace.undo.keeping import in_tool_cache, parent_of, repository_of
+from support.workspace.undo.keeping import build_cache_of, in_tool_cache, parent_of, repository_of
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.store import Origin, Store, identity_of, is_folder, is_kept, mode_of, what_of
 
 MOST_MERGES = 200  # tried only to offer them: each costs a run of git
-NOT_KEPT = "too large to copy, in a folder that is, or unreadable"
+NOT_KEPT = "too large to copy, or unreadable, or in a folder too large to copy"
 UNPROVEN = "may hold what is not the task's"
 ONLY_COPY = "may hold what could not be restored"
 IN_REPOSITORY = "a repository is restored whole or not at all"
@@ -58,6 +58,7 @@ class Plan:
     lost: dict[str, str] = field(default_factory=dict)
     merged: set[str] = field(default_factory=set)
     mergeable: set[str] = field(default_factory=set)
+    stale: set[str] = field(default_factory=set)  # build caches that cannot go back whole
     sources: dict[str, str] = field(default_factory=dict)  # where each file that has no copy is now
 
     @property
@@ -194,8 +195,11 @@ class Planner:
 
     def _excuse_caches(self, steps: dict[str, list[Step]]) -> None:
         plan = self.plan
-        for path in filter(in_tool_cache, plan.stuck):
-            if all(step.origin != Origin.TOOL for step in steps[path]):
+        for path in plan.stuck:
+            built = None if in_tool_cache(path) else build_cache_of(self.root, path)
+            if (built or in_tool_cache(path)) and all(step.origin != Origin.TOOL for step in steps[path]):
+                if built:
+                    plan.stale.add(f"{built}/")
                 plan.edited.discard(path)
                 plan.left.pop(path, None)
                 plan.lost.pop(path, None)
@@ -233,7 +237,7 @@ def is_file(state: str) -> bool:
 
 def may_be_a_copy(move: Move) -> bool:
     """Whether this would remove a file that a command made: perhaps an archive of what it then deleted."""
-    by_command = any(step.origin != Origin.TOOL for step in move.steps)
+    by_command = move.steps[-1].origin != Origin.TOOL  # a formatter may have changed what a file tool created
     return by_command and is_file(move.now) and not is_file(move.goal) and not in_tool_cache(move.path)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -10,10 +9,11 @@ from pathlib import Path
 
 from support.errors import Failure
 from support.text import names, one_line
+from support.workspace import repository
 from support.workspace.tree import Tree
 from support.workspace.undo.applying import Mover, close_folders, open_folders
 from support.workspace.undo.diffs import diff
-from support.workspace.undo.keeping import folders_above, in_tool_cache, parent_of, repository_of
+from support.workspace.undo.keeping import counted, folders_above, in_tool_cache, parent_of, repository_of
 from support.workspace.undo.planning import Choices, Plan, Planner, Step
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.snapshots import IN_FOLDER, Change, Snapshots, remove_temporary_files
@@ -22,7 +22,6 @@ from support.workspace.undo.store import Standing, Store, is_folder, is_kept, wh
 __all__ = ["Choices", "Outcome", "diff", "discard", "in_folder", "latest_undone", "redo", "rewind", "take_back", "undo"]
 
 OUT_OF_FOLDER = f"standing IN ({Standing.UNDONE}, {Standing.MOVING})"
-MOST_NAMED = 40  # past this, the paths in a folder are counted
 
 
 @dataclass
@@ -43,8 +42,8 @@ class Outcome:
 
     def __str__(self) -> str:
         groups = {
-            "Restored": _shortened(self.restored),
-            "Kept, as they were changed since": _shortened(self.kept),
+            "Restored": counted(self.restored),
+            "Kept, as they were changed since": counted(self.kept),
             "Left in place": self.left,
             "Could not restore": self.lost,
         }
@@ -52,22 +51,11 @@ class Outcome:
         return "\n".join(filter(None, [self.headline, *lines, *self.advice]))
 
 
-def _shortened(paths: list[str]) -> list[str]:
-    """Where there are many paths, a count stands for those of each crowded folder or repository."""
-    if len(paths) <= MOST_NAMED:
-        return paths
-    groups = {path: repository_of(path) or path.partition("/")[0] for path in paths}
-    counts = Counter(groups.values())
-    crowded = {group for group, count in counts.items() if count > 5}
-    singles = [path for path in paths if groups[path] not in crowded]
-    return singles + [f"{counts[group]:,} files in {group}/" for group in crowded]
-
-
 def _with_reasons(reasons: dict[str, str]) -> list[str]:
     return [
         f"{name} ({reason})"
         for reason in sorted(set(reasons.values()))
-        for name in _shortened([path for path in reasons if reasons[path] == reason])
+        for name in counted([path for path in reasons if reasons[path] == reason])
     ]
 
 
@@ -200,6 +188,9 @@ def _turn(snapshots: Snapshots, task: int, paths: Sequence[str], choices: Choice
     if not outcome.exit_status:
         outcome.headline = f"{past.capitalize()} {names(list(paths))} of: " if paths else f"{past.capitalize()}: "
         outcome.headline += title
+        began = snapshots.store.value("SELECT time FROM tasks WHERE id = ?", (task,))
+        if back and (commit := repository.committed_since(snapshots.root, began)):
+            outcome.advice.append(f"Undo takes back no commit. {commit} was made since the task began, and stays.")
         return outcome
     outcome.headline = f"Only partly {past}: {title}"
     if choices.skip:
@@ -331,6 +322,8 @@ class Turn:
             mergeable=sorted(plan.mergeable),
             tasks=[self.task],
         )
+        if plan.stale:
+            outcome.advice.append(f"Not all in {names(sorted(plan.stale))} could be put back, so build again.")
         if number:
             outcome.advice.append(f"What this removed or overwrote is kept: --recover {number} brings it back.")
         return outcome
