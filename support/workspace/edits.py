@@ -76,6 +76,8 @@ def prepare(name: str, before: bytes | None, change: Change, mask: Mask, show_li
         problem = syntax.problem(name, text)  # Python's own parser is never wrong, so an old fault is named too
     if problem:
         report += f" But it does not parse now. Error: {problem}"
+    if problem and syntax.can_be_misjudged(name):
+        report += "\nThis check can be wrong. If the code looks right, go by the compiler."
     if show_lines and before is not None:
         report += _lines_now(preview)
     return Edit(name, before, after, preview, report)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,20 @@ WRAPPERS = {
 }
 DECORATORS = {"decorator", "attribute_item"}
 STRINGS = {"string_literal", "raw_string_literal", "template_string"}
+# Sound code that a grammar cannot read, and the character that takes its place for the search for errors.
+AMPERSAND = (rb"&", b"|")  # in JSX, as in `Terms & Conditions`. Elsewhere the two have the same syntax.
+TYPESCRIPT_GAPS = ((rb"""\bimport\((?:"[^"\n]*"|'[^'\n]*')\)""", b"T"), (rb"(?<=\bexport )type(?= \*)", b" "))
+C_GAPS = (
+    (rb"""(?m)^# *if(?:def | +defined[ (]*)__cplusplus\)?\s*\n(?:extern "C"\s*\{|\}).*\n\s*# *endif\b""", b" "),
+    (rb"\bva_arg\(\w+, *[\w ]+[* ]*\)", b"v"),
+)
+GAPS = {
+    "javascript": (AMPERSAND,),
+    "typescript": TYPESCRIPT_GAPS,
+    "tsx": (AMPERSAND, *TYPESCRIPT_GAPS),
+    "c": C_GAPS,
+    "cpp": C_GAPS,
+}
 CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef"}
 
 
@@ -92,7 +106,8 @@ def descendants(root: "Node") -> Iterator["Node"]:
 def errors(language: str, text: str) -> list[str]:
     """Each place where the text does not parse, with its line."""
     found = []
-    waiting = [parse(language, text + "\n")]  # Go and C's preprocessor want the last line ended
+    source = (text + "\n").encode(errors="replace")  # Go and C's preprocessor want the last line ended
+    waiting = [parse(language, _without_gaps(language, source).decode())]
     while waiting:
         node = waiting.pop()
         broken = [child for child in node.children if child.has_error]
@@ -100,11 +115,22 @@ def errors(language: str, text: str) -> list[str]:
         if node.is_missing:
             found.append(f"line {line}: `{node.type}` is missing")
         elif node.is_error or (node.has_error and not broken):
-            start = text_of(node).strip().partition("\n")[0][:40]
+            start = source[node.start_byte : node.end_byte].decode(errors="replace").strip().partition("\n")[0][:40]
             found.append(f"line {line}: invalid syntax at or after `{start}`")
         else:
             waiting += reversed(broken)
     return found
+
+
+def _without_gaps(language: str, source: bytes) -> bytes:
+    """Every byte keeps its place and its line."""
+    for pattern, filler in GAPS.get(language, ()):
+        source = re.sub(pattern, partial(_filled, filler), source)
+    return source
+
+
+def _filled(filler: bytes, found: re.Match[bytes]) -> bytes:
+    return re.sub(rb"[^\n]", filler, found[0])
 
 
 def definitions(language: str, text: str) -> list[Definition]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -13,6 +14,11 @@ from support.workspace.grammars import Definition as Definition
 
 LARGEST = 1_000_000  # characters. A syntax tree takes some 200 times the memory of its text.
 PYTHON = (".py", ".pyi")
+# JSON that may have comments and trailing commas.
+JSONC = re.compile(
+    r"(?:^|/)(?:(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.oxlintrc|deno|turbo|\.vscode/[^/]+)\.json|[^/]+\.jsonc)$"
+)
+JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
 
 
 def _suffix(name: str) -> str:
@@ -22,6 +28,11 @@ def _suffix(name: str) -> str:
 def is_source(name: str) -> bool:
     """Whether the file is in a language whose definitions can be listed."""
     return _suffix(name) in PYTHON or _suffix(name) in grammars.LANGUAGES
+
+
+def can_be_misjudged(name: str) -> bool:
+    """Whether its parser is a grammar that knows no macros, and may lag behind the language."""
+    return _suffix(name) in grammars.LANGUAGES
 
 
 def problem(name: str, text: str) -> str | None:
@@ -47,6 +58,8 @@ def _problems(name: str, text: str) -> list[str]:
         return []
     if suffix in grammars.LANGUAGES:
         return grammars.errors(grammars.LANGUAGES[suffix], text)
+    if JSONC.search(name):
+        suffix, text = ".json", _plain_json(text)
     try:
         found = CHECKS[suffix](text) if suffix in CHECKS else None
     except (RecursionError, MemoryError):
@@ -76,6 +89,13 @@ def _json(text: str) -> str | None:
     except json.JSONDecodeError as error:
         return f"line {error.lineno}: {error.msg}"
     return None
+
+
+def _plain_json(text: str) -> str:
+    """Each line keeps its number."""
+    for extra in (r"//.*|(?s:/\*.*?\*/)", r",(?=\s*[]}])"):
+        text = re.sub(f"({JSON_STRING})|{extra}", lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+    return text
 
 
 def _toml(text: str) -> str | None:

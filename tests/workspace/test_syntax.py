@@ -63,6 +63,33 @@ def test_what_a_grammar_could_never_read_is_not_blamed_on_an_edit():
     assert syntax.new_problem("a.c", before, before.replace("1;", "1")).startswith("line 3")
 
 
+IN_CPP = "#ifdef __cplusplus\n{}\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsx", 'const a = <a href="/?a=1&b=2">Terms & Conditions &copy;</a>;\nf(a && b & 4408);\n'),
+        ("a.jsx", "const a = <p>Größe & Gewicht</p>;\nf(4408);\n"),
+        ("a.ts", "await importOriginal<typeof import('clsx')>();\nf(4408);\n"),
+        ("a.ts", 'export type * from "./b"; let c: import("./b").Task<number>[];\nf(4408);\n'),
+        ("a.h", IN_CPP.format('extern "C" {') + "int a = 4408;\n" + IN_CPP.format('} /* extern "C" */')),
+        ("a.c", "void f(va_list more) {\n  g(va_arg(more, const char *), 4408);\n}\n"),
+        ("web/tsconfig.app.json", '{ /* two\nlines */ "a": "//b,]", // why\n"c": [4408,],\n}\n'),
+        (".vscode/settings.json", '// why\n{"a": 4408}\n'),
+    ],
+)
+def test_common_code_that_a_strict_parser_refuses_is_sound_and_a_fault_beside_it_is_found(name, text):
+    assert syntax.problem(name, text) is None
+    line = text[: text.index("4408")].count("\n") + 1
+    assert syntax.new_problem(name, text, text.replace("4408", "4408 5")).startswith(f"line {line}:")
+
+
+def test_other_json_may_have_no_comment_and_an_error_is_quoted_as_written():
+    assert syntax.problem("package.json", '// why\n{"a": 1}\n')
+    assert "&" in syntax.problem("a.js", "f(a, &);\n")
+
+
 def test_a_text_over_the_limit_is_not_parsed():
     broken = "def f(:\n"
     assert syntax.problem("a.py", broken + "#" * (syntax.LARGEST - 20))
