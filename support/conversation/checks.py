@@ -12,6 +12,9 @@ from support.shell import runners
 
 LONGEST_SECONDS = 3600
 NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest or unittest
+# What Go and Cargo print for each package if a filter has left it no test, and if one has run.
+FILTERED_OUT = re.compile(r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out")
+SOME_RAN = re.compile(r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d* passed|characters left out")
 NOTICE = "Check: "  # and then the command
 
 
@@ -27,8 +30,14 @@ def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observ
     """A shell action that runs the project's tests counts as a check."""
     if observation.status == "refused" or not runs_tests(arguments, work.settings):
         return
-    if arguments["command"].strip() == work.settings.check or not NO_TESTS.search(observation.text):
+    if arguments["command"].strip() == work.settings.check or not _found_no_test(observation):
         _record(work, arguments["command"], observation.status == "ok", observation.text)
+
+
+def _found_no_test(observation: Observation) -> bool:
+    if observation.status == "ok":
+        return bool(FILTERED_OUT.search(observation.text)) and not SOME_RAN.search(observation.text)
+    return bool(NO_TESTS.search(observation.text))
 
 
 def runs_tests(arguments: dict[str, Any], settings: Settings) -> bool:

@@ -3,14 +3,14 @@
 import re
 import shutil
 from collections.abc import Iterator
-from itertools import takewhile
 
 from support.shell import command_line
 from support.shell.rules import OPTIONS_WITH_A_VALUE, without_leading_options
 
 RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ctest", "rspec", "phpunit", "gotestsum"}
-TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py"}  # with a subcommand, after any `+toolchain`
-SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "composer"}  # with a script's name
+RUNNERS |= {"ava", "tape", "tap", "jasmine"}
+TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py", "playwright"}  # with the subcommand `test`
+SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx", "lerna"}  # with a script's name
 BUILDERS = {"make", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with any number of targets
 # These run the program that follows them, some after `run` or `exec`.
 LAUNCHERS = {"env", "time", "timeout", "nice", "xvfb-run", "npx", "bunx", "pnpm", "yarn", "bundle", "coverage"}
@@ -24,15 +24,20 @@ WITH_A_VALUE = {
     "--project",
     "--filter",
     "--workspace",
+    "--dir",
+    "--cwd",
+    "-w",
+    "-F",
 }
+NODE_OPTIONS = {"--import", "--require", "-r", "--loader"}  # with a value
 PYTHON = re.compile(r"python[\d.]*")
-TARGET = re.compile(r"(?:(?:[\w:-]*:)?(?:test|check)s?|verify|nextest)\b")
+TARGET = re.compile(r"(?:(?:[\w:-]*:)?tests?|verify)\b|:?(?:[\w-]+:)*checks?$")  # not `check-types`
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
 NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
 SHOWING = {"tail", "tee", "cat"}  # unlike head and grep, these read all their input and then succeed
 # Most lines have none of these, and are spared the parser.
-HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify"]))
+HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify", r"npm t\b"]))
 
 
 def runs_tests(line: str) -> bool:
@@ -64,17 +69,23 @@ def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 
 def _is_runner(words: tuple[str, ...]) -> bool:
     program, arguments = words[0], words[1:]
-    if program == "node":
-        return "--test" in takewhile(lambda word: word.startswith("-"), arguments)
+    if program in ("node", "tsx"):
+        return "--test" in arguments[: len(arguments) - len(without_leading_options(arguments, NODE_OPTIONS))]
+    if program == "vitest":
+        return arguments[:1] != ("list",)
+    if program == "pnpm":
+        arguments = tuple(word for word in arguments if word != "-w")  # which takes a value only in npm
+    if program == "yarn" and arguments[:1] == ("workspace",):
+        arguments = arguments[2:]
     if program == "pytest":
         return "-V" not in arguments  # to ctest and mvn, that flag only adds output
     if program in BUILDERS:
         return any(map(TARGET.match, _targets(arguments)))
     if program in SCRIPT_RUNNERS:
-        return any(map(TARGET.match, _operands(arguments)[:1]))
+        return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
     if program in TOOLS:
         subcommands = [word for word in without_leading_options(arguments, WITH_A_VALUE) if not word.startswith("+")]
-        return any(map(TARGET.fullmatch, subcommands[:1]))
+        return subcommands[:1] in (["test"], ["nextest"])
     return program in RUNNERS
 
 

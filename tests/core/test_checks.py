@@ -1,11 +1,13 @@
 """Starting informed, checking the work, and saying what happened."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 from harness import DONE, act, text_of, until
+from real_programs import require_compilers
 
 from support.conversation import checks
 from support.conversation.context import survey
@@ -152,6 +154,19 @@ def test_tests_that_are_piped_into_tail_keep_their_status(agent, edit, command, 
     agent.put("Makefile", "test:\n\tgrep -q good a.txt\n")
     run = agent.run(edit, act("shell", command=command), DONE, trust=3)
     assert f"[Exit status {status}]" in run.observation(1) and closing in run.err
+
+
+def test_a_filter_that_leaves_no_test_is_no_check(agent):
+    agent.put("go.mod", "module a\n")
+    agent.put("a_test.go", 'package a\n\nimport "testing"\n\nfunc TestRight(t *testing.T) {}\n')
+    agent.put("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\n')
+    agent.put("src/lib.rs", "#[test]\nfn right() {}\n\n#[test]\nfn other() {}\n")
+    require_compilers(agent.dir)
+    agent.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    commands = ["go test -run Right .", "go test -run Wrong .", "cargo test right", "cargo test wrong"]
+    run = agent.run(*(act("shell", command=each) for each in commands), DONE, trust=3, args=["--json"], seconds=240)
+    events = map(json.loads, run.out.splitlines())
+    assert [event["command"] for event in events if event["type"] == "check"] == commands[::2]
 
 
 def test_the_users_check_in_the_background_is_no_check():
