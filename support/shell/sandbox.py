@@ -23,6 +23,8 @@ ROOT = ("--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_
 GRAPHICS = ("dri", "kfd", "dxg", "nvidia*")
 # A path in an error message: in quotes of any kind, or a word with a slash or a leading dot.
 NAMED_PATH = re.compile(r"""[`'"‘]([^`'"’]*[/.][^`'"’]*)[`'"’]|([^\s:,`'"‘(]*/[^\s:,`'"’)]*|\.\w+)""")
+# Node's recursive mkdir gives the error of its first try, and not that of the parent that it could not make.
+NODE_MKDIR = re.compile(r"ENOENT: no such file or directory, mkdir '([^'\0\n]+)'")
 GIT_CHANGING_FILES = re.compile(
     r"(?:error|warning|fatal): (?:unable to (?:unlink|create file)|cannot create directory)"
 )
@@ -85,8 +87,11 @@ class Sandbox:
     def blocked(self, output: str) -> Blocked | None:
         """What a command's output says that the sandbox has blocked."""
         symptom = "read-only file system" if self.program else "permission denied"
-        if self.kind == "none" or symptom not in output.lower():
+        if self.kind == "none":
             return None
+        if symptom not in output.lower():
+            folders = [Path(os.path.realpath(self.root / name)) for name in NODE_MKDIR.findall(output)[:1]]
+            return self._blocked_at(folders[0]) if folders else None
         lines = output.splitlines()
         symptoms = [(index, line) for index, line in enumerate(lines) if symptom in line.lower()]
         top = self.repository.top if self.repository else self.root

@@ -165,6 +165,17 @@ def test_a_blocked_write_names_its_flag_and_takes_no_piped_answer(agent, kind):
 
 
 @both
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_a_folder_that_node_may_not_make_names_its_flag(agent, kind):
+    making = f"""node -e 'fs.promises.mkdir("{agent.outside}/a/b", {{recursive: true}})'"""
+    failing = """node -e 'fs.promises.mkdir("missing/b")'"""
+    script = [act("shell", command=each) for each in (making, failing)]
+    run = agent.run(*script, DONE, trust=3, args=["--sandbox", kind])
+    assert f"--writable {agent.outside}" in run.observation(0)
+    assert "ENOENT" in run.observation(1) and "--writable" not in run.observation(1)
+
+
+@both
 def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
     agent.endpoint.load([*(act("shell", command=f"touch {agent.outside}/{name}") for name in "xy"), DONE])
     ours, theirs = pty.openpty()
