@@ -10,6 +10,7 @@ from support.errors import Failure
 RANGES = re.compile(r"@@+ *-(\d+)(?:,(\d+))? +\+\d+(?:,(\d+))?")
 FENCED = re.compile(r"\s*(`{3,})\w*[ \t]*\r?\n(.*\n)\1\s*", re.DOTALL)
 GIT_HEADER = re.compile(r'diff --git (?:("?a/.+) ("?b/.+)|(\S+) (\S+))')
+NEXT_FILE = re.compile(r"--- (?:a/.+\n\+\+\+ b/.+|/dev/null\n\+\+\+ .+|.+\n\+\+\+ /dev/null|(\S+)\n\+\+\+ \1)\n@@")
 PREAMBLE = ("diff ", "index ", "Index: ", "====", "new file mode", "old mode", "new mode")
 ENVELOPE = (
     "*** Begin Patch",
@@ -209,7 +210,8 @@ def _counted_end(lines: list[str], index: int, old: int, new: int) -> int | None
             new -= 1
         index += 1
     at_boundary = index == len(lines) or lines[index].startswith("@@") or _is_header(lines, index)
-    return index if old == new == 0 and at_boundary else None
+    took_a_header = NEXT_FILE.match("".join(lines[index - 2 : index + 1]))  # as counts that are one too high do
+    return index if old == new == 0 and at_boundary and not took_a_header else None
 
 
 def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:

@@ -30,7 +30,8 @@ def listing(tree: Tree, place: Path, glob: str, outline: bool, limit: int) -> st
         names = sorted(tree.walk(5000, place))
     if not outline:
         found = [lookalikes.listed(name) for name in names]
-        return _bounded(found, 0, limit) or f"No file matches {glob}. (Ignored files are not listed.)"
+        none = f"No file matches {glob}. (Ignored files are not listed.){search.advice_on(glob)}"
+        return _bounded(found, 0, limit) or none
     lines = syntax.outlines(tree.root, [name for name in names if not os.path.islink(tree.root / name)], limit)
     shown = first_lines(lines, limit - 80)
     if len(shown) < len(lines):

@@ -53,6 +53,11 @@ def glob_matches(glob: str, name: str) -> bool:
     return bool(_glob_pattern(glob).search(name))
 
 
+def advice_on(glob: str) -> str:
+    """For a glob that found nothing, and may have been meant for a folder such as node_modules."""
+    return " To look inside an ignored folder, give it as `path`." if re.match(r"[^*]+/", glob) else ""
+
+
 @cache
 def _glob_pattern(glob: str) -> re.Pattern[str]:
     meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -217,7 +222,7 @@ def report(search: Search, pattern: str, place: Path, context: int, limit: int, 
             if limit < 80 or matches > MOST_LINES:
                 rows[-1] = "[There are more matches. Narrow the pattern or the path.]"
                 break
-    rows = rows or ["No match. (Secrets files and ignored files are not searched.)"]
+    rows = rows or [f"No match. (Secrets files and ignored files are not searched.){advice_on(search.glob)}"]
     unreadable = [name for name in sorted(search.unreadable) if name.endswith("/") or search.fits(name)]
     if unreadable:
         rows.append(f"[Not searched, as permission is denied: {names(unreadable, 5)}.]")

@@ -188,3 +188,19 @@ def test_a_definition_without_context_is_not_put_into_the_middle_of_another(agen
 def test_the_result_of_a_diff_of_several_files_names_them_all_to_the_user(agent):
     diff = "".join(f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+one\n" for name in ("a.txt", "b.txt"))
     assert "Edited a.txt, b.txt." in agent.run(act("diff", diff=diff), DONE).err
+
+
+def test_counts_that_are_one_too_high_do_not_swallow_the_next_files_header(agent):
+    agent.put("a.txt", "x\n")
+    agent.put("b.sql", "-- one\np\n")
+    first = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n-x\n+y\n"
+    second = "--- a/b.sql\n+++ b/b.sql\n@@ -1 +1 @@\n--- one\n+++ two\n@@ -2 +2 @@\n-p\n+q\n"
+    agent.run(act("diff", diff=first + second), DONE)
+    assert (agent.get("a.txt"), agent.get("b.sql")) == (b"y\n", b"++ two\nq\n")
+
+
+def test_a_glob_into_an_ignored_folder_gets_advice(agent):
+    agent.put("node_modules/a/b.ts", "needle\n")
+    script = [act("ls", glob="node_modules/a/*.ts"), act("grep", pattern="needle", glob="node_modules/**/*.ts")]
+    run = agent.run(*script, act("grep", pattern="needle", glob="**/*.ts"), DONE)
+    assert ["give it as `path`" in run.observation(step) for step in range(3)] == [True, True, False]
