@@ -8,8 +8,13 @@ from support import places
 from support.workspace import git
 
 SUBMODULE_MODE = "160000"
-# In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
-OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase or am",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,15 @@ class Repository:
         except OSError:
             return ()
         return found.st_ino, found.st_mtime_ns, found.st_size
+
+    def head_moved_since(self, moment: float) -> bool:
+        """By its reflog, which every commit, checkout, reset and rebase adds to."""
+        log = self.own / "logs/HEAD"
+        return os.path.isfile(log) and log.stat().st_mtime > moment
+
+    def unfinished(self) -> str:
+        """The operation that waits to be continued, if any."""
+        return next((name for marker, name in UNFINISHED.items() if os.path.exists(self.own / marker)), "")
 
 
 def find(folder: Path) -> Repository | None:
@@ -61,20 +75,12 @@ def excludes_option(repository: Repository) -> tuple[str, ...]:
     return "-c", f"core.excludesFile={named if os.path.isfile(named) else os.devnull}"
 
 
-def committed_since(folder: Path, moment: float) -> str:
-    """The short name of HEAD, if that commit is later than `moment`."""
-    found = find(folder)
-    if not found:
-        return ""
-    done = git.attempt(folder, f"--git-dir={found.own}", "rev-list", "-1", "--timestamp", "HEAD", env=OFFLINE)
-    seconds, _, name = done.stdout.decode().partition(" ")
-    return name[:7] if name and int(seconds) > moment else ""
-
-
 def tracked(repository: Repository, folder: Path, *filters: str) -> list[str]:
     """The tracked files under a folder, relative to it. `filters` are options of `git ls-files`."""
     location = [f"--git-dir={repository.own}", f"--work-tree={repository.top}"]
-    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=OFFLINE)
+    # In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
+    offline = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=offline)
     return git.paths(os.fsdecode(done.stdout))
 
 

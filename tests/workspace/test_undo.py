@@ -121,19 +121,50 @@ def test_a_test_runners_cache_in_node_modules_keeps_neither_undo_nor_attempts_fr
     assert agent.get("a.txt") is None
 
 
-@pytest.mark.parametrize(("top_file", "status"), [(".rustc_info.json", 0), ("measurements.csv", 1)])
-def test_only_a_build_cache_may_stay_as_the_task_left_it(agent, top_file, status):
-    crowd(agent, "target")
-    agent.put(f"target/{top_file}", "{}")
-    agent.run(shell("echo newer > target/files/7"), act("write", path="a.txt", content="a"), DONE, trust=3)
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("echo newer > target/debug/files/7", 0), ("rm -r target/debug", 0), ("rm target/measurements.csv", 1)],
+)
+def test_only_a_build_cache_may_stay_as_the_task_left_it(agent, command, status):
+    crowd(agent, "target/debug")
+    agent.put(".gitignore", "target/\n")
+    agent.put("target/debug/.cargo-lock", "")
+    agent.put("target/measurements.csv", "mine\n")
+    agent.run(act("write", path="a.txt", content="a"), shell(command), DONE, trust=3)
     out = flag(agent, "--undo", code=status)
-    assert ("Not all in target/ could be put back" in out) == (status == 0) and agent.get("a.txt") is None
+    assert ("Not all in target/debug/ could be put back" in out) == (status == 0) and agent.get("a.txt") is None
 
 
-def test_a_formatted_file_of_the_models_is_not_taken_for_a_copy_of_what_was_lost(agent):
+def test_a_tracked_file_in_a_folder_named_like_a_cache_counts(agent):
+    agent.put(".gradle/gradle.properties", "a=1\n")
+    agent.commit_all()
+    agent.run(shell("echo a=2 > .gradle/gradle.properties"), DONE, trust=3)
+    agent.put(".gradle/gradle.properties", "a=3\n")
+    assert "changed since: .gradle/gradle.properties" in flag(agent, "--undo", code=1)
+
+
+def test_a_file_of_the_models_that_a_command_filled_with_what_was_lost_stays(agent):
     crowd(agent, "data")
-    agent.run(act("write", path="a.txt", content="a"), shell("echo b >> a.txt; rm data/files/7"), DONE, trust=3)
-    assert "data/files/7 (" in flag(agent, "--undo", code=1) and agent.get("a.txt") is None
+    merging = shell("cat data/files/7 >> all.csv; rm data/files/7")
+    agent.run(act("write", path="all.csv", content="head\n"), merging, DONE, trust=3)
+    assert "all.csv (may hold" in flag(agent, "--undo", code=1) and agent.get("all.csv") == b"head\nold\n"
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize("product", ["build/app", "app.o"])
+def test_restored_build_output_does_not_pass_for_up_to_date(agent, product):
+    agent.put(".gitignore", "build/\n")
+    agent.put("Makefile", f"{product}: app.c\n\tcp app.c {product}\n")
+    os.utime(agent.put(product, "stale\n"), (1e9, 1e9))
+    agent.put("app.c", "current\n")
+    agent.put("tools/build/script", "one\n")
+    agent.git("init", "-q")
+    agent.git("add", "-f", "tools")
+    agent.run(shell("make; echo two > tools/build/script"), DONE, trust=3)
+    flag(agent, "--undo")
+    assert agent.get(product) == b"stale\n" and (agent.dir / "tools/build/script").stat().st_mtime > 1e9
+    subprocess.run(["make", "-s"], cwd=agent.dir, check=True)
+    assert agent.get(product) == b"current\n"
 
 
 def test_undo_says_that_a_commit_stays(agent):
@@ -141,10 +172,9 @@ def test_undo_says_that_a_commit_stays(agent):
     agent.commit_all()
     agent.run(shell("echo two > a.txt"), DONE, trust=3)
     assert "commit" not in flag(agent, "--undo")
-    agent.run(shell("echo two > a.txt"), DONE, trust=3)
-    agent.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) + 5} +0000"
+    agent.run(act("write", path="a.txt", content="two\n"), DONE)
     agent.git("commit", "-qam", "Two")
-    assert f"{agent.git('rev-parse', 'HEAD')[:7]} was made since" in flag(agent, "--undo")
+    assert "A commit or checkout since" in flag(agent, "--undo")
 
 
 def test_a_crowded_folder_does_not_hide_the_other_changed_files(agent):

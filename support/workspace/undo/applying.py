@@ -18,6 +18,7 @@ from support.workspace.undo.store import Store, identity_of, inode_of, is_folder
 
 TEMPORARY = files.TEMPORARY.replace("*", "undo")
 MOST_SYNCED = 100  # files; flushing each of thousands to the disk would take minutes
+LONG_AGO = 315_619_200  # 2 January 1980: a zip file takes no earlier year
 NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -243,6 +244,8 @@ class Mover:
             if move.found and is_file(move.now):
                 files.copy_identity(Path(self.root, move.path), move.found, descriptor)
             os.fchmod(descriptor, mode)
+            if move.path in self.plan.built:  # with a new time, make would take it for newer than its sources
+                os.utime(descriptor, (LONG_AGO, LONG_AGO))
             if self._sync:
                 os.fsync(descriptor)
         finally:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from support import files
 from support.workspace.tree import CACHES, Tree
@@ -13,6 +13,11 @@ BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "covera
 TOOL_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
 NODE_CACHE = re.compile(r"(?:^|/)node_modules/\.(?:vite|vite-temp|vitest|cache|tmp|package-lock\.json)(?:/|$)")
 BUILD_CACHES = {".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".gradle"}
+CARGO_FILES = (".rustc_info.json", "CACHEDIR.TAG")
+OBJECT_FILES = (".o", ".lo", ".class")
+IN_BUILD_FOLDER = re.compile(
+    r"^(?!.*(?:node_modules|site-packages)/)(?:.*/)?(?:(?:_|cmake-)?build[\w-]*|target|out|obj)/"
+)
 IGNORED_FILES, IGNORED_BYTES = 1000, 50_000_000  # what is copied of one ignored folder in one look
 MOST_NAMED = 40  # past this, the paths in a folder are counted
 MOST_BYTES = 2_000_000_000  # copied in one look at the work folder
@@ -35,12 +40,20 @@ def in_tool_cache(path: str) -> bool:
     return not TOOL_CACHES.isdisjoint(path.split("/")) or bool(NODE_CACHE.search(path))
 
 
-def build_cache_of(root: str, path: str) -> str | None:
-    """The folder around a path that the next build brings up to date. Cargo's is known by a file at its top."""
+def build_cache_of(root: str, path: str, changed: Container[str]) -> str | None:
+    """The folder around a path that the next build brings up to date. Cargo's have its lock, or had it."""
+    if os.path.basename(path) in CARGO_FILES:
+        return parent_of(path) or None
     for folder in folders_above(path):
-        if os.path.basename(folder) in BUILD_CACHES or os.path.exists(f"{root}/{folder}/.rustc_info.json"):
+        lock = f"{folder}/.cargo-lock"
+        if os.path.basename(folder) in BUILD_CACHES or lock in changed or os.path.exists(f"{root}/{lock}"):
             return folder
     return None
+
+
+def may_be_built(path: str) -> bool:
+    """Whether a build may go by this file's time to tell if it is up to date."""
+    return path.endswith(OBJECT_FILES) or bool(IN_BUILD_FOLDER.search(path))
 
 
 def repository_of(path: str) -> str | None:
@@ -100,7 +113,7 @@ class Budget:
         if found is None or not stat.S_ISREG(found.st_mode):
             return 0
         top = self._generated.get(parent_of(path))
-        if top and in_tool_cache(path):
+        if top and not TOOL_CACHES.isdisjoint(path.split("/")):
             return 0
         if top in self._large or found.st_size > min(files.LARGEST, self._room):
             self.left_out.add(f"{top}/" if top in self._large else path)

@@ -10,7 +10,15 @@ from typing import NamedTuple
 from support import textfile
 from support.errors import Failure, explain
 from support.workspace import git
-from support.workspace.undo.keeping import build_cache_of, in_tool_cache, parent_of, repository_of
+from support.workspace.tree import Tree
+from support.workspace.undo.keeping import (
+    OBJECT_FILES,
+    build_cache_of,
+    in_tool_cache,
+    may_be_built,
+    parent_of,
+    repository_of,
+)
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.store import Origin, Store, identity_of, is_folder, is_kept, mode_of, what_of
 
@@ -59,6 +67,7 @@ class Plan:
     merged: set[str] = field(default_factory=set)
     mergeable: set[str] = field(default_factory=set)
     stale: set[str] = field(default_factory=set)  # build caches that cannot go back whole
+    built: set[str] = field(default_factory=set)  # the build output among the moves
     sources: dict[str, str] = field(default_factory=dict)  # where each file that has no copy is now
 
     @property
@@ -72,6 +81,7 @@ class Planner:
     def __init__(self, root: Path, store: Store, choices: Choices, back: bool) -> None:
         self.root, self.store, self.choices, self.back = str(root), store, choices, back
         self.plan = Plan()
+        self._tree = Tree(root)
         self._aliases: dict[str, str] = dict(store.rows("SELECT * FROM aliases"))
         self._reachable: dict[str, bool] = {"": True}
         self._merges_tried = 0
@@ -97,6 +107,8 @@ class Planner:
         self._excuse_caches(steps)
         if self.plan.stuck and not self.choices.force:
             self._hold_back(steps)
+        written = [path for path, move in self.plan.moves.items() if is_file(move.goal) and may_be_built(path)]
+        self.plan.built = self._tree.ignored(written) | {path for path in written if path.endswith(OBJECT_FILES)}
         return self.plan
 
     def _read(self, path: str, unread: set[str]) -> tuple[os.stat_result | None, str]:
@@ -195,11 +207,11 @@ class Planner:
 
     def _excuse_caches(self, steps: dict[str, list[Step]]) -> None:
         plan = self.plan
-        for path in plan.stuck:
-            built = None if in_tool_cache(path) else build_cache_of(self.root, path)
-            if (built or in_tool_cache(path)) and all(step.origin != Origin.TOOL for step in steps[path]):
-                if built:
-                    plan.stale.add(f"{built}/")
+        built = {path: cache for path in plan.stuck if (cache := build_cache_of(self.root, path, steps))}
+        for path in {*filter(in_tool_cache, plan.stuck), *self._tree.ignored(list(built))}:
+            if all(step.origin != Origin.TOOL for step in steps[path]):
+                if path in built:
+                    plan.stale.add(f"{built[path]}/")
                 plan.edited.discard(path)
                 plan.left.pop(path, None)
                 plan.lost.pop(path, None)
@@ -237,7 +249,7 @@ def is_file(state: str) -> bool:
 
 def may_be_a_copy(move: Move) -> bool:
     """Whether this would remove a file that a command made: perhaps an archive of what it then deleted."""
-    by_command = move.steps[-1].origin != Origin.TOOL  # a formatter may have changed what a file tool created
+    by_command = any(step.origin != Origin.TOOL for step in move.steps)
     return by_command and is_file(move.now) and not is_file(move.goal) and not in_tool_cache(move.path)
 
 

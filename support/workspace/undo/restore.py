@@ -189,8 +189,8 @@ def _turn(snapshots: Snapshots, task: int, paths: Sequence[str], choices: Choice
         outcome.headline = f"{past.capitalize()} {names(list(paths))} of: " if paths else f"{past.capitalize()}: "
         outcome.headline += title
         began = snapshots.store.value("SELECT time FROM tasks WHERE id = ?", (task,))
-        if back and (commit := repository.committed_since(snapshots.root, began)):
-            outcome.advice.append(f"Undo takes back no commit. {commit} was made since the task began, and stays.")
+        if back and (found := repository.find(snapshots.root)) and found.head_moved_since(began):
+            outcome.advice.append("A commit or checkout since the task began stays as it is. See `git status`.")
         return outcome
     outcome.headline = f"Only partly {past}: {title}"
     if choices.skip:
