@@ -23,7 +23,7 @@ PLAIN = {
     *("heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"),
 }
 HARMLESS_REDIRECT = re.compile(r"\d?>&[\d-]|(?:\d?>>?|&>>?) */dev/null|< *(?!/dev/)[\w./-]+")
-QUOTED_HEREDOC = re.compile(r"""<<-? *(['"])(\w+)\1\n(?:(?!\t*\2).*\n)*\t*\2""")
+QUOTED_HEREDOC = re.compile(r"""<<(-)? *(['"])(\w+)\2\n(?:(?!\t*\3).*\n)*(?(1)\t*)\3""")
 PIPEFAIL = re.compile(r"\s*set (?:-\w+ )*-\w*o pipefail\b")
 # The parser takes these for white space, where bash takes them for part of a word.
 MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f]|\S\\\n")

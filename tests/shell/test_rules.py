@@ -64,6 +64,8 @@ def test_a_rule_covers_nothing_else(line):
         ("$(cat <<'EOF' < .env\nEOF\n)", False),
         ("$(cat <<'EOF' > b\nx\nEOF\n)", False),
         ("$(cat < .env)", False),
+        ("$(cat <<-'EOF'\n\tMend it\n\tEOF\n)", True),
+        ("$(cat <<'EOF'\n\tEOF\n)\" -m \"$(cat <<'X'\nEOF\nrm b\nX\n)", False),
     ],
 )
 def test_a_message_from_a_heredoc_needs_no_rule_for_cat(message, is_covered):
