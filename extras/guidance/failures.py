@@ -15,7 +15,8 @@ NOISE = re.compile(
 )
 # Where the report on one test begins: in pytest, unittest, TAP, Go, Cargo, Vitest and Jest.
 REPORT = re.compile(
-    r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): | *not ok |--- FAIL|---- .* stdout| FAIL  \S+ [>\[|]|  ● (?!Console$))"
+    r"(?m)^(?=_+ [^_ ].* _+$|(?:FAIL|ERROR): |not ok |--- FAIL|---- .* stdout"
+    r"| +not ok .*\n +---$| FAIL  \S+ [>\[|]|  ● (?!Console$))"
 )
 # Node's spec reporter and Mocha list the tests first, in lines like those that head their reports.
 AFTER_A_LIST = {
@@ -60,4 +61,5 @@ def passes(output: str) -> int:
     ran = re.search(r"(?m)^Ran (\d+) test", output)
     if ran:
         return max(0, int(ran[1]) - len(re.findall(r"(?m)^(?:FAIL|ERROR): ", output)))
-    return sum(int("".join(count)) for count in re.findall(r"(?m)(\d+) pass(?:ed|ing)|^[#ℹ] pass (\d+)$", output))
+    counts = re.findall(r"(?m)(\d+) passed|^[#ℹ] pass (\d+)$|^  (\d+) passing \(", output)
+    return sum(int("".join(count)) for count in counts)

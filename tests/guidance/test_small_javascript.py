@@ -66,6 +66,16 @@ def test_outdated_tests_get_the_reported_values(agent, runner):
     assert text(agent, "fees.test.js") == source.replace("495", "650")
 
 
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_passing_assertion_with_the_same_title_and_value_stays(agent, runner):
+    source = project(agent, runner, [("price", "500 - 5", 495), ("price", "FEE", 495)])
+    passing, failing = (line for line in source.splitlines() if "495" in line)
+    agent.put("fees.test.js", source := source.replace(failing, f"{failing} // cents\n{passing}"))
+    script = [edit("fees.js", "Set FEE to 650."), fenced(FEES.replace("495", "650")), RUN_TESTS, FIX, RUN_TESTS, DONE]
+    agent.run(*script, task="Change the fee to $6.50.", trust=3, args=SMALL, seconds=90)
+    assert text(agent, "fees.test.js") == source.replace(failing, failing.replace("495", "650"))
+
+
 def test_a_value_that_jest_shows_only_as_a_diff_is_asked_of_the_model(agent):
     source = project(agent, "jest", [("a list", "[1, FEE]", "[1, 495]")])
     updated = fenced('it("a list", () => {\n  expect([1, FEE]).toEqual([1, 650]);\n});\n')

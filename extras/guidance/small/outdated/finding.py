@@ -40,10 +40,16 @@ def report(path: str, test: Part, output: str) -> str:
     """What the runner says of this test, and not of its namesake in another class or file."""
     title = re.escape(cases.title(test))
     named = rf"\b{test.owner}\.{title}\b|: {title} \(\S*\b{test.owner}\b" if test.owner else rf"(?<![\w.]){title}(?!\w)"
-    if path.endswith(cases.JAVASCRIPT):  # one title may be the start of another
-        named = rf"(?<!\w){title}(?: \([\d.]+ms\)|:)?$"
     own = (each for each in failures.reports(output) if re.search(named, each.partition("\n")[0]))
+    if path.endswith(cases.JAVASCRIPT):  # titles repeat, and hold each other
+        return next((each for each in own if lines_named(path, test, each)), "")
     return next((each for each in own if PurePosixPath(path).name in each), "")
+
+
+def lines_named(path: str, test: Part, report: str) -> list[str]:
+    """The test's lines that a report gives by number."""
+    numbers = map(int, re.findall(rf"(?<![\w.-]){re.escape(PurePosixPath(path).name)}:(\d+)", report))
+    return [test.lines[number - 1] for number in dict.fromkeys(numbers) if test.start < number <= test.end]
 
 
 def edited(now: Progress) -> list[str]:

@@ -18,16 +18,16 @@ PRINTED = (
     r"^ *Expected: (?P<expected>.+)\n *Received: (?P<actual>.+)$",
     r"AssertionError: expected (?P<actual>.+) to (?:be|(?:deeply |strictly )?equal) (?P<expected>.+?)(?: // .*)?$",
 )
-SHORTENED = re.compile(r"…|\.\.\.")
-NODE_ASSERTION = re.compile(r"(?m)(?:assert\.\w+|expect)\(.*\);?$")
+INEXACT = re.compile(r"…|\.\.\.|\\")  # shortened, or with a backslash that may be no escape
+NODE_ASSERTION = re.compile(r"(?:assert\.\w+|expect)\(.*?\);?(?=$| +//)")
 BEFORE_THE_VALUE = r"(?:^assert.*, |\)\.(?:toBe|to(?:Strict)?Equal|to\.(?:deep\.)?equal|to\.eql)\()"
 
 
-def with_new_value(test: str, report: str, replaced: list[tuple[str, str]]) -> str:
+def with_new_value(test: str, report: str, replaced: list[tuple[str, str]], failing: list[str]) -> str:
     """The test's new text, or nothing if the report does not say what to replace."""
     with suppress(SyntaxError, ValueError, TypeError):
-        for line, written, actual in (*_from_pytest(report), *_from_node(test, report)):
-            parts = re.split(rf"(?m){re.escape(line)}(?=$|  #)", test)
+        for line, written, actual in (*_from_pytest(report), *_from_node(failing, report)):
+            parts = re.split(rf"(?m){re.escape(line)}(?=$|  #| +//)", test)
             if len(parts) == 2:
                 head, _, tail = line.rpartition(written)
                 moved = _with_new_inputs(head, replaced)
@@ -51,13 +51,14 @@ def _from_pytest(report: str) -> Iterator[tuple[str, str, str]]:
             yield line, written, actual if keeps_quotes else actual.replace("'", '"')
 
 
-def _from_node(test: str, report: str) -> Iterator[tuple[str, str, str]]:
-    """JavaScript's runners give the values, and not all of them the line."""
-    lines = NODE_ASSERTION.findall(test)
+def _from_node(failing: list[str], report: str) -> Iterator[tuple[str, str, str]]:
+    """JavaScript's runners give the values, and the numbers of the `failing` lines."""
+    lines = [assertion for line in failing for assertion in NODE_ASSERTION.findall(line)]
     for expected, actual in (*_in_tap(report), *_printed(report)):
         spellings = {(text := json.dumps(expected, ensure_ascii=False)), text.replace('"', "'")}
         found = [(line, each) for line in lines for each in spellings if _compares_with(line, each)]
-        if len(found) == 1 and actual is not None:  # which may be an empty list, or undefined
+        is_alike = isinstance(actual, str) == isinstance(expected, str)  # to YAML, NaN is a text
+        if len(found) == 1 and is_alike and actual is not None:  # which may be an empty list, or undefined
             new = json.dumps(actual, ensure_ascii=False)
             has_single_quotes = '"' not in found[0][1] and "'" in found[0][1] and not re.search(r"['\\]", new)
             yield *found[0], new.replace('"', "'") if has_single_quotes else new
@@ -72,6 +73,8 @@ def _in_tap(report: str) -> Iterator[tuple[Any, Any]]:
     import yaml
 
     for block, _ in TAP.findall(report):
+        if "\\" in block or "|-" in block:  # its escapes are not YAML's
+            continue
         with suppress(yaml.YAMLError, KeyError):
             values = yaml.safe_load(block)
             yield _with_lists(values["expected"]), _with_lists(values["actual"])
@@ -81,7 +84,7 @@ def _printed(report: str) -> Iterator[tuple[Any, Any]]:
     """Numbers, texts and lists of them are written as in Python."""
     for pattern in PRINTED:
         found = re.search(pattern, report, re.MULTILINE)
-        if found and not SHORTENED.search(found["actual"]):
+        if found and not INEXACT.search(found["actual"]):
             with suppress(SyntaxError, ValueError):
                 yield ast.literal_eval(found["expected"]), ast.literal_eval(found["actual"])
 

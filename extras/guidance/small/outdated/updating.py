@@ -22,10 +22,10 @@ def is_spent(now: Progress) -> bool:
 def updated(now: Progress, path: str, names: list[str], before: str) -> str:
     """The whole file."""
     after, replaced = before, finding.replaced_values(now)
-    for name in names:
-        for test in [each for each in cases.found(path, after) if each.name == name][:1]:
-            report = finding.report(path, test, now.test_output())
-            new = reported.with_new_value(test.text, report, replaced)
+    for index, old in enumerate(cases.found(path, before)):
+        report = finding.report(path, old, now.test_output()) if old.name in names else ""
+        for test in cases.found(path, after)[index : index + 1] if report else ():
+            new = reported.with_new_value(test.text, report, replaced, finding.lines_named(path, old, report))
             after = test.replaced_by(new) if new else _with_new_version(now, path, test, report)
     if after == before:
         raise Unusable(f"The code is right, and {path} still expects the old values. Edit that file.")
