@@ -48,6 +48,7 @@ def mypy(root: Path, path: Path, env: dict[str, str]) -> str:
     # No config file, as one can name plugins. An absolute path, as mypy expands `@file` even after `--`.
     cache = places.private(places.state_of(root) / "mypy")
     words = ["--config-file=", f"--cache-dir={cache}", "--disable-error-code=import-untyped", "--follow-imports=silent"]
+    words += _newer_python(root)
     try:
         _, output = _module("mypy", [*words, "--no-color-output", "--", str(path)], root, env, MYPY_SECONDS)
     except subprocess.TimeoutExpired:
@@ -62,7 +63,7 @@ def _without_unseen_packages(output: str, root: Path) -> str:
         missing = MISSING_IMPORT.match(line)
         if missing and not _is_own(missing["package"], root / missing["file"], root):
             unseen.add(missing["package"])
-        elif "running_mypy.html#missing-imports" not in line:
+        elif not re.search(r'running_mypy.html#missing-imports|note: Error code "import-not-found" not covered', line):
             kept.append(line)
     if not unseen:
         return "\n".join(kept)
@@ -73,8 +74,15 @@ def _without_unseen_packages(output: str, root: Path) -> str:
 
 
 def _is_own(package: str, importer: Path, root: Path) -> bool:
-    folders = [root / package, *(folder for folder in importer.parents if folder.name == package)]
-    return any((folder / "__init__.py").exists() for folder in folders)
+    tops = (folder for folder in importer.parents if not (folder.parent / "__init__.py").exists())
+    return any(folder.name == package and (folder / "__init__.py").exists() for folder in (root / package, *tops))
+
+
+def _newer_python(root: Path) -> list[str]:
+    """The option for the version of the project's environment, whose syntax mypy would otherwise refuse."""
+    found = (re.fullmatch(r"python3\.(\d+)t?", each.name) for each in root.glob("*venv/lib/python3.*"))
+    minor = max((int(each[1]) for each in found if each), default=0)
+    return [f"--python-version=3.{minor}"] if minor > sys.version_info.minor else []
 
 
 def tldr(command: str, env: dict[str, str]) -> str:

@@ -73,11 +73,11 @@ def prepare(name: str, before: bytes | None, change: Change, mask: Mask, show_li
     report = f"Created {name}." if before is None else f"Changed {name}."
     problem = syntax.new_problem(name, old.text, text)
     if not problem and name.endswith(syntax.PYTHON):
-        problem = syntax.problem(name, text)  # Python's own parser is never wrong, so an old fault is named too
+        problem = syntax.problem(name, text)  # Python's own parser is seldom wrong, so an old fault is named too
     if problem:
-        report += f" But it does not parse now. Error: {problem}"
-    if problem and syntax.can_be_misjudged(name):
-        report += "\nThis check can be wrong. If the code looks right, go by the compiler."
+        report += f" But it does not parse now. Error: {problem}{syntax.caveat(name, problem)}"
+    if (markers := syntax.conflict_markers(text)) and syntax.conflict_markers(old.text):
+        report += f" Conflict markers remain, at line {names(list(map(str, markers)), 8)}."
     if show_lines and before is not None:
         report += _lines_now(preview)
     return Edit(name, before, after, preview, report)

@@ -48,10 +48,8 @@ STRINGS = {"string_literal", "raw_string_literal", "template_string"}
 # Sound code that a grammar cannot read, and the character that takes its place for the search for errors.
 AMPERSAND = (rb"&", b"|")  # in JSX, as in `Terms & Conditions`. Elsewhere the two have the same syntax.
 TYPESCRIPT_GAPS = ((rb"""\bimport\((?:"[^"\n]*"|'[^'\n]*')\)""", b"T"), (rb"(?<=\bexport )type(?= \*)", b" "))
-C_GAPS = (
-    (rb"""(?m)^# *if(?:def | +defined[ (]*)__cplusplus\)?\s*\n(?:extern "C"\s*\{|\}).*\n\s*# *endif\b""", b" "),
-    (rb"\bva_arg\(\w+, *[\w ]+[* ]*\)", b"v"),
-)
+C_GAPS = ((rb"\bva_arg\(\w+,[\w *]+\)", b"v"),)
+EXTERN_C = re.compile(rb"""(?m)^# *if(?:def | +defined[ (]*)__cplusplus.*\s+(extern "C"\s*\{|\}).*\s+# *endif\b""")
 GAPS = {
     "javascript": (AMPERSAND,),
     "typescript": TYPESCRIPT_GAPS,
@@ -126,6 +124,9 @@ def _without_gaps(language: str, source: bytes) -> bytes:
     """Every byte keeps its place and its line."""
     for pattern, filler in GAPS.get(language, ()):
         source = re.sub(pattern, partial(_filled, filler), source)
+    braces = [found[-1:] for found in EXTERN_C.findall(source)] if language in ("c", "cpp") else []
+    if braces and braces.count(b"{") == braces.count(b"}"):
+        source = EXTERN_C.sub(partial(_filled, b" "), source)
     return source
 
 

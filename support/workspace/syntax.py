@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -18,7 +19,12 @@ PYTHON = (".py", ".pyi")
 JSONC = re.compile(
     r"(?:^|/)(?:(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.oxlintrc|deno|turbo|\.vscode/[^/]+)\.json|[^/]+\.jsonc)$"
 )
-JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
+JSON_STRING = r'"(?:\\.|[^"\\\n])*"?'
+TEMPLATED = re.compile(r"(?m)^ *\{[{%]|\{\{-")  # YAML that Helm or Jinja fills in first
+# Python 3.12's type parameters and aliases.
+TYPE_PARAMETERS = re.compile(r"(?m)^( *(?:(?:async )?def|class|type) \w+)(\[(?:[^][\n]|\[[^][\n]*\])+\])")
+TYPE_ALIAS = re.compile(r"(?m)^( *type) (?=\w+ *=)")
+CONFLICT_MARKER = re.compile(r"<{7} |>{7} ")
 
 
 def _suffix(name: str) -> str:
@@ -30,9 +36,20 @@ def is_source(name: str) -> bool:
     return _suffix(name) in PYTHON or _suffix(name) in grammars.LANGUAGES
 
 
-def can_be_misjudged(name: str) -> bool:
-    """Whether its parser is a grammar that knows no macros, and may lag behind the language."""
-    return _suffix(name) in grammars.LANGUAGES
+def caveat(name: str, problem: str) -> str:
+    """A grammar knows no macros and may lag behind its language, and so may Tether's own Python."""
+    if _suffix(name) in grammars.LANGUAGES:
+        return "\nThis check can be wrong. If the code looks right, go by the compiler."
+    if _suffix(name) in PYTHON and ("f-string" in problem or "exception types" in problem):
+        return f"\nThat is by Python 3.{sys.version_info.minor}. A newer one may take it."
+    return ""
+
+
+def conflict_markers(text: str) -> list[int]:
+    """The numbers of their lines."""
+    if "<<<<<<< " not in text and ">>>>>>> " not in text:
+        return []
+    return [number for number, line in enumerate(text.split("\n"), 1) if CONFLICT_MARKER.match(line)]
 
 
 def problem(name: str, text: str) -> str | None:
@@ -70,7 +87,17 @@ def _problems(name: str, text: str) -> list[str]:
 def tree(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return ast.parse(text)
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            if sys.version_info >= (3, 12):
+                raise
+            return ast.parse(_as_older_python(text))
+
+
+def _as_older_python(text: str) -> str:
+    """A project may be for a newer Python than Tether's. Each character keeps its place."""
+    return TYPE_ALIAS.sub(r"\1_", TYPE_PARAMETERS.sub(lambda found: found[1].ljust(len(found[0])), text))
 
 
 def _python(text: str) -> str | None:
@@ -93,9 +120,9 @@ def _json(text: str) -> str | None:
 
 def _plain_json(text: str) -> str:
     """Each line keeps its number."""
-    for extra in (r"//.*|(?s:/\*.*?\*/)", r",(?=\s*[]}])"):
+    for extra in (r"//.*|(?s:/\*.*?(?:\*/|\Z))", r",(?=\s*[]}])"):
         text = re.sub(f"({JSON_STRING})|{extra}", lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-    return text
+    return text if text.strip() else "{}"
 
 
 def _toml(text: str) -> str | None:
@@ -111,6 +138,8 @@ def _toml(text: str) -> str | None:
 def _yaml(text: str) -> str | None:
     import yaml
 
+    if TEMPLATED.search(text):
+        return None
     try:
         list(yaml.compose_all(text, yaml.SafeLoader))  # builds no objects, so tags such as !Ref pass
     except yaml.MarkedYAMLError as error:

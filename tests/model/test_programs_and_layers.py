@@ -28,6 +28,14 @@ def test_mypy_reports_a_missing_module_of_the_project_and_names_packages_that_it
     assert run.observation(1).count("absent_4471") == 1
 
 
+def test_mypy_takes_the_syntax_of_the_projects_python_and_a_namesake_of_a_package(agent):
+    (agent.dir / ".venv/lib/python3.13").mkdir(parents=True)
+    for folder in ("app", "app/stripe_4471"):
+        agent.put(f"{folder}/__init__.py", "")
+    agent.put("app/stripe_4471/client.py", "import stripe_4471\n\ntype Key = str\n")
+    assert agent.run(act("mypy", path="app"), DONE).observation(0).startswith("Success")
+
+
 def test_tldr_asks_only_for_this_platform_in_english(agent):
     agent.endpoint.pages["/tldr/common/tar.md"] = ("text/plain", b"# tar\n\n> Packs files.\n")
     agent.env["LANG"] = "fi_FI.UTF-8"

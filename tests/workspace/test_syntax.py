@@ -76,6 +76,7 @@ IN_CPP = "#ifdef __cplusplus\n{}\n#endif\n"
         ("a.h", IN_CPP.format('extern "C" {') + "int a = 4408;\n" + IN_CPP.format('} /* extern "C" */')),
         ("a.c", "void f(va_list more) {\n  g(va_arg(more, const char *), 4408);\n}\n"),
         ("web/tsconfig.app.json", '{ /* two\nlines */ "a": "//b,]", // why\n"c": [4408,],\n}\n'),
+        ("a.py", "type Key = str | int\n\n\ndef first[T: list[int]](items: T):\n    return 4408\n"),
         (".vscode/settings.json", '// why\n{"a": 4408}\n'),
     ],
 )
@@ -83,6 +84,12 @@ def test_common_code_that_a_strict_parser_refuses_is_sound_and_a_fault_beside_it
     assert syntax.problem(name, text) is None
     line = text[: text.index("4408")].count("\n") + 1
     assert syntax.new_problem(name, text, text.replace("4408", "4408 5")).startswith(f"line {line}:")
+
+
+def test_a_template_is_not_read_as_yaml_and_half_a_guard_is_a_fault():
+    assert syntax.problem("a.yaml", "{{- if .Values.on }}\nkind: Ingress\n{{- end }}\n") is None
+    assert syntax.problem("a.yaml", "run: ${{ matrix.os }}\n  bad: [\n")
+    assert syntax.problem("a.h", IN_CPP.format('extern "C" {') + "int a;\n")
 
 
 def test_other_json_may_have_no_comment_and_an_error_is_quoted_as_written():
