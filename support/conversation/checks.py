@@ -12,9 +12,9 @@ from support.shell import runners
 
 LONGEST_SECONDS = 3600
 NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest or unittest
-# What Go and Cargo print for each package if a filter has left it no test, and if one has run.
-FILTERED_OUT = re.compile(r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out")
-SOME_RAN = re.compile(r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d* passed|characters left out")
+# What the runners that succeed without a test then print, and what shows that another package had one.
+NONE_RAN = re.compile(r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out|^No tests were found!|^Ran 0 tests")
+SOME_RAN = re.compile(r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d*(?:% tests)? passed|^Ran [1-9]|characters left out")
 NOTICE = "Check: "  # and then the command
 
 
@@ -36,7 +36,7 @@ def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observ
 
 def _found_no_test(observation: Observation) -> bool:
     if observation.status == "ok":
-        return bool(FILTERED_OUT.search(observation.text)) and not SOME_RAN.search(observation.text)
+        return bool(NONE_RAN.search(observation.text)) and not SOME_RAN.search(observation.text)
     return bool(NO_TESTS.search(observation.text))
 
 

@@ -27,7 +27,8 @@ RUN = 'printf "\\0" || exit; _command=$1; shift; eval " $_command"'
 AWAIT_JOBS = "\n_status=$?; wait; exit $_status"  # keeps what `&` has started in a background command
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
-    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR"), "false"),
+    **dict.fromkeys(("EDITOR", "VISUAL"), "false"),
+    "GIT_EDITOR": "true",  # takes the proposed message, as `git rebase --continue` needs; an empty one still aborts
     **{"TERM": "dumb", "NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "PYTHONUNBUFFERED": "1"},
     "PYTHONDONTWRITEBYTECODE": "1",  # cached bytecode hides an edit of equal length made within the same second
 }

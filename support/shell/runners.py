@@ -3,15 +3,17 @@
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import pairwise
 
 from support.shell import command_line
 from support.shell.rules import OPTIONS_WITH_A_VALUE, without_leading_options
 
 RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ctest", "rspec", "phpunit", "gotestsum"}
-RUNNERS |= {"ava", "tape", "tap", "jasmine"}
+RUNNERS |= {"ava", "tape", "tap", "jasmine", "bats"}
 TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py", "playwright"}  # with the subcommand `test`
+TOOLS |= {"django", "django-admin", "meson"}
 SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx", "lerna"}  # with a script's name
-BUILDERS = {"make", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with any number of targets
+BUILDERS = {"make", "ninja", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with any number of targets
 # These run the program that follows them, some after `run` or `exec`.
 LAUNCHERS = {"env", "time", "timeout", "nice", "xvfb-run", "npx", "bunx", "pnpm", "yarn", "bundle", "coverage"}
 LAUNCHERS |= {"uv", "uvx", "poetry", "pipenv", "pdm", "hatch"}
@@ -31,13 +33,16 @@ WITH_A_VALUE = {
 }
 NODE_OPTIONS = {"--import", "--require", "-r", "--loader"}  # with a value
 PYTHON = re.compile(r"python[\d.]*")
-TARGET = re.compile(r"(?:(?:[\w:-]*:)?tests?|verify)\b|:?(?:[\w-]+:)*checks?$")  # not `check-types`
+TARGET = re.compile(r"(?!.*\b(?:types?|format|fmt|lint|style|compile)\b)(?:(?:[\w:-]*:)?(?:test|check)s?|verify)\b")
+# Targets that run the tests on their way.
+WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}}
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
 NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
+NO_TEST_RUNS |= {"-Dmaven.test.skip"}
 SHOWING = {"tail", "tee", "cat"}  # unlike head and grep, these read all their input and then succeed
 # Most lines have none of these, and are spared the parser.
-HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify", r"npm t\b"]))
+HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify", r"npm t\b", *WITH_TESTS]))
 
 
 def runs_tests(line: str) -> bool:
@@ -51,8 +56,9 @@ def with_their_status(line: str) -> str:
         return line
     piped = command_line.pipelines(line)
     only_shows = len(piped) == 1 and all(words[0] in SHOWING for words in piped[0])
+    is_last = only_shows and piped[0][-1:] == command_line.as_written(line)[-1:]  # or `&& git stash pop` would not run
     strict = f"set -o pipefail; {line}"
-    return strict if only_shows and runs_tests(strict) else line
+    return strict if is_last and runs_tests(strict) else line
 
 
 def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -60,6 +66,8 @@ def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     if not words:
         return
     program, arguments = words[0].rpartition("/")[2], words[1:]
+    if program == "pnpm":
+        arguments = tuple(word for word in arguments if word != "-w")  # which takes a value only in npm
     yield (program, *arguments)
     if PYTHON.fullmatch(program) and "-m" in arguments:
         yield from _readings(arguments[arguments.index("-m") + 1 :])
@@ -71,16 +79,19 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     program, arguments = words[0], words[1:]
     if program in ("node", "tsx"):
         return "--test" in arguments[: len(arguments) - len(without_leading_options(arguments, NODE_OPTIONS))]
-    if program == "vitest":
-        return arguments[:1] != ("list",)
-    if program == "pnpm":
-        arguments = tuple(word for word in arguments if word != "-w")  # which takes a value only in npm
+    if program in ("vitest", "jasmine", "tap"):
+        return arguments[:1] not in (("list",), ("init",), ("report",))
+    if program == "ctest":
+        return not any(word == "-N" or word.startswith("--show-only") for word in arguments)
+    if program == "cmake":
+        return ("--target", "test") in pairwise(arguments)
     if program == "yarn" and arguments[:1] == ("workspace",):
         arguments = arguments[2:]
     if program == "pytest":
         return "-V" not in arguments  # to ctest and mvn, that flag only adds output
     if program in BUILDERS:
-        return any(map(TARGET.match, _targets(arguments)))
+        implying = set() if "-x" in arguments else WITH_TESTS.get(program.removesuffix("w"), set())
+        return any(TARGET.match(word) or word in implying for word in _targets(arguments))
     if program in SCRIPT_RUNNERS:
         return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
     if program in TOOLS:

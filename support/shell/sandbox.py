@@ -124,9 +124,8 @@ class Sandbox:
             if not self.program and folders[-1].is_relative_to(self.root):
                 return None
             hint = f"The sandbox keeps {folders[-1]} read-only. The user can allow it with --writable .git"
-            return Blocked(
-                f'{hint}, or with a rule such as --allow "git commit" for each command of a line.', folders[-1]
-            )
+            rule = 'a rule such as --allow "git commit". Rules count only if they cover every command of the line'
+            return Blocked(f"{hint}, or with {rule}, so run an allowed one alone.", folders[-1])
         if any(path.is_relative_to(place) for place in (self.root, *self.writable, Path("/dev"), Path("/proc"))):
             return None
         hidden = self.hidden()

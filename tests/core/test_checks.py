@@ -88,7 +88,8 @@ def test_instructions_include_the_files_that_they_name_once(agent):
     agent.put("README.md", "A line.\n" * 400 + "rule-readme")
     agent.put("web/CLAUDE.md", "@rules.md @../docs/style.md")
     agent.put("web/rules.md", "rule-web")
-    first, last = map(text_of, agent.run(act("ls", path="web"), DONE).requests)
+    first, _, last = map(text_of, agent.run(act("ls", path="web"), act("ls", path=".claude"), DONE).requests)
+    assert last.count("ask @ada") == 1
     assert "[docs/more.md]\nrule-more" in first and "rule-readme" in first and "rule-web" not in first
     assert last.count("rule-style") == last.count("rule-web") == 1 and "rule-old" not in last
 
@@ -96,9 +97,47 @@ def test_instructions_include_the_files_that_they_name_once(agent):
 def test_instructions_include_no_secret_and_nothing_from_outside(agent):
     (agent.outside / "diary.md").write_text("private-4471")
     agent.put(".env", "TOKEN=private-4471")
-    agent.put("CLAUDE.md", f"rule-own @.env @../proj-old/diary.md @{agent.outside}/diary.md")
+    agent.put(".npmrc", "token=private-4471")
+    agent.put("CLAUDE.md", f"rule-own @.env @.npmrc @../proj-old/diary.md @{agent.outside}/diary.md")
     run = agent.run(DONE)
     assert "rule-own" in run.told and "private-4471" not in run.told and "diary.md is not loaded" in run.err
+
+
+def test_an_included_file_takes_no_room_from_the_instructions(agent):
+    rules = "".join(f"Rule {number} is this.\n" for number in range(1200))
+    agent.put("AGENTS.md", f"{rules}See @a.md and @b.md.")
+    for name in ("a.md", "b.md"):
+        agent.put(name, f"Top of {name}.\n" + "A line.\n" * 4000)
+    run = agent.run(DONE)
+    assert rules in run.told and "Top of b.md" in run.told and "a.md, b.md is left out" in run.err
+
+
+def test_the_survey_knows_djangos_tests_unless_pytest_is_set_up(tmp_path):
+    (tmp_path / "manage.py").write_text("from django.core.management import execute_from_command_line\n")
+    files = ["manage.py", "shop/tests/test_cart.py"]
+    assert survey.test_command(tmp_path, files) == "python3 manage.py test"
+    (tmp_path / "requirements-dev.txt").write_text("pytest-django\n")
+    assert survey.test_command(tmp_path, [*files, "requirements-dev.txt"]) == "python3 -m pytest -q"
+
+
+def test_a_rebase_is_named_its_markers_are_pointed_out_and_it_can_be_continued(agent):
+    agent.put("a.txt", "start\n")
+    agent.commit_all()
+    for branch in ("theirs", "ours"):
+        agent.git("switch", "-qc", branch, "main")
+        agent.put("a.txt", f"{branch}\n")
+        agent.git("commit", "-qam", branch)
+    with pytest.raises(subprocess.CalledProcessError):
+        agent.git("rebase", "theirs")
+    half = act("replace", path="a.txt", old="<<<<<<< HEAD\ntheirs\n=======\n", new="")
+    rest = [act("write", path="a.txt", content="ours\n"), act("shell", command="git add -A && git rebase --continue")]
+    run = agent.run(half, *rest, DONE, trust=3, args=["--writable", ".git"])
+    assert "a rebase is in progress" in run.told and "markers remain, at line 2" in run.observation(0)
+    assert "markers" not in run.observation(1) and agent.git("log", "--format=%s").split() == [
+        "ours",
+        "theirs",
+        "Start",
+    ]
 
 
 def test_cut_notes_are_reported_and_changed_ones_reloaded(agent):
@@ -147,6 +186,7 @@ def test_a_command_that_runs_no_test_does_not_hide_a_failed_run(agent):
         (BAD, "cat <<'END'\nA long text.\nEND\ncd . && make test | tee /dev/null", 2, "`… cd . && make test | tee"),
         (BAD, "make test | head -1", 0, "No check ran"),
         (BAD, "yes | head -1 && make test | tail", 0, "No check ran"),
+        (BAD, "make test | tail && echo cleaned up", 0, "No check ran"),
         (BAD, "grep test missing | tail", 0, "No check ran"),
     ],
 )

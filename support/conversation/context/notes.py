@@ -13,7 +13,6 @@ from support.errors import Failure, explain
 from support.text import clip, names
 
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")  # of one folder, the first that exists counts
-MARKDOWN = (".md", ".mdc")
 README_CHARS = 1500
 SUBFOLDER_CHARS = 8000
 LONGEST_NOTE = 1000
@@ -45,23 +44,35 @@ def fitted(texts: dict[str, str], budget: int) -> str:
     return "\n\n".join(shown[name] for name in texts)
 
 
+def _fitted_first(texts: dict[str, str], included: dict[str, str], budget: int) -> str:
+    """The included files get only what the others leave."""
+    shown = fitted(texts, budget)
+    room = budget - len(shown) - 2
+    has_room = included and room >= sum(len(name) + 100 for name in included)
+    return f"{shown}\n\n{fitted(included, room)}" if has_room else shown
+
+
 def load(work: Folder, memory: str | None, budget: int) -> None:
     """Put the notes into the conversation, unless they are there, current and within `budget` characters."""
     conversation = work.conversation
     if conversation.notes is not None and not conversation.notes_are_stale and len(conversation.notes) <= budget + 100:
         return
     texts = {"Your user's own instructions": _read(work, places.config_home() / INSTRUCTIONS[0], None)}
+    included: dict[str, str] = {}
     for folder in _from_repository_down(work.root):
         path = _instructions_in(folder)
         if path:
-            texts |= _with_includes(work, path, folder, known=texts)
+            name = os.path.relpath(path, work.root)
+            texts[name] = _read(work, path, folder)
+            included |= _included(work, path, texts[name], folder, known=texts | included)
     if memory:
         texts[memory] = _read(work, work.root / memory, work.root)
-    if "README.md" not in texts:
+    if "README.md" not in included:
         texts["README.md"] = _read(work, work.root / "README.md", work.root)[:README_CHARS]
     texts = {name: text for name, text in texts.items() if text.strip()}
-    shown = fitted(texts, budget)
-    cut = [name for name, text in texts.items() if name != "README.md" and text.strip() not in shown]
+    included = {name: text for name, text in included.items() if name not in texts}
+    shown = _fitted_first(texts, included, budget)
+    cut = [name for name, text in (texts | included).items() if name != "README.md" and text.strip() not in shown]
     if cut:
         work.emit("notice", text=f"The middle of {names(cut)} is left out: all notes share {budget:,} characters.")
     if conversation.notes_are_stale:
@@ -80,19 +91,19 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
         for folder in _subfolders_down_to(name, work.root):
             path = _instructions_in(folder)
             source = os.path.relpath(path, work.root) if path else ""
-            if path and source not in work.conversation.sources:
+            if path and source not in work.conversation.sources and source not in _names_in_notes(work):
                 _add_for_subfolder(work, source)
 
 
 def _add_for_subfolder(work: Folder, source: str) -> None:
     """Add an instruction file, unless the prompt has it as it is now."""
-    known = re.findall(r"(?m)^\[(.+)\]$", work.conversation.notes or "")
-    texts = _with_includes(work, work.root / source, work.root, known)
-    note = fitted(texts, SUBFOLDER_CHARS + len(source) + 5)
+    texts = {source: _read(work, work.root / source, work.root)}
+    included = _included(work, work.root / source, texts[source], work.root, [source, *_names_in_notes(work)])
+    note = _fitted_first(texts, included, SUBFOLDER_CHARS + len(source) + 5)
     earlier = [turn.text for turn in work.conversation.turns if turn.kind == "note" and turn.topic == source]
     if earlier[-1:] == [note]:
         return
-    cut = names([name for name, text in texts.items() if text.strip() not in note])
+    cut = names([name for name, text in (texts | included).items() if text.strip() not in note])
     if cut:
         work.emit("notice", text=f"The middle of {cut} is left out: a subfolder has {SUBFOLDER_CHARS:,} characters.")
     work.emit("note", text=note, source=source)
@@ -117,18 +128,21 @@ def _instructions_in(folder: Path) -> Path | None:
     return next((folder / name for name in INSTRUCTIONS if os.path.isfile(folder / name)), None)
 
 
-def _with_includes(work: Folder, path: Path, within: Path, known: Container[str]) -> dict[str, str]:
-    """An instruction file, and the files that it includes with `@` unless they are `known`, by name."""
+def _included(work: Folder, path: Path, text: str, within: Path, known: Container[str]) -> dict[str, str]:
+    """By name, the documents that an instruction file includes with `@`, and theirs, unless they are `known`."""
     texts: dict[str, str] = {}
-    waiting = [path]
-    while waiting and len(texts) <= references.MOST:
+    waiting = references.included_by(text, path.parent)
+    while waiting and len(texts) < references.MOST:
         file = waiting.pop(0)
         name = os.path.relpath(file, work.root)
-        if name not in texts and (file == path or name not in known):
+        if name not in texts and name not in known:
             texts[name] = _read(work, file, within)
-            if file.suffix in MARKDOWN:
-                waiting += references.included_by(texts[name], file.parent)
-    return texts
+            waiting += references.included_by(texts[name], file.parent)
+    return {name: text for name, text in texts.items() if text.strip()}
+
+
+def _names_in_notes(work: Folder) -> list[str]:
+    return re.findall(r"(?m)^\[(.+)\]$", work.conversation.notes or "")
 
 
 def _read(work: Folder, path: Path, within: Path | None) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 MENTION = re.compile(r"""(?<![\w@/])@(?:"([^"\n\0]{1,400})"|((?:(?![,;]@)[^\s"'`\0]){1,400}))""")
 AFTER_A_NAME = re.compile(r"(?:[:#]L?\d[\dL:-]*)?[.,:;!?)\]}*]*$")  # line numbers, then the sentence's marks
-CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`")
+CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|<!--.*?(?:-->|\Z)|`[^`\n]*`")
+DOCUMENTS = (".md", ".mdc", ".rst", ".txt")
 MOST = 20
 
 
@@ -20,5 +21,6 @@ def files_in(text: str, folder: Path) -> list[str]:
 
 
 def included_by(markdown: str, folder: Path) -> list[Path]:
-    """The files that instructions include. A name in code is only spoken of."""
-    return [Path(os.path.normpath(folder / name)) for name in files_in(CODE.sub(" ", markdown[:100_000]), folder)]
+    """The documents that instructions include. A name in code is only spoken of, and other files may hold secrets."""
+    named = files_in(CODE.sub(" ", markdown[:100_000]), folder)
+    return [Path(os.path.normpath(folder / name)) for name in named if name.endswith(DOCUMENTS)]

@@ -16,12 +16,13 @@ from support.conversation.folder import Folder
 from support.errors import Failure
 from support.shell.rules import Rules
 from support.text import first_lines, names
-from support.workspace import git, syntax
+from support.workspace import git, repository, syntax
 
 MOST_CHARS = 5000
 MOST_FILES = 2000  # that are listed or ranked, the shallowest first
 MOST_READ, LARGEST_READ = 150, 100_000  # files whose words count for the ranking, and the bytes of each
 TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+PYTHON_SETTINGS = re.compile(r"pyproject\.toml|setup\.cfg|tox\.ini|requirements.*\.txt")
 TEST_SCRIPT = r'"test"\s*:\s*"(?!echo )'
 # A file at the top of a project, what it must hold, and the command that then runs the tests. The first match counts.
 TEST_RUNNERS = [
@@ -42,9 +43,9 @@ WRAPPERS = ("just test", "make test", "pnpm test", "yarn test")  # the next matc
 def describe(work: Folder, task: str, budget: int, with_outline: bool = True) -> str:
     budget = min(budget, MOST_CHARS)
     with ThreadPoolExecutor(1) as beside:
-        repository = beside.submit(_repository, work.root)
+        git_state = beside.submit(_repository, work.root)
         files = work.tree.walk(MOST_FILES)
-    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *repository.result()]
+    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *git_state.result()]
     environments = [name for name in (".venv", "venv", "node_modules") if (work.root / name).is_dir()]
     if environments:
         lines.append(f"Installed packages are in: {', '.join(environments)}")
@@ -102,6 +103,8 @@ def _repository(root: Path) -> list[str]:
     unmerged = [line[3:] for line in changed if "U" in line[:2] or line[:2] in ("AA", "DD")]
     if unmerged:
         state += f"; a merge, rebase or the like has left conflicts in {names(unmerged, 8)}"
+    if (found := repository.find(root)) and found.unfinished():
+        state += f"; a {found.unfinished()} is in progress"
     return [f"Git: branch {branch.removeprefix('## ')}; {state}"]
 
 
@@ -140,9 +143,19 @@ def test_commands(root: Path, files: list[str]) -> Iterator[str]:
             yield command
             if command not in WRAPPERS:
                 return
-    if any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
-        pythons = [f"{name}/bin/python" for name in _environments(root)]
-        yield f"{pythons[0] if pythons else 'python3'} -m pytest -q"
+    python = next((f"{name}/bin/python" for name in _environments(root)), "python3")
+    if _is_tested_by_django(root, files):
+        yield f"{python} manage.py test"
+    elif any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
+        yield f"{python} -m pytest -q"
+
+
+def _is_tested_by_django(root: Path, files: list[str]) -> bool:
+    if "manage.py" not in files or "django" not in _text(root / "manage.py"):
+        return False
+    if any(name.rpartition("/")[2] in ("conftest.py", "pytest.ini") for name in files):
+        return False
+    return not any("pytest" in _text(root / name) for name in files if PYTHON_SETTINGS.fullmatch(name))
 
 
 def words(text: str) -> set[str]:
