@@ -33,13 +33,15 @@ WITH_A_VALUE = {
 }
 NODE_OPTIONS = {"--import", "--require", "-r", "--loader"}  # with a value
 PYTHON = re.compile(r"python[\d.]*")
-TARGET = re.compile(r"(?!.*\b(?:types?|format|fmt|lint|style|compile)\b)(?:(?:[\w:-]*:)?(?:test|check)s?|verify)\b")
+TARGET = re.compile(
+    r"(?!.*\b(?:types?|format|fmt|lint|style|prettier|compile)\b)(?:(?:[\w:-]*:)?(?:test|check)s?|verify)\b"
+)
 # Targets that run the tests on their way.
 WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}}
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
 NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
-NO_TEST_RUNS |= {"-Dmaven.test.skip"}
+LEAVING_OUT = re.compile(r"^-x|^--exclude-task|skipTests|test\.skip")
 SHOWING = {"tail", "tee", "cat"}  # unlike head and grep, these read all their input and then succeed
 # Most lines have none of these, and are spared the parser.
 HINT = re.compile("|".join([*sorted(RUNNERS), "test", "check", "verify", r"npm t\b", *WITH_TESTS]))
@@ -90,8 +92,12 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program == "pytest":
         return "-V" not in arguments  # to ctest and mvn, that flag only adds output
     if program in BUILDERS:
-        implying = set() if "-x" in arguments else WITH_TESTS.get(program.removesuffix("w"), set())
-        return any(TARGET.match(word) or word in implying for word in _targets(arguments))
+        if "-n" in arguments:  # a dry run
+            return False
+        implying = (
+            set() if any(map(LEAVING_OUT.search, arguments)) else WITH_TESTS.get(program.removesuffix("w"), set())
+        )
+        return any(TARGET.match(word) or word.endswith(":test") or word in implying for word in _targets(arguments))
     if program in SCRIPT_RUNNERS:
         return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
     if program in TOOLS:
@@ -109,4 +115,8 @@ def _operands(arguments: tuple[str, ...]) -> tuple[str, ...]:
 def _targets(arguments: tuple[str, ...]) -> list[str]:
     """Not the folder in `make -C tests`, the task that `gradle -x test` leaves out, or a file to be built."""
     pairs = zip(("", *arguments), arguments, strict=False)
-    return [word for before, word in pairs if before not in ("-C", "-f", "-x") and not re.search(r"[/=]", word)]
+    return [
+        word
+        for before, word in pairs
+        if before not in ("-C", "-f", "-x", "--exclude-task") and not re.search(r"[/=]", word)
+    ]

@@ -24,6 +24,7 @@ TEMPLATED = re.compile(r"(?m)^ *\{[{%]|\{\{-")  # YAML that Helm or Jinja fills 
 # Python 3.12's type parameters and aliases.
 TYPE_PARAMETERS = re.compile(r"(?m)^( *(?:(?:async )?def|class|type) \w+)(\[(?:[^][\n]|\[[^][\n]*\])+\])")
 TYPE_ALIAS = re.compile(r"(?m)^( *type) (?=\w+ *=)")
+NEEDS_NEWER = "type parameters and `type` statements need Python 3.12"
 CONFLICT_MARKER = re.compile(r"<{7} |>{7} ")
 
 
@@ -40,8 +41,8 @@ def caveat(name: str, problem: str) -> str:
     """A grammar knows no macros and may lag behind its language, and so may Tether's own Python."""
     if _suffix(name) in grammars.LANGUAGES:
         return "\nThis check can be wrong. If the code looks right, go by the compiler."
-    if _suffix(name) in PYTHON and ("f-string" in problem or "exception types" in problem):
-        return f"\nThat is by Python 3.{sys.version_info.minor}. A newer one may take it."
+    if _suffix(name) in PYTHON and (problem == NEEDS_NEWER or "f-string" in problem or "exception types" in problem):
+        return f"\nThat is by Python 3.{sys.version_info.minor}. If the project has a newer one, it may be right."
     return ""
 
 
@@ -60,6 +61,8 @@ def problem(name: str, text: str) -> str | None:
 def new_problem(name: str, before: str, after: str) -> str | None:
     """Why `after` does not parse, if the edit is to blame. A grammar can stumble over sound code, such as macros."""
     problems = _problems(name, after)
+    if not problems and _needs_newer_python(name, after) and not _needs_newer_python(name, before):
+        return NEEDS_NEWER
     if not problems or len(before) > LARGEST:
         return None
     earlier = _problems(name, before) if before.strip() else []
@@ -67,6 +70,18 @@ def new_problem(name: str, before: str, after: str) -> str | None:
         return None
     known = {each.partition(": ")[2] for each in earlier}
     return next((each for each in problems if each.partition(": ")[2] not in known), problems[-1])
+
+
+def _needs_newer_python(name: str, text: str) -> bool:
+    if sys.version_info >= (3, 12) or _suffix(name) not in PYTHON or len(text) > LARGEST:
+        return False
+    if _as_older_python(text) == text:
+        return False
+    try:
+        _parsed(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    return False  # it stood in a string
 
 
 def _problems(name: str, text: str) -> list[str]:
@@ -85,14 +100,18 @@ def _problems(name: str, text: str) -> list[str]:
 
 
 def tree(text: str) -> ast.Module:
+    try:
+        return _parsed(text)
+    except SyntaxError:
+        if sys.version_info >= (3, 12):
+            raise
+        return _parsed(_as_older_python(text))
+
+
+def _parsed(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        try:
-            return ast.parse(text)
-        except SyntaxError:
-            if sys.version_info >= (3, 12):
-                raise
-            return ast.parse(_as_older_python(text))
+        return ast.parse(text)
 
 
 def _as_older_python(text: str) -> str:

@@ -112,6 +112,14 @@ def test_an_included_file_takes_no_room_from_the_instructions(agent):
     assert rules in run.told and "Top of b.md" in run.told and "a.md, b.md is left out" in run.err
 
 
+def test_a_subfolders_instructions_come_whole_although_the_notes_include_a_part(agent):
+    rules = "".join(f"Rule {number} is this.\n" for number in range(400))
+    agent.put("AGENTS.md", "See @api/AGENTS.md.")
+    agent.put("api/AGENTS.md", rules)
+    first, last = map(text_of, agent.run(act("ls", path="api"), DONE, args=["--context", "8192"]).requests)
+    assert rules.strip() not in first and rules.strip() in last
+
+
 def test_the_survey_knows_djangos_tests_unless_pytest_is_set_up(tmp_path):
     (tmp_path / "manage.py").write_text("from django.core.management import execute_from_command_line\n")
     files = ["manage.py", "shop/tests/test_cart.py"]

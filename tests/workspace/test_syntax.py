@@ -1,5 +1,7 @@
 """Definitions, outlines and the syntax check, in each language."""
 
+import sys
+
 import pytest
 
 from support.workspace import syntax
@@ -84,6 +86,13 @@ def test_common_code_that_a_strict_parser_refuses_is_sound_and_a_fault_beside_it
     assert syntax.problem(name, text) is None
     line = text[: text.index("4408")].count("\n") + 1
     assert syntax.new_problem(name, text, text.replace("4408", "4408 5")).startswith(f"line {line}:")
+
+
+def test_newer_python_is_named_only_where_it_is_new_to_the_file():
+    old, new = "def f(a):\n    pass\n", "def f[T](a: T):\n    pass\n"
+    assert bool(syntax.new_problem("a.py", old, new)) == (sys.version_info < (3, 12))
+    assert syntax.new_problem("a.py", new, new + "b = 1\n") is None and syntax.definitions("a.py", new)
+    assert syntax.new_problem("a.py", old, f'"""\n{new}"""\n') is None
 
 
 def test_a_template_is_not_read_as_yaml_and_half_a_guard_is_a_fault():

@@ -153,16 +153,17 @@ def test_a_file_of_the_models_that_a_command_filled_with_what_was_lost_stays(age
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 @pytest.mark.parametrize("product", ["build/app", "app.o"])
 def test_restored_build_output_does_not_pass_for_up_to_date(agent, product):
-    agent.put(".gitignore", "build/\n")
+    agent.put(".gitignore", "build/\n*.o\n")
     agent.put("Makefile", f"{product}: app.c\n\tcp app.c {product}\n")
     os.utime(agent.put(product, "stale\n"), (1e9, 1e9))
     agent.put("app.c", "current\n")
-    agent.put("tools/build/script", "one\n")
+    (agent.dir / product).chmod(0o755)
+    inputs = [agent.put(name, "one\n") for name in ("vendor.o", "build/config.h")]
     agent.git("init", "-q")
-    agent.git("add", "-f", "tools")
-    agent.run(shell("make; echo two > tools/build/script"), DONE, trust=3)
+    agent.git("add", "-f", "vendor.o")
+    agent.run(shell("make; echo two | tee vendor.o build/config.h"), DONE, trust=3)
     flag(agent, "--undo")
-    assert agent.get(product) == b"stale\n" and (agent.dir / "tools/build/script").stat().st_mtime > 1e9
+    assert agent.get(product) == b"stale\n" and all(each.stat().st_mtime > 1e9 for each in inputs)
     subprocess.run(["make", "-s"], cwd=agent.dir, check=True)
     assert agent.get(product) == b"current\n"
 

@@ -91,13 +91,15 @@ def load_for_subfolders(work: Folder, arguments: dict[str, Any]) -> None:
         for folder in _subfolders_down_to(name, work.root):
             path = _instructions_in(folder)
             source = os.path.relpath(path, work.root) if path else ""
-            if path and source not in work.conversation.sources and source not in _names_in_notes(work):
+            if path and source not in work.conversation.sources:
                 _add_for_subfolder(work, source)
 
 
 def _add_for_subfolder(work: Folder, source: str) -> None:
     """Add an instruction file, unless the prompt has it as it is now."""
     texts = {source: _read(work, work.root / source, work.root)}
+    if f"[{source}]\n{texts[source].strip()}" in (work.conversation.notes or ""):
+        return
     included = _included(work, work.root / source, texts[source], work.root, [source, *_names_in_notes(work)])
     note = _fitted_first(texts, included, SUBFOLDER_CHARS + len(source) + 5)
     earlier = [turn.text for turn in work.conversation.turns if turn.kind == "note" and turn.topic == source]

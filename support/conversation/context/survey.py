@@ -22,7 +22,7 @@ MOST_CHARS = 5000
 MOST_FILES = 2000  # that are listed or ranked, the shallowest first
 MOST_READ, LARGEST_READ = 150, 100_000  # files whose words count for the ranking, and the bytes of each
 TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
-PYTHON_SETTINGS = re.compile(r"pyproject\.toml|setup\.cfg|tox\.ini|requirements.*\.txt")
+PYTHON_SETTINGS = re.compile(r"pyproject\.toml|setup\.cfg|tox\.ini|Pipfile|.*requirements.*\.(?:txt|in)")
 TEST_SCRIPT = r'"test"\s*:\s*"(?!echo )'
 # A file at the top of a project, what it must hold, and the command that then runs the tests. The first match counts.
 TEST_RUNNERS = [

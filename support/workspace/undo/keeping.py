@@ -51,9 +51,10 @@ def build_cache_of(root: str, path: str, changed: Container[str]) -> str | None:
     return None
 
 
-def may_be_built(path: str) -> bool:
-    """Whether a build may go by this file's time to tell if it is up to date."""
-    return path.endswith(OBJECT_FILES) or bool(IN_BUILD_FOLDER.search(path))
+def may_be_built(path: str, mode: int) -> bool:
+    """Whether it looks like a compiler's product. A generated header is an input too, and an old time would hide it."""
+    is_product = bool(mode & stat.S_IXUSR) or path.endswith(".a") or "/.fingerprint/" in path  # the last is Cargo's
+    return path.endswith(OBJECT_FILES) or (is_product and bool(IN_BUILD_FOLDER.search(path)))
 
 
 def repository_of(path: str) -> str | None:

@@ -12,7 +12,6 @@ from support.errors import Failure, explain
 from support.workspace import git
 from support.workspace.tree import Tree
 from support.workspace.undo.keeping import (
-    OBJECT_FILES,
     build_cache_of,
     in_tool_cache,
     may_be_built,
@@ -107,8 +106,9 @@ class Planner:
         self._excuse_caches(steps)
         if self.plan.stuck and not self.choices.force:
             self._hold_back(steps)
-        written = [path for path, move in self.plan.moves.items() if is_file(move.goal) and may_be_built(path)]
-        self.plan.built = self._tree.ignored(written) | {path for path in written if path.endswith(OBJECT_FILES)}
+        written = [move for move in self.plan.moves.values() if is_file(move.goal)]
+        products = [move.path for move in written if may_be_built(move.path, mode_of(move.goal))]
+        self.plan.built = self._tree.ignored(products)
         return self.plan
 
     def _read(self, path: str, unread: set[str]) -> tuple[os.stat_result | None, str]:
@@ -210,7 +210,7 @@ class Planner:
         built = {path: cache for path in plan.stuck if (cache := build_cache_of(self.root, path, steps))}
         for path in {*filter(in_tool_cache, plan.stuck), *self._tree.ignored(list(built))}:
             if all(step.origin != Origin.TOOL for step in steps[path]):
-                if path in built:
+                if not in_tool_cache(path):
                     plan.stale.add(f"{built[path]}/")
                 plan.edited.discard(path)
                 plan.left.pop(path, None)
