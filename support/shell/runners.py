@@ -41,6 +41,7 @@ WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}}
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
 NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
+BEFORE_NO_TARGET = ("-C", "-f", "-x", "--exclude-task")
 LEAVING_OUT = re.compile(r"^-x|^--exclude-task|skipTests|test\.skip")
 SHOWING = {"tail", "tee", "cat"}  # unlike head and grep, these read all their input and then succeed
 # Most lines have none of these, and are spared the parser.
@@ -92,18 +93,23 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program == "pytest":
         return "-V" not in arguments  # to ctest and mvn, that flag only adds output
     if program in BUILDERS:
-        if "-n" in arguments:  # a dry run
-            return False
-        implying = (
-            set() if any(map(LEAVING_OUT.search, arguments)) else WITH_TESTS.get(program.removesuffix("w"), set())
-        )
-        return any(TARGET.match(word) or word.endswith(":test") or word in implying for word in _targets(arguments))
+        return _builds_tests(program, arguments)
     if program in SCRIPT_RUNNERS:
         return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
     if program in TOOLS:
         subcommands = [word for word in without_leading_options(arguments, WITH_A_VALUE) if not word.startswith("+")]
         return subcommands[:1] in (["test"], ["nextest"])
     return program in RUNNERS
+
+
+def _builds_tests(program: str, arguments: tuple[str, ...]) -> bool:
+    if "-n" in arguments:  # a dry run
+        return False
+    targets = _targets(arguments)
+    if any(TARGET.match(word) or word.endswith(":test") for word in targets):
+        return True
+    is_implied = not WITH_TESTS.get(program.removesuffix("w"), set()).isdisjoint(targets)
+    return is_implied and not any(map(LEAVING_OUT.search, arguments))
 
 
 def _operands(arguments: tuple[str, ...]) -> tuple[str, ...]:
@@ -115,8 +121,4 @@ def _operands(arguments: tuple[str, ...]) -> tuple[str, ...]:
 def _targets(arguments: tuple[str, ...]) -> list[str]:
     """Not the folder in `make -C tests`, the task that `gradle -x test` leaves out, or a file to be built."""
     pairs = zip(("", *arguments), arguments, strict=False)
-    return [
-        word
-        for before, word in pairs
-        if before not in ("-C", "-f", "-x", "--exclude-task") and not re.search(r"[/=]", word)
-    ]
+    return [word for before, word in pairs if before not in BEFORE_NO_TARGET and not re.search(r"[/=]", word)]
