@@ -82,3 +82,22 @@ def test_a_value_that_jest_shows_only_as_a_diff_is_asked_of_the_model(agent):
     script = [edit("fees.js", "Set FEE to 650."), fenced(FEES.replace("495", "650")), RUN_TESTS, FIX, updated]
     run = agent.run(*script, RUN_TESTS, DONE, task="Change the fee to $6.50.", trust=3, args=SMALL, seconds=90)
     assert text(agent, "fees.test.js") == source.replace("495", "650") and "+   650" in run.told
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("equal(FEE, 495)", "equal(FEE, 650)"),
+        ("deepEqual([1, FEE], [1, 495])", "deepEqual([1, FEE], [1, 650])"),
+        ("strictEqual(`${FEE} ¢`, '495 ¢')", "strictEqual(`${FEE} ¢`, '650 ¢')"),
+    ],
+)
+def test_a_test_at_the_top_of_an_es_module_is_updated(agent, old, new):
+    agent.put("package.json", '{"type": "module", "scripts": {"test": "node --test --test-reporter=tap"}}')
+    agent.put("fees.js", "export const FEE = 495;\n")
+    head = 'import assert from "node:assert";\nimport test from "node:test";\nimport { FEE } from "./fees.js";\n\n'
+    test = f'test("the fee", () => {{\n  assert.{old};\n}});\n'
+    agent.put("fees.test.js", head + test)
+    script = [edit("fees.js", "Set FEE to 650."), fenced("export const FEE = 650;\n"), RUN_TESTS]
+    agent.run(*script, FIX, RUN_TESTS, DONE, task="Change the fee to $6.50.", trust=3, args=SMALL)
+    assert text(agent, "fees.test.js") == head + test.replace(old, new)
