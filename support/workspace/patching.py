@@ -267,7 +267,7 @@ def _indented(hunk: Hunk, real: list[str]) -> Hunk | None:
     shifts = set()
     for given, found in zip(hunk.old, real, strict=False):
         if given.strip():
-            have, want = (line[: len(line) - len(line.lstrip())] for line in (given, found))
+            have, want = (line[: _depth(line)] for line in (given, found))
             shared = min(len(have), len(want))
             if have[len(have) - shared :] != want[len(want) - shared :]:
                 return None

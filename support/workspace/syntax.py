@@ -73,9 +73,7 @@ def new_problem(name: str, before: str, after: str) -> str | None:
 
 
 def _needs_newer_python(name: str, text: str) -> bool:
-    if sys.version_info >= (3, 12) or _suffix(name) not in PYTHON or len(text) > LARGEST:
-        return False
-    if _as_older_python(text) == text:
+    if _suffix(name) not in PYTHON or len(text) > LARGEST or _as_older_python(text) == text:
         return False
     try:
         _parsed(text)
@@ -103,9 +101,10 @@ def tree(text: str) -> ast.Module:
     try:
         return _parsed(text)
     except SyntaxError:
-        if sys.version_info >= (3, 12):
+        older = _as_older_python(text)
+        if older == text:
             raise
-        return _parsed(_as_older_python(text))
+        return _parsed(older)
 
 
 def _parsed(text: str) -> ast.Module:
@@ -116,6 +115,8 @@ def _parsed(text: str) -> ast.Module:
 
 def _as_older_python(text: str) -> str:
     """A project may be for a newer Python than Tether's. Each character keeps its place."""
+    if sys.version_info >= (3, 12):
+        return text
     return TYPE_ALIAS.sub(r"\1_", TYPE_PARAMETERS.sub(lambda found: found[1].ljust(len(found[0])), text))
 
 

@@ -1,11 +1,11 @@
 """Starting informed, checking the work, and saying what happened."""
 
 import json
-import os
 import subprocess
 import sys
 
 import pytest
+from bench.everyday import suite
 from harness import DONE, act, text_of, until
 from real_programs import require_compilers
 
@@ -210,7 +210,7 @@ def test_a_filter_that_leaves_no_test_is_no_check(agent):
     agent.put("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\n')
     agent.put("src/lib.rs", "#[test]\nfn right() {}\n\n#[test]\nfn other() {}\n")
     require_compilers(agent.dir)
-    agent.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    agent.env["RUSTUP_HOME"] = suite.environment()["RUSTUP_HOME"]
     commands = ["go test -run Right .", "go test -run Wrong .", "cargo test right", "cargo test wrong"]
     run = agent.run(*(act("shell", command=each) for each in commands), DONE, trust=3, args=["--json"], seconds=240)
     events = map(json.loads, run.out.splitlines())

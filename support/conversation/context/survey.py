@@ -103,8 +103,8 @@ def _repository(root: Path) -> list[str]:
     unmerged = [line[3:] for line in changed if "U" in line[:2] or line[:2] in ("AA", "DD")]
     if unmerged:
         state += f"; a merge, rebase or the like has left conflicts in {names(unmerged, 8)}"
-    if (found := repository.find(root)) and found.unfinished():
-        state += f"; a {found.unfinished()} is in progress"
+    if (found := repository.find(root)) and (operation := found.unfinished()):
+        state += f"; a {operation} is in progress"
     return [f"Git: branch {branch.removeprefix('## ')}; {state}"]
 
 

@@ -77,10 +77,10 @@ class Plan:
 class Planner:
     """Use it in a transaction: whatever is at the paths now is stored as it is read."""
 
-    def __init__(self, root: Path, store: Store, choices: Choices, back: bool) -> None:
-        self.root, self.store, self.choices, self.back = str(root), store, choices, back
+    def __init__(self, tree: Tree, store: Store, choices: Choices, back: bool) -> None:
+        self.root, self.store, self.choices, self.back = str(tree.root), store, choices, back
         self.plan = Plan()
-        self._tree = Tree(root)
+        self._tree = tree
         self._aliases: dict[str, str] = dict(store.rows("SELECT * FROM aliases"))
         self._reachable: dict[str, bool] = {"": True}
         self._merges_tried = 0

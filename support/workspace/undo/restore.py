@@ -231,7 +231,7 @@ class Turn:
             remove_temporary_files(self.root, cut_off)
             # Nothing is touched before all that will be replaced is safely on the disk.
             with store.durable_transaction():
-                plan = Planner(self.root, store, choices, self.back).make(steps, self.progress)
+                plan = Planner(self.snapshots.tree, store, choices, self.back).make(steps, self.progress)
                 number = _note_replaced(store, title, plan)
                 self._mark([step.row for move in plan.moves.values() for step in move.steps], Standing.MOVING)
                 store.move_to_top(self.task)
