@@ -98,14 +98,26 @@ def _living_under(ancestor: int) -> dict[int, int]:
     return found
 
 
+def _cleans_up_only_on_sigint(process: int) -> bool:
+    """Python does: SIGTERM would skip its `finally` blocks. A shell, known by SIGCHLD, may go on after SIGINT."""
+    with suppress(OSError), open(f"/proc/{process}/stat", "rb") as file:
+        mask = int(file.read().rpartition(b")")[2].split()[31])
+        caught = [number for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD) if mask >> (number - 1) & 1]
+        return caught == [signal.SIGINT]
+    return False
+
+
 def ask_to_end(leader: int) -> None:
     """Give all that runs under a group's leader a moment to end in order: git removes its lock, a trap runs."""
+    living = _living_under(leader)
+    interrupted = [process for process in living if _cleans_up_only_on_sigint(process)]
     # A signal to a whole group also reaches a child that is just being started.
     # To `kill`, -0 and -1 are no groups: they mean our own, and every process.
-    targets = [process if group in (0, 1, leader) else -group for process, group in _living_under(leader).items()]
+    one_by_one = {0, 1, leader, *(living[process] for process in interrupted)}
+    targets = [process if group in one_by_one else -group for process, group in living.items()]
     for target in dict.fromkeys(targets):
         with suppress(OSError):
-            os.kill(target, signal.SIGTERM)
+            os.kill(target, signal.SIGINT if target in interrupted else signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
     while _living_under(leader) and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -11,6 +11,7 @@ from support.shell import screen
 LONGEST = 40_000  # characters of the text
 KEPT = 5 * LONGEST  # bytes at each end of the output
 KEPT_IF_REDRAWN = 4_000_000  # progress bars can fill most of that
+SEEN_AGAIN = 1000  # characters of a running job's output that are repeated at the next look
 STREAMED = 20_000
 LONGEST_HELD = 4000
 
@@ -22,6 +23,7 @@ class Output:
         self.head, self.tail = bytearray(), bytearray()
         self.length = self.dropped = 0
         self.kept = KEPT
+        self._seen = ""
         self.lock = threading.Lock()  # a job's output is added by one thread and read by another
 
     def add(self, data: bytes, last: bool = False) -> None:
@@ -40,6 +42,22 @@ class Output:
             self.live.add(data, last)
 
     def text(self, limit: int) -> str:
+        return _shortened(*self._rendered(), limit)
+
+    def news(self, limit: int) -> str:
+        """As `text`, but of the lines that the last call gave, only the first and the last few."""
+        whole, dropped = self._rendered()
+        seen, self._seen = self._seen, whole[: whole.rfind("\n") + 1]
+        if dropped or not seen or not whole.startswith(seen):
+            return _shortened(whole, dropped, limit)
+        earlier, new = _shortened(seen, 0, min(SEEN_AGAIN, limit // 4)), whole.removeprefix(seen)
+        if not new:
+            return f"{earlier}[Nothing new since your last look.]"
+        earlier += "[New since your last look:]\n"
+        return earlier + _shortened(new, 0, limit - len(earlier))
+
+    def _rendered(self) -> tuple[str, int]:
+        """All that is kept, and the number of bytes that are not."""
         with self.lock:
             head, tail, dropped = bytes(self.head), bytes(self.tail), self.dropped
         if dropped:
@@ -47,13 +65,16 @@ class Output:
             head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
         data = head + tail
         decoded = data.decode(textfile.encoding_of(data), "replace")
-        whole = self.mask.hide(screen.render(self.mask.hide(decoded)))
-        limit = max(min(limit, LONGEST), 120)
-        if len(whole) <= limit and not dropped:
-            return whole
-        part = min(limit - 60, len(whole))
-        gap = f"\n[… {len(whole) + dropped - part:,} characters left out …]\n"
-        return whole[: part // 3] + gap + whole[len(whole) - (part - part // 3) :]
+        return self.mask.hide(screen.render(self.mask.hide(decoded))), dropped
+
+
+def _shortened(whole: str, dropped: int, limit: int) -> str:
+    limit = max(min(limit, LONGEST), 120)
+    if len(whole) <= limit and not dropped:
+        return whole
+    part = min(limit - 60, len(whole))
+    gap = f"\n[… {len(whole) + dropped - part:,} characters left out …]\n"
+    return whole[: part // 3] + gap + whole[len(whole) - (part - part // 3) :]
 
 
 class LiveView:

@@ -97,6 +97,9 @@ class Process:
             if self.contained and self.status is None:
                 self._end_sandbox()
             self.process.wait()
+            if not self.contained and self.status is None:  # what it printed while it was being ended
+                os.set_blocking(pipe, False)
+                self._take(self.process.stdout.read())
             self.process.stdout.close()
             self.output.add(b"", last=True)
             self.over.set()
@@ -140,8 +143,9 @@ class Process:
         elif self.status is None:
             state = "was stopped"
         else:
-            state = f"ended with exit status {self.status}"
-        return f"{state}. Output:\n{self.explained_output(limit)}"
+            return f"ended with exit status {self.status}. Output:\n{self.explained_output(limit)}"
+        hint = self.sandbox.hint(self.output.text(limit)) or ""
+        return f"{state}. Output:\n{self.output.news(limit - len(hint) - 1).rstrip()}\n{hint}".rstrip()
 
     def explained_output(self, limit: int) -> str:
         """The output and, if it shows that the sandbox blocked a write, how to allow that."""

@@ -24,6 +24,20 @@ def test_a_command_that_times_out_may_clean_up_but_not_go_on(agent, kind):
 
 
 @every
+def test_python_that_times_out_runs_its_finally_blocks_and_its_shell_does_not_go_on(agent, kind):
+    """As pre-commit does, it has put the user's work aside."""
+    agent.put("work", "unstaged")
+    script = "import os, time\nos.rename('work', 'aside')\ntry:\n    time.sleep(60)\n"
+    agent.put("hook.py", script + "finally:\n    os.rename('aside', 'work')\n    os._exit(1)\n")
+    hook = act("shell", command="sh -c 'python3 hook.py; touch went-on'; touch went-on", timeout=2)
+    agent.put("serve.py", "import signal, time\nsignal.signal(15, lambda *_: exit('closed'))\ntime.sleep(60)\n")
+    server = act("shell", command="python3 serve.py", timeout=2)
+    run = agent.run(hook, server, DONE, trust=3, args=["--sandbox", kind])
+    assert (agent.get("work"), agent.get("went-on")) == (b"unstaged", None)
+    assert "closed" in run.observation(1)
+
+
+@every
 def test_a_background_command_keeps_what_it_starts_with_an_ampersand(agent, kind):
     server = act("shell", command="nohup sleep 60 > log 2>&1 &", background=True)
     brief = act("shell", command="sleep 0.1 & (exit 4)", background=True)

@@ -82,3 +82,27 @@ def test_a_child_ends_with_its_lifeline():
         assert process.stdout.readline() == b"up\n"
         process.stdin.close()  # as it is closed when Tether dies
         assert process.stdout.read() == b"" and process.wait() == -signal.SIGKILL
+
+
+def test_a_second_look_at_a_job_marks_what_is_new_and_shortens_the_rest(agent):
+    log = "echo port-$((8000 + 1)); seq 2000; touch up; until [ -e go ]; do sleep 0.1; done; echo mended-$?; touch said"
+    start = act("shell", command=f"{log}; until [ -e end ]; do sleep 0.1; done", background=True)
+    up, go = (
+        act("shell", command=f"{first}; until [ -e {name} ]; do sleep 0.1; done")
+        for first, name in [(":", "up"), ("touch go", "said")]
+    )
+    look, end = act("job", id=1), act("shell", command="touch end")
+    run = agent.run(start, up, look, look, go, look, end, act("job", id=1, wait=30), DONE, trust=3)
+    assert "\n1000\n" in run.observation(0) + run.observation(2)
+    assert run.observation(3).endswith("2000\n[Nothing new since your last look.]")
+    again = run.observation(5)
+    assert again.endswith("[New since your last look:]\nmended-0") and "port-8001" in again and len(again) < 1200
+    assert "\n1000\n" in run.observation(7) and "last look" not in run.observation(7)
+
+
+def test_output_that_was_redrawn_since_the_last_look_is_given_whole():
+    kept = output.Output(Mask(), None)
+    kept.add(b"a 1\nb 1\n")
+    kept.news(1000)
+    kept.add(b"\x1b[2A\x1b[2Ka 2\n\x1b[2Kb 2\n")
+    assert kept.news(1000) == "a 2\nb 2\n"
