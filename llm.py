@@ -41,7 +41,7 @@ from support.model.wire import Message, Reply, Request
 from support.setup import config, install, options
 from support.setup.settings import Settings
 from support.text import clip, names
-from support.workspace.undo import pruning, restore
+from support.workspace.undo import diffs, pruning, restore
 from tools import Approver, Tool
 
 # Prompts
@@ -646,11 +646,12 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
 def review(agent: Agent, requirements: str, provider: providers.Provider | None) -> Result:
     """A coach with a fresh context judges the real diff. Whatever its commands change is taken back."""
     requirements = unapproved.with_steering(agent.conversation, requirements)
-    changes = restore.diff(agent.work.snapshots, unapproved.changes(agent.work)) or "No file has changed."
+    changes = unapproved.changes(agent.work)
     approver = agent.work.gate.approver
     with agent.sibling(approver, (), "coach", using=provider, role="", cancel=agent.cancel, parent=agent) as coach:
         prepare(coach)
-        shown = clip(changes, min(60_000, coach.gauge.room(coach.provider.window / 4)))
+        room = min(60_000, coach.gauge.room(coach.provider.window / 4))
+        shown = diffs.within(agent.work.snapshots, changes, room) or "No file has changed."
         try:
             return work_on(coach, f"Requirements:\n{requirements}\n\nThe diff:\n{shown}")
         finally:

@@ -74,6 +74,15 @@ def test_the_coach_sends_work_back_until_it_is_right(agent):
     assert "a typo" in text_of(run.requests[4]) and agent.get("hello.txt") == b"hello\n"
 
 
+@pytest.mark.parametrize("count", [2, 40])
+def test_generated_files_do_not_crowd_the_code_out_of_the_coachs_diff(agent, count):
+    generate = f"for n in $(seq {count // 2}); do seq 20000 > a$n.lock; seq 20000 > z$n.lock; done"
+    player = act("shell", command=f"{generate}; echo real-work > main.txt"), DONE
+    run = agent.run(*player, verdict(True), trust=3, args=["--autonomous", "--context", 8192])
+    shown = text_of(run.requests[2])
+    assert "+real-work" in shown and len(set(re.findall(r"[az]\d+\.lock", shown.partition("The diff:")[2]))) == count
+
+
 def test_the_player_is_not_told_to_mend_the_coachs_bad_replies(agent):
     run = agent.run(DONE, *["Looks fine to me."] * 4, DONE, verdict(True), args=["--autonomous"])
     assert "reached no verdict" in run.observation(4) and "bad replies" not in text_of(run.requests[5])

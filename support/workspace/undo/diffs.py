@@ -6,15 +6,30 @@ from pathlib import Path
 
 from support import files, textfile
 from support.errors import Failure
-from support.text import visible
+from support.text import clip, visible
 from support.workspace import hunks
 from support.workspace.undo.snapshots import Change, Snapshots
 from support.workspace.undo.store import is_kept, mode_of
+
+SMALLEST_SHARE = 300  # characters
 
 
 def diff(snapshots: Snapshots, changes: list[Change]) -> str:
     """The changes as a unified diff. A secrets file is named, never shown."""
     return "".join(_one(snapshots, change) for change in changes)
+
+
+def within(snapshots: Snapshots, changes: list[Change], limit: int) -> str:
+    """The diff in `limit` characters. The longest files give way, so that a lock file does not crowd out the code."""
+    parts = {change: _one(snapshots, change) for change in changes}
+    room = limit
+    for done, change in enumerate(sorted(changes, key=lambda change: len(parts[change]))):
+        share = room // (len(changes) - done)
+        if len(parts[change]) > share:
+            named = f"{change.path}: {change.kind} (no room for its diff)\n"
+            parts[change] = clip(parts[change], share) if share >= SMALLEST_SHARE else named
+        room -= len(parts[change])
+    return clip("".join(parts.values()), limit)
 
 
 def _one(snapshots: Snapshots, change: Change) -> str:
