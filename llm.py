@@ -328,7 +328,7 @@ def understand(agent: Agent, reply: Reply, offered: dict[str, Tool]) -> tuple[Ca
     """Record the reply's action and return it, with a remark for the model if there was more than one."""
     if reply.cut:
         raise BadReply("it was cut off at the token limit. Think less, and write a long file in several edits")
-    found = replies.read(reply.text, {*tools.TOOLS, *offered, *CANONICAL})
+    found = replies.read(reply.text, {*tools.TOOLS, *offered, *CANONICAL}, offered if is_native(agent) else None)
     if found.calls:
         call = tools.resolve(found.calls[0], offered)
         thought = {"thought": call.thought} if call.thought else {}

@@ -65,6 +65,8 @@ class Action:
         names = [each.name for each in self.parameters]
         if self.is_nested:
             given = self._unwrapped(given, names, thought)
+        elif given.get("action") == self.name:  # a native call that imitates the earlier steps in the prompt
+            given = {name: value for name, value in given.items() if name != "action"}
         arguments = dict(given) if self.is_foreign else aliases.arguments(given, names)
         for each in self.parameters:
             value = arguments.get(each.name)

@@ -80,8 +80,11 @@ class Reading:
     problem: str = ""  # a failed attempt that came before any call
 
 
-def read(text: str, known: Container[str]) -> Reading:
-    """Read a whole reply. `known` holds the names of the calls, to tell `{"name": …}` from other JSON."""
+def read(text: str, known: Container[str], native: Container[str] | None = None) -> Reading:
+    """Read a whole reply. `known` holds the names of the calls, to tell `{"name": …}` from other JSON.
+
+    A model with `native` tools was not asked for JSON, so an object in its prose counts only if it names one of them.
+    """
     found, begin, at = Reading(), 0, 0
     markup = False
     while True:
@@ -108,8 +111,11 @@ def read(text: str, known: Container[str]) -> Reading:
             if markup and not found.calls:  # what follows is an argument, even if it looks like an action
                 found.problem = found.problem or FOREIGN
         elif not (mark["think"] or mark["thought"]):
-            alone = _alone(text[begin : mark.start()])
+            alone, earlier = _alone(text[begin : mark.start()]), len(found.calls)
             at = _take(text, mark, known, found, alone)
+            is_in_prose = mark["object"] and not (alone or markup or earlier)
+            if native is not None and is_in_prose and found.calls and found.calls[0].name not in native:
+                found.calls.clear()
             if not begin and not alone:
                 at = _within_thinking(text, mark, at)
     found.prose = HARMONY.sub("", text[begin:]).strip()

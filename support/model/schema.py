@@ -218,7 +218,8 @@ def functions(schema: Schema) -> dict[str, Schema]:
     for variant in schema["anyOf"]:
         properties = dict(variant["properties"])
         (name,) = properties.pop("action")["enum"]
-        variants.setdefault(name, []).append(record(properties, variant["required"]))
+        required = [each for each in variant["required"] if each != "action"]
+        variants.setdefault(name, []).append(record(properties, required))
     return {name: each[0] if len(each) == 1 else merged({"anyOf": each}) for name, each in variants.items()}
 
 

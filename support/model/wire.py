@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any
@@ -164,13 +165,26 @@ def _is_another(call: Json, name: str | None, arguments: str) -> bool:
     return True
 
 
+def _with_prose(call: Json, prose: str) -> Json:
+    """What a model says beside a call is its thought. Beside a shorter final message, it is most of the answer."""
+    if not prose or prose.startswith(("{", "<")):  # a server may leave the call's own text there
+        return call
+    with suppress(ValueError, KeyError, TypeError):
+        arguments = json.loads(call["arguments"])
+        if call["name"] == "final" and len(arguments["message"]) < len(prose):
+            message = prose if arguments["message"] in prose else f"{prose}\n\n{arguments['message']}"
+            return call | {"arguments": json.dumps(arguments | {"message": message})}
+    return call | {"thought": prose}
+
+
 def _whole(reply: Reply, watch: Watch, native: NativeCalls, finished: bool) -> Reply:
     if not finished:
         raise Passing("The reply broke off before its end.")
     if native.calls and not native.calls[0]["name"]:
         raise BadGeneration("The server has sent a tool call without a name.")
     if native.calls:  # they become text, so that one reader judges every reply
-        reply.text = "\n".join(map(json.dumps, native.calls))
+        prose = "".join(watch.parts).rpartition("</think>")[2].strip()
+        reply.text = "\n".join(map(json.dumps, [_with_prose(native.calls[0], prose), *native.calls[1:]]))
     else:
         reply.text = schemas.unwrap("".join(watch.parts))
     reply.thinking_length = max(reply.thinking_length, watch.thinking_length)
