@@ -350,3 +350,14 @@ def test_the_last_writes_of_a_job_belong_to_a_single_task(agent):
     assert agent.get("log")
     agent.run(task=None, args=["--undo"])
     assert list(agent.dir.iterdir()) == []
+
+
+def test_packages_that_cannot_go_back_hold_back_no_source_file(agent):
+    for number in range(1100):
+        agent.put(f"node_modules/pkg/{number}.js", "old")
+    agent.put("package.json", "{}")
+    install = shell("echo new > node_modules/pkg/1.js; echo new > node_modules/added.js; echo 1 > package.json")
+    agent.run(install, shell("echo 'import added' > id.js"), DONE, trust=3)
+    out = flag(agent, "--undo", code=1)
+    assert "Could not restore: node_modules/pkg/1.js" in out and "install them again" in out
+    assert (agent.get("id.js"), agent.get("node_modules/added.js"), agent.get("package.json")) == (None, None, b"{}")

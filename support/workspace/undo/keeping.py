@@ -12,6 +12,7 @@ from support.workspace.tree import CACHES, Tree
 BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "coverage", ".next", ".gradle", ".cache"}
 TOOL_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
 NODE_CACHE = re.compile(r"(?:^|/)node_modules/\.(?:vite|vite-temp|vitest|cache|tmp|package-lock\.json)(?:/|$)")
+INSTALLATIONS = {"node_modules", ".venv", "site-packages"}
 BUILD_CACHES = {".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".gradle"}
 CARGO_FILES = (".rustc_info.json", "CACHEDIR.TAG")
 OBJECT_FILES = (".o", ".lo", ".class")
@@ -38,6 +39,11 @@ def folders_above(path: str) -> Iterator[str]:
 def in_tool_cache(path: str) -> bool:
     """Its tool makes it again, so undo does not report what it could not do there."""
     return not TOOL_CACHES.isdisjoint(path.split("/")) or bool(NODE_CACHE.search(path))
+
+
+def is_installed(path: str) -> bool:
+    """A package manager can make it again."""
+    return not INSTALLATIONS.isdisjoint(path.split("/"))
 
 
 def build_cache_of(root: str, path: str, changed: Container[str]) -> str | None:

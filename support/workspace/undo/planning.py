@@ -14,6 +14,7 @@ from support.workspace.tree import Tree
 from support.workspace.undo.keeping import (
     build_cache_of,
     in_tool_cache,
+    is_installed,
     may_be_built,
     parent_of,
     repository_of,
@@ -221,6 +222,9 @@ class Planner:
         """Where something cannot go back, leave the files that may be all that remains of it."""
         plan = self.plan
         lost_inodes = {steps[path][-1].target.rpartition("-")[2] for path in plan.lost}
+        possible_copies = {path for path, move in plan.moves.items() if plan.lost and may_be_a_copy(move)}
+        if all(map(is_installed, plan.lost)):
+            possible_copies = {path for path in possible_copies if _is_large_and_apart(plan.moves[path])}
         while True:
             stuck = plan.stuck
             homeless = {what_of(steps[path][-1].target) for path in stuck} - {""}
@@ -233,7 +237,7 @@ class Planner:
                     held[path] = IN_REPOSITORY
                 elif not move.found or not stat.S_ISREG(move.found.st_mode) or what in returning:
                     continue
-                elif what in homeless or str(move.found.st_ino) in lost_inodes or (plan.lost and may_be_a_copy(move)):
+                elif what in homeless or str(move.found.st_ino) in lost_inodes or path in possible_copies:
                     held[path] = ONLY_COPY
             if not held:
                 return
@@ -251,6 +255,11 @@ def may_be_a_copy(move: Move) -> bool:
     """Whether this would remove a file that a command made: perhaps an archive of what it then deleted."""
     by_command = any(step.origin != Origin.TOOL for step in move.steps)
     return by_command and is_file(move.now) and not is_file(move.goal) and not in_tool_cache(move.path)
+
+
+def _is_large_and_apart(move: Move) -> bool:
+    """Beside lost packages, only such a file is left: a smaller one is kept for --recover."""
+    return not is_kept(move.now) and not is_installed(move.path)
 
 
 def three_way_merge(folder: Path, versions: list[bytes]) -> bytes | None:

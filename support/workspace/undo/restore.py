@@ -13,7 +13,7 @@ from support.workspace import repository
 from support.workspace.tree import Tree
 from support.workspace.undo.applying import Mover, close_folders, open_folders
 from support.workspace.undo.diffs import diff
-from support.workspace.undo.keeping import counted, folders_above, in_tool_cache, parent_of, repository_of
+from support.workspace.undo.keeping import counted, folders_above, in_tool_cache, is_installed, parent_of, repository_of
 from support.workspace.undo.planning import Choices, Plan, Planner, Step
 from support.workspace.undo.progress import Progress
 from support.workspace.undo.snapshots import IN_FOLDER, Change, Snapshots, remove_temporary_files
@@ -324,6 +324,8 @@ class Turn:
         )
         if plan.stale:
             outcome.advice.append(f"Not all in {names(sorted(plan.stale))} could be put back, so build again.")
+        if any(map(is_installed, plan.lost)):
+            outcome.advice.append("The installed packages are not as they were, so install them again.")
         if number:
             outcome.advice.append(f"What this removed or overwrote is kept: --recover {number} brings it back.")
         return outcome
