@@ -25,6 +25,11 @@ GRAPHICS = ("dri", "kfd", "dxg", "nvidia*")
 NAMED_PATH = re.compile(r"""[`'"‘]([^`'"’]*[/.][^`'"’]*)[`'"’]|([^\s:,`'"‘(]*/[^\s:,`'"’)]*|\.\w+)""")
 # Node's recursive mkdir gives the error of its first try, and not that of the parent that it could not make.
 NODE_MKDIR = re.compile(r"ENOENT: no such file or directory, mkdir '([^'\0\n]+)'")
+# A package manager writes all over its store, so one folder in it would not do.
+PACKAGE_STORE = re.compile(
+    r".*?/(?:pnpm/store|\.pnpm-store|\.yarn/berry|\.bun/install/cache|\.cargo/registry|\.cargo/git|pkg/mod"
+    r"|\.m2/repository|\.gradle|\.nuget/packages|\.cache/[^/]+)(?=/)"
+)
 GIT_CHANGING_FILES = re.compile(
     r"(?:error|warning|fatal): (?:unable to (?:unlink|create file)|cannot create directory)"
 )
@@ -132,6 +137,8 @@ class Sandbox:
         if any(path.is_relative_to(place) for place in hidden):
             return Blocked(f"The sandbox hides {path}, since it may hold credentials.")
         place = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+        if store := PACKAGE_STORE.match(str(place)):
+            place = Path(store[0])
         said = f"The sandbox blocked a write to {path}. The user can allow it with --writable"
         too_wide = any(each.is_relative_to(place) for each in (Path.home().resolve(), *hidden))
         if not too_wide:

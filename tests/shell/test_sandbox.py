@@ -210,13 +210,14 @@ def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
             "/.cargo",
         ),
         ("EROFS: read-only file system, mkdir '{home}/.pnpm/store'", None, "/.pnpm, once that exists"),
+        ("EROFS: read-only file system, open '{home}/pnpm/store/v10/files/83/a'", "pnpm/store", "/pnpm/store"),
         ("/bin/bash: line 1: {home}/.ssh/config: Read-only file system", None, "may hold credentials"),
     ],
 )
 @needs_bubblewrap
 def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, message, place, flag):
     monkeypatch.setenv("HOME", str(agent.home))
-    for name in (".cargo/registry", ".ssh"):
+    for name in (".cargo/registry", ".ssh", "pnpm/store/v10/files/83"):
         (agent.home / name).mkdir(parents=True)
     blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
     assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
