@@ -9,6 +9,7 @@ from typing import Protocol
 from support import excerpts, files, textfile
 from support.errors import Failure
 from support.text import first_lines, size
+from support.text import names as some_names
 from support.workspace import hunks, lookalikes, notebooks, search, syntax
 from support.workspace.tree import Tree, describe
 
@@ -36,6 +37,8 @@ def listing(tree: Tree, place: Path, glob: str, outline: bool, limit: int) -> st
     shown = first_lines(lines, limit - 80)
     if len(shown) < len(lines):
         shown = [*shown, "[There is more. Name a smaller folder.]"]
+    elif shown and (others := [name for name in names if not syntax.is_source(name)]):
+        shown = first_lines([*shown, f"[Without an outline: {some_names(others, 30)}]"], limit)
     return "\n".join(shown) or "No source files in a language that has outlines."
 
 

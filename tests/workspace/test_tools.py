@@ -54,7 +54,9 @@ def test_reading_tools_run_nothing_that_the_repository_names(agent):
 
 def test_an_outline_maps_python_files(agent):
     agent.put("pkg/m.py", "class A(B):\n    async def go(self, n: int = 1) -> str:\n        return 'BODY'\n")
+    agent.put("Cart.vue", "<template></template>\n")
     seen = agent.run(act("ls", outline=True), DONE).observation(0)
+    assert "Cart.vue" in seen.partition("Without an outline")[2]
     assert "pkg/m.py" in seen and "2:   async def go(self, n: int=1) -> str" in seen and "BODY" not in seen
 
 
