@@ -232,7 +232,7 @@ class Workdir:
         self.loss_guard = edits.LossGuard()
         self.before_writing: Callable[[dict[Path, Edit]], None] = lambda pending: None  # a front end's; it may raise
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
-        self.shell = Shell(self.sandbox, mask)
+        self.shell = Shell(self.sandbox, mask, settings.original)
         self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), lambda: self.shell.busy)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)

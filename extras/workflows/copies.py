@@ -145,7 +145,8 @@ def worker(
                 writable.append(inside)
         elif not root.is_relative_to(place):
             writable.append(place)
-    return agent.sibling(approver, listeners, job, workdir=copy.workdir, writable=tuple(writable), acd=False, **changed)
+    changed |= {"workdir": copy.workdir, "original": root, "writable": tuple(writable), "acd": False}
+    return agent.sibling(approver, listeners, job, **changed)
 
 
 def offer(agent: Agent, action: str, preview: str) -> bool | None:

@@ -235,7 +235,8 @@ class Flock:
                 self.agent.emit("notice", text=f"Part {part.number}: {part.kept}")
             elif part.state not in ("merged", "not started"):
                 kept = f" Kept as {part.run.copy.id}." if part.run else ""
-                text = f"Part {part.number}, {part.state}: {one_line(part.message, 300)}{kept}"
+                reason = one_line(clip(part.message, 600), 600)  # a failed command's cause comes last
+                text = f"Part {part.number}, {part.state}: {reason}{kept}"
                 self.agent.emit("notice", text=text)
 
     def check(self, merged: Run) -> str:

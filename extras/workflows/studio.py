@@ -44,13 +44,16 @@ def set_up(worker: Agent, copy: Copy) -> None:
     )
     if process.status != 0:
         ending = "took over an hour" if process.status is None else f"ended with exit status {process.status}"
-        raise SetupFailed(f"The set-up command `{command}` {ending}:\n{process.output.text(2000)}".rstrip())
+        raise SetupFailed(f"The set-up command `{command}` {ending}:\n{process.explained_output(2000)}".rstrip())
 
 
 def starting_point(agent: Agent, repository: Repository) -> str:
     base = repository.starting_point()
     if repository.git("status", "--porcelain", git.NOT_INTO_SUBMODULES):
         agent.emit("notice", text="The work starts from the last commit, without your uncommitted changes.")
+    installed = [name for name in (".venv", "venv", "node_modules") if (agent.work.root / name).is_dir()]
+    if not agent.settings.setup and (missing := sorted(agent.work.tree.ignored(installed))):
+        agent.emit("notice", text=f"A worktree has no {names(missing)}. --setup COMMAND installs what it needs.")
     return base
 
 

@@ -13,7 +13,10 @@ from support.shell import runners
 LONGEST_SECONDS = 3600
 NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest or unittest
 # What the runners that succeed without a test then print, and what shows that another package had one.
-NONE_RAN = re.compile(r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out|^No tests were found!|^Ran 0 tests")
+NONE_RAN = re.compile(
+    r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out|^No tests were found!|^Ran 0 tests"
+    r"|^No projects matched the filters|^None of the selected packages has a"
+)
 SOME_RAN = re.compile(r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d*(?:% tests)? passed|^Ran [1-9]|characters left out")
 NOTICE = "Check: "  # and then the command
 

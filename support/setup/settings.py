@@ -98,6 +98,7 @@ class Settings:
 
     # Not a setting either: the servers that an editor passes with --acp, as the entries of `mcpServers`.
     editor_servers: dict[str, Any] = field(default_factory=dict, repr=False)
+    original: Path | None = None  # nor is this: the folder of which the work folder is a copy
 
     def keys(self) -> list[str | None]:
         return [self.key, self.webhook_secret, *(section.get("key") for section in self.sections.values())]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from support.errors import Cancelled, Failure
 from support.masking import Mask
-from support.shell import command_line
+from support.shell import command_line, copied
 from support.shell.output import Output as Output
 from support.shell.sandbox import Sandbox
 from support.shell.standby import WAIT, Launch, Standby, hand_over
@@ -157,8 +157,8 @@ class Process:
 class Shell:
     """The commands of one agent, with their private temporary folder."""
 
-    def __init__(self, sandbox: Sandbox, mask: Mask) -> None:
-        self.sandbox, self.mask = sandbox, mask
+    def __init__(self, sandbox: Sandbox, mask: Mask, original: Path | None = None) -> None:
+        self.sandbox, self.mask, self.original = sandbox, mask, original
         self.program = shutil.which("bash") or "/bin/sh"
         self.jobs: list[Process] = []
         self.keeps_jobs = True  # from one task to the next
@@ -181,6 +181,8 @@ class Shell:
 
     def environment(self) -> dict[str, str]:
         env = self.mask.environment() | UNATTENDED
+        if self.original:
+            env |= copied.variables(env, self.original, self.sandbox.root)
         if self.sandbox.kind == "none":
             return env
         scratch = "/tmp" if self.sandbox.program else str(self.scratch())

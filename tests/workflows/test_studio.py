@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import threading
+import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -164,6 +165,43 @@ def test_bad_usage_names_its_cause(agent):
     agent.run(DONE, args=RUN)
     assert "Choose from: do-the-task-" in studio(agent, "accept", "other", code=2).err
     assert "nothing new" in studio(agent, "accept").out
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"),
+    [
+        ("_shop.pth", "{}/src\n"),
+        ("__editable___shop_finder.py", "MAPPING: dict[str, str] = {{'shop': '{}/src/shop'}}\n"),
+    ],
+)
+def test_an_activated_editable_install_does_not_stand_in_for_the_runs_code(repo, name, entry):
+    repo.put(".gitignore", ".venv\n")
+    repo.put("src/shop/__init__.py", "RATE = 1\n")
+    repo.commit_all()
+    venv.create(repo.dir / ".venv", symlinks=True)
+    next(repo.dir.glob(".venv/lib/*/site-packages")).joinpath(name).write_text(entry.format(repo.dir))
+    repo.env |= {"PATH": f"{repo.dir}/.venv/bin:{repo.env['PATH']}", "VIRTUAL_ENV": f"{repo.dir}/.venv"}
+    edit = act("replace", path="src/shop/__init__.py", old="1", new="2")
+    check = ["--check", "python -c 'import shop, sys; print(sys.prefix); sys.exit(shop.RATE - 1)'"]
+    run = repo.run(edit, DONE, DONE, args=[*RUN, *check], code=3)
+    assert (
+        "exit status 1" in run.told
+        and "No module" not in run.told
+        and f"{repo.dir}/.venv" in run.told
+        and "A worktree has no .venv" in run.err
+    )
+    repo.run(EDIT, DONE, args=[*RUN, *check])
+
+
+def test_the_environment_that_the_setup_makes_comes_before_the_activated_one(repo):
+    for name in ("old", "new"):
+        repo.put(f"{name}/which-one", f"#!/bin/sh\necho {name}-one $VIRTUAL_ENV\n").chmod(0o755)
+    repo.commit_all()
+    repo.put(".venv/bin/which-one", repo.get("old/which-one")).chmod(0o755)
+    repo.env |= {"PATH": f"{repo.dir}/.venv/bin:{repo.env['PATH']}", "VIRTUAL_ENV": f"{repo.dir}/.venv"}
+    setup = ["--setup", "mkdir .venv && cp -r new .venv/bin"]
+    run = repo.run(act("shell", command="which-one"), DONE, trust=3, args=[*RUN, *setup])
+    assert f"new-one {folder_of(run)}/.venv" in run.observation(0) and "A worktree has no" not in run.err
 
 
 def test_the_setup_command_prepares_the_worktree_in_the_sandbox(repo):

@@ -144,6 +144,8 @@ def test_commands(root: Path, files: list[str]) -> Iterator[str]:
             if command not in WRAPPERS:
                 return
     python = next((f"{name}/bin/python" for name in _environments(root)), "python3")
+    if python == "python3" and "uv.lock" in files and shutil.which("uv"):
+        python = "uv run python"
     if _is_tested_by_django(root, files):
         yield f"{python} manage.py test"
     elif any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
