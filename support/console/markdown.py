@@ -1,17 +1,33 @@
 """An answer's Markdown, laid out for a terminal."""
 
 import io
+from typing import ClassVar
 
-from rich.console import Console
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown, TableElement
+from rich.table import Table
 
-from support.text import visible
+from support.console import markdown_parser
+
+
+class FoldingTable(TableElement):
+    """A word that is too long for its column goes on in the next line, where it would be cut."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class Answer(Markdown):
+    elements: ClassVar = Markdown.elements | {"table_open": FoldingTable}
 
 
 def render(text: str, width: int, colour: bool) -> list[str]:
-    # Markdown would turn a character reference back into the control character that it names.
-    safe = visible(text.replace("\r\n", "\n")).replace("&#", "&amp;#")
+    answer = Answer("")
+    answer.parsed = markdown_parser.parse(text)
     page = io.StringIO()
     console = Console(file=page, width=width, force_terminal=True, color_system="auto" if colour else None)
-    console.print(Markdown(safe, hyperlinks=False))
+    console.print(answer)
     return page.getvalue().splitlines()

@@ -5,33 +5,10 @@ import re
 import time
 from collections.abc import Iterable
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
-
-from support.console import describing
+from support.console import describing, markdown_parser
 from support.text import visible
 
 ADDRESS = re.compile(r"(https?://[-\w.:/%~\[\]]*[\w/])", re.ASCII)
-MARKS = re.compile(r"\*+|_+")
-BOLD_MARK = re.compile(r"""(?<![^\s(\["'])\*\*(?=[^\s*/])|(?<=[^\s*/])\*\*(?![^\s.,:;!?)\]"'])""")
-
-
-def _literal_marks(state: StateInline, silent: bool) -> bool:
-    """`__init__.py`, `2*3*4` and `src/*.py` are far more common here than italics, so only **bold** is markup."""
-    marks = MARKS.match(state.src, state.pos, state.posMax)
-    if not marks or BOLD_MARK.match(state.src, state.pos):
-        return False
-    if not silent:
-        state.pending += marks[0]
-    state.pos = marks.end()
-    return True
-
-
-# An image would be fetched, a link's words can hide where it leads, and an entity can spell a hidden character.
-# The other rules would take characters out of paths and patterns.
-MARKDOWN = MarkdownIt("js-default", {"breaks": True})
-MARKDOWN.disable(["image", "link", "autolink", "reference", "entity", "escape", "strikethrough"])
-MARKDOWN.inline.ruler.before("emphasis", "literal_marks", _literal_marks)
 
 
 def escaped(text: str) -> str:
@@ -55,7 +32,7 @@ def linked(kind: str, text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    return box("markdown", MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
+    return box("markdown", markdown_parser.as_html(text))
 
 
 def lines(styled: Iterable[describing.Line]) -> str:
@@ -81,6 +58,10 @@ def folded(text: str, most: int, keep_end: bool = False) -> str:
     if keep_end:
         return details(f"{hidden:,} earlier lines", lines(styled[:hidden])) + lines(styled[hidden:])
     return lines(styled[:most]) + details(f"{hidden:,} more lines", lines(styled[most:]))
+
+
+def way_to_whole_diff(path: str, is_cut: bool) -> str:
+    return words("remark dim", f"/diff {path} shows all of it.") if is_cut else ""
 
 
 def clock(when: float | None = None, form: str = "%H:%M:%S") -> str:
