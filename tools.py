@@ -233,7 +233,7 @@ class Workdir:
         self.before_writing: Callable[[dict[Path, Edit]], None] = lambda pending: None  # a front end's; it may raise
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask, settings.original)
-        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), lambda: self.shell.busy)
+        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.task_has_jobs)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)
@@ -442,7 +442,7 @@ def write(work: Workdir, path: str, content: str) -> str:
     file = work.path(path)
     work.reader.require_whole(file)
     if not path.lower().endswith(".docx"):
-        remark = work.reader.remark_if_gone(file)
+        remark = work.reader.remark_on_write(file)
         return work.edit(path, work.loss_guard.rewriting(path, content), may_create=True, show_lines=False) + remark
     edit = edits.document(path, files.read(file), _word(work).from_markdown(content), content, work.mask)
     # Markdown cannot carry all that a Word file may hold, so replacing one always asks.

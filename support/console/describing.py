@@ -100,6 +100,12 @@ def answer_in(event: Event) -> str:
     return str(event["arguments"]["message"]) if event["type"] == "action" and event["action"] == "final" else ""
 
 
+def answer_so_far(reply: str) -> str:
+    """The answer in a reply that is still arriving."""
+    is_prose = reply.lstrip()[:1] not in "{`<["
+    return reply if is_prose else growing_string(reply, "message") or ""
+
+
 def facts(end: Event) -> list[Line]:
     """What Tether saw of a task, whatever the model says of it. The changed files have a line of their own."""
     if "files" not in end:

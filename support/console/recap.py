@@ -27,6 +27,25 @@ def lines(agent: Supervised, most: int = 5, lay_out: Callable[[str], str] = str)
         else:
             shown.append(("", one_line(lay_out(task.message[:3000]), 300)))
         shown += _changes(task, agent.work.snapshots)
+    return shown + _standing(agent)
+
+
+def beside_a_transcript(agent: Supervised) -> list[Line]:
+    """What the journal's events do not show: a task that was killed, and an undo from elsewhere."""
+    conversation = agent.conversation
+    if not conversation.tasks:
+        return []
+    shown: list[Line] = [("dim", f"Resuming {agent.journal.id}.")]
+    if gone := {path for task in conversation.tasks for path in undone(task, agent.work.snapshots)}:
+        shown.append(("cyan", f"Changed, and since undone: {names(sorted(gone))}"))
+    if conversation.unfinished:
+        shown.append(("yellow", "The last task did not finish."))
+    return shown + _standing(agent)
+
+
+def _standing(agent: Supervised) -> list[Line]:
+    conversation = agent.conversation
+    shown: list[Line] = []
     steps = [turn for turn in conversation.since_task() if turn.action]
     if conversation.unfinished and steps:
         shown.append(("yellow", f"Its last step: {steps[-1].action} {one_line(steps[-1].topic)}"))

@@ -116,7 +116,7 @@ def greet(agent: Supervised, args: argparse.Namespace, terminal: Terminal) -> No
     level = agent.settings.trust_level
     terminal.say(f"Tether ({modes[0]}) in {agent.work.root}", "dim")
     terminal.say(f"Trust level {level}: {describing.TRUST[level]}.", "dim")
-    terminal.say(agent.work.sandbox.describe(), "dim")
+    terminal.say(agent.work.sandbox.describe(asks=agent.settings.trust_level < 3), "dim")
     if not args.retro:
         for style, text in recap.lines(agent, 1 if args.task else 5, terminal.without_markup):
             terminal.say(text, style)

@@ -17,6 +17,7 @@ from support.text import one_line
 TICK_SECONDS = 0.1
 TYPING_SECONDS = 1.0  # a question waits for a pause this long, so that the rest of a sentence cannot answer it
 MOST_WAITING = 3  # lines
+ANSWER_FIRST = "A command cannot run while a question is open. Answer it, or press Esc to stop the task."
 
 
 class Supervisor:
@@ -106,7 +107,10 @@ class Supervisor:
 
     def _add_to_answer(self, answer: Draft, key: Key) -> None:
         line = answer.press(key)
-        if line is not None:
+        if line is not None and slash.is_command(line):  # it is no reason for a refusal
+            self.screen.answer_so_far(self._prompt, "")
+            self.screen.write(f"{one_line(line, 2000)}\n{ANSWER_FIRST}\n{self._prompt}")
+        elif line is not None:
             self._close_question(f"{line}\n")
         elif key.name == "end" and not answer.text:
             self._close_question("")

@@ -16,7 +16,6 @@ from support.console.status import LONG_WAIT, Activity, Supervised
 from support.console.supervisor import Supervisor
 from support.conversation.events import Event
 from support.conversation.questions import Question
-from support.model.loose_json import growing_string
 from support.text import one_line, visible
 
 STATUSES = {0: "completed", 3: "limit", 130: "cancelled"}
@@ -83,7 +82,10 @@ class Terminal:
             if self.as_json:
                 self._json(event)
             if self._supervisor:
+                broken_off = describing.answer_so_far(self._supervisor.status.reply) if kind == "changes" else ""
                 self._supervisor.status(event)
+                if broken_off and self.markdown:  # the user may have stopped it in order to read
+                    self._final(broken_off)
             elif self.live:
                 self._activity(event)
                 self.status(f"{self._activity.doing()} {self._activity.detail}" if kind in ARRIVING else "")
@@ -110,8 +112,7 @@ class Terminal:
         self.screen.footer([*lines, *self._supervisor.footer()])
 
     def _answer_so_far(self, reply: str) -> list[str]:
-        is_prose = reply.lstrip()[:1] not in "{`<["
-        text = reply if is_prose else growing_string(reply, "message") or ""
+        text = describing.answer_so_far(reply)
         if text != self._laid_out[0]:
             self._laid_out = text, self._lay_out(text)
         return self._laid_out[1]

@@ -21,6 +21,7 @@ from support.shell.standby import WAIT, Launch, Standby, hand_over
 from support.workspace.undo.pruning import ScratchFolder
 
 MOST_JOBS = 16
+STOPPED = "The user stopped this command while it ran."
 STOPPED_OUTPUT = 4000  # characters that the model gets of a command that the user stopped
 # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
 RUN = 'printf "\\0" || exit; _command=$1; shift; eval " $_command"'
@@ -51,6 +52,7 @@ class Process:
         self.status: int | None = None  # stays None if it had to be ended
         self.over = threading.Event()
         self.is_up = False
+        self.is_end_told = False  # of a job: to the model
         self.contained = shell.sandbox.program is not None
         self.lifeline: int | None = None
         if "\0" in command:
@@ -136,14 +138,17 @@ class Process:
             ending += " [Whatever & started has been ended. Use background=true to keep it.]"
         return f"{self.output.text(limit).rstrip()}\n{ending}".lstrip("\n")
 
+    def state(self) -> str:
+        if not self.over.is_set():
+            return f"is running ({time.monotonic() - self.started:.1f} s so far)"
+        return "was stopped" if self.status is None else f"ended with exit status {self.status}"
+
     def progress(self, limit: int) -> str:
         """A job's state and its output so far."""
-        if not self.over.is_set():
-            state = f"is running ({time.monotonic() - self.started:.1f} s so far)"
-        elif self.status is None:
-            state = "was stopped"
-        else:
-            return f"ended with exit status {self.status}. Output:\n{self.explained_output(limit)}"
+        self.is_end_told = self.over.is_set()
+        state = self.state()
+        if self.is_end_told and self.status is not None:
+            return f"{state}. Output:\n{self.explained_output(limit)}"
         hint = self.sandbox.hint(self.output.text(limit)) or ""
         return f"{state}. Output:\n{self.output.news(limit - len(hint) - 1).rstrip()}\n{hint}".rstrip()
 
@@ -163,6 +168,7 @@ class Shell:
         self.jobs: list[Process] = []
         self.keeps_jobs = True  # from one task to the next
         self._was_busy = False
+        self._earlier_jobs = 0  # those that the tasks before the present one started
         self._scratch: ScratchFolder | None = None
         self._standby: Standby | None = None
 
@@ -237,7 +243,7 @@ class Shell:
             cancel.set()
         if cancel.is_set():
             output = process.output.text(STOPPED_OUTPUT).rstrip() or "(none)"
-            raise Cancelled(f"The user stopped this command while it ran. Its output until then:\n{output}")
+            raise Cancelled(f"{STOPPED} Its output until then:\n{output}")
         self._stand_by(git)
         return process
 
@@ -270,15 +276,20 @@ class Shell:
     def busy(self) -> bool:
         return any(not job.over.is_set() for job in self.jobs)
 
+    def task_has_jobs(self) -> bool:
+        """Beside an earlier task's server, a change between two commands is far more likely the user's own."""
+        return any(not job.over.is_set() for job in self.jobs[self._earlier_jobs :])
+
     def has_worked(self) -> bool:
-        """Whether a job has been running at any time since this was last asked."""
-        worked = self._was_busy or self.busy
-        self._was_busy = self.busy
+        """Whether a job of the present task has been running at any time since this was last asked."""
+        worked = self._was_busy or self.task_has_jobs()
+        self._was_busy = self.task_has_jobs()
         return worked
 
     def stop_jobs(self, after: int = 0) -> None:
         """End every job whose number is above `after`."""
         for job in self.jobs[after:]:
+            job.is_end_told = True
             job.stop.set()
         for job in self.jobs[after:]:
             job.over.wait()
@@ -288,7 +299,9 @@ class Shell:
         self.stand_down()
         if not self.keeps_jobs:
             self.stop_jobs()
-        return self.has_worked()
+        worked = self.has_worked()
+        self._was_busy, self._earlier_jobs = False, len(self.jobs)
+        return worked
 
     def close(self) -> None:
         self.stand_down()

@@ -74,7 +74,8 @@ class Sandbox:
             need = f"--sandbox {mode}" if network else "--no-network"
             raise UsageError(f"{need} needs a sandbox, and none works here. Install bubblewrap: see docs/safety.md.")
 
-    def describe(self) -> str:
+    def describe(self, asks: bool = False) -> str:
+        """`asks`: the trust level has every command wait for the user's yes or rule."""
         if self.kind == "none":
             return "Sandbox: none. Commands can change anything that you can."
         where = "the work folder" + "".join(f", {path}" for path in self.writable)
@@ -82,6 +83,8 @@ class Sandbox:
             network = "" if self.network else "; TCP is off"
             return f"Sandbox: Landlock. Commands write only in {where}; it cannot protect .git{network}."
         git = "" if self._git_is_writable(self.writable) else "; .git is read-only"
+        if git and asks:
+            git = ", and in .git once approved"
         network = "" if self.network else "; no network"
         return f"Sandbox: bubblewrap. Commands write only in {where}{git}{network}."
 

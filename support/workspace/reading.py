@@ -136,11 +136,14 @@ class Reader:
         if self.knowledge.seen.get(self._name(path)) and not self.knows(path, data):
             raise Failure(f"{self._name(path)} has changed since you read it. Read it again, then redo the edit.")
 
-    def remark_if_gone(self, path: Path) -> str:
-        """For a write that would bring back a file which someone else has taken away."""
-        if path.exists() or not self.knowledge.seen.get(self._name(path)):
-            return ""
-        return f"\n{self._name(path)} had been moved or deleted since you saw it. Check that it belongs here."
+    def remark_on_write(self, path: Path) -> str:
+        """For one that would bring back a file which someone else has taken away, or replace an unread one."""
+        name = self._name(path)
+        if not path.exists() and self.knowledge.seen.get(name):
+            return f"\n{name} had been moved or deleted since you saw it. Check that it belongs here."
+        if name not in self.knowledge.seen and path.is_file() and (length := path.stat().st_size):
+            return f"\nIt held {size(length)} that you had not read. If you took it for a new file, tell the user."
+        return ""
 
     def require_whole(self, path: Path) -> None:
         if path.exists() and self.is_partly_known(path):

@@ -250,7 +250,7 @@ def test_a_rewrite_needs_every_line_to_have_been_read(agent, do):
 def test_a_write_that_drops_most_definitions_is_sent_back_once(agent, do):
     functions = [f"function f{number}() {{}}\n" for number in range(6)]
     agent.put("a.js", "".join(functions))
-    assert do("write", path="a.js", content="".join(functions[:4])) == "Changed a.js."
+    assert do("write", path="a.js", content="".join(functions[:4])).startswith("Changed a.js.")
     assert "3 of the 4 definitions in a.js (f1, f2, f3)" in do("write", path="a.js", content=functions[0])
     assert agent.get("a.js").count(b"function") == 4
     assert do("write", path="a.js", content=functions[0]) == "Changed a.js."

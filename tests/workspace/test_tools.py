@@ -206,3 +206,12 @@ def test_a_glob_into_an_ignored_folder_gets_advice(agent):
     script = [act("ls", glob="node_modules/a/*.ts"), act("grep", pattern="needle", glob="node_modules/**/*.ts")]
     run = agent.run(*script, act("grep", pattern="needle", glob="**/*.ts"), DONE)
     assert ["give it as `path`" in run.observation(step) for step in range(3)] == [True, True, False]
+
+
+def test_a_write_over_a_file_that_was_never_read_says_so(agent):
+    agent.put("notes.txt", "mine\n")
+    writes = [
+        act("write", path=name, content=text) for name, text in [("notes.txt", "a"), ("notes.txt", "b"), ("new", "a")]
+    ]
+    run = agent.run(*writes, DONE)
+    assert ["you had not read" in run.observation(step) for step in range(3)] == [True, False, False]

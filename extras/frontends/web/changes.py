@@ -35,8 +35,9 @@ def draw(agent: Agent, snapshots: Snapshots | None = None) -> str:
         parts.append(markup.words("remark dim", "To take that one back, type /undo."))
     found = snapshots.changes_of([task])
     for change in found[:MOST_FILES]:
-        name = markup.words("path", agent.mask.hide(change.path), "span") + markup.words("dim", change.kind, "span")
-        diff = markup.code(clip(agent.mask.hide(restore.diff(snapshots, [change])), LONGEST_DIFF))
+        path, whole = agent.mask.hide(change.path), agent.mask.hide(restore.diff(snapshots, [change]))
+        name = markup.words("path", path, "span") + markup.words("dim", change.kind, "span")
+        diff = markup.code(clip(whole, LONGEST_DIFF)) + markup.way_to_whole_diff(path, len(whole) > LONGEST_DIFF)
         parts.append(markup.details(name, diff, is_open=len(found) <= 3))
     if len(found) > MOST_FILES:
         parts.append(markup.words("dim", f"… and {len(found) - MOST_FILES:,} more"))

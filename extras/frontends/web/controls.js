@@ -40,11 +40,17 @@ function send() {
 
 const call = (route, ...values) => inTurn(() => post(route, values));
 
+// Words in the reason's field go to the model only with a refusal, so they move to the message box.
+function allow(route, number) {
+  giveBack(field("reason").value);
+  call(route, number);
+}
+
 const BUTTONS = {
   send,
   stop: () => call("stop", 0),
-  allow: (number) => call("allow", number),
-  "save-rule": (number) => call("save_rule", number),
+  allow: (number) => allow("allow", number),
+  "save-rule": (number) => allow("save_rule", number),
   refuse: (number) => call("refuse_because", number, field("reason").value),
   undo: (number) => call("undo", number),
   redo: (number) => call("redo", number),

@@ -42,7 +42,7 @@ def field(label: str, placeholder: str, name: str, **options: Any) -> None:
 
 def conversation() -> None:
     inner = WELCOME + regions("chat", "arriving", "waiting", "question")
-    html(f'<div class="scroller follows" role="log">{inner}</div>{regions("completions")}', "talk")
+    html(f'<div class="scroller follows" role="log">{inner}</div>{regions("unread", "completions")}', "talk")
     with gr.Row(elem_id="answers"):
         button("Allow", "allow", "primary")
         button("Allow Always", "save-rule")

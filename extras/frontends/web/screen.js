@@ -64,10 +64,15 @@ function placeRegions() {
 
 let following = true; // the reader has not scrolled away from the end of the conversation
 const isAtEnd = (list) => list.scrollHeight - list.scrollTop - list.clientHeight < NEAR;
-const resizing = new ResizeObserver(() => following && scroll(true));
+const resizing = new ResizeObserver(() => {
+  if (following) scroll(true);
+  noteUnread();
+});
 
 document.addEventListener("scroll", ({ target }) => {
-  if (target.matches?.(".follows")) following = isAtEnd(target);
+  if (!target.matches?.(".follows")) return;
+  following = isAtEnd(target);
+  noteUnread();
 }, true);
 
 // Keep to the end of the conversation, but show a long question from its start.
@@ -84,6 +89,23 @@ function isQuestionInView() {
   return question.offsetTop + NEAR < list.scrollTop + list.clientHeight;
 }
 
+// What a command does last matters as much as what it does first.
+function noteUnread() {
+  const list = document.querySelector(".follows"), lines = [...document.querySelectorAll("#question .line")];
+  const bottom = list?.getBoundingClientRect().bottom;
+  const unread = lines.filter((line) => line.getBoundingClientRect().bottom > bottom).length;
+  const text = unread ? `↓ ${unread} more ${unread === 1 ? "line" : "lines"}` : "";
+  if (region("unread").textContent !== text) region("unread").textContent = text;
+}
+
+// An open fold stays open when its piece is drawn again.
+function redraw(piece, html) {
+  const label = (fold) => (fold.querySelector("summary .path") ?? fold.querySelector("summary")).textContent;
+  const opened = new Set([...piece.querySelectorAll("details[open]")].map(label));
+  piece.innerHTML = html;
+  for (const fold of piece.querySelectorAll("details")) fold.open ||= opened.has(label(fold));
+}
+
 function remove(name) {
   pieces.get(name)?.remove();
   pieces.delete(name);
@@ -91,12 +113,13 @@ function remove(name) {
 
 function draw(changed) {
   for (const [place, name, html] of changed) {
-    if (html) element(pieces, name, region(place)).innerHTML = html;
+    if (html) redraw(element(pieces, name, region(place)), html);
     else remove(name);
   }
   const isNew = (wanted) => changed.some(([place]) => place === wanted);
   const spoke = changed.some(([, name]) => pieces.get(name)?.querySelector(".said"));
   if (following || spoke || isNew("question")) scroll(isNew("question"));
+  noteUnread();
   for (const panel of ["audit", "publish"].filter(isNew)) {
     region(panel).querySelector(".messages")?.scrollIntoView({ block: "nearest" });
   }

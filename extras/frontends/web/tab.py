@@ -20,6 +20,7 @@ from support.conversation.questions import Answer, Question
 from support.errors import Cancelled, explain
 
 PATIENCE = 1800  # seconds that a question waits while no browser shows its conversation
+STILL_ASKING = "Your message waits until you answer the question with Allow or Refuse."
 BUSY = "This conversation is still working. Wait, or press Stop."
 
 
@@ -57,11 +58,12 @@ class Tab:
         self._takes_steering = False
         self._changed = threading.Condition()
         self._worker = Worker()
+        self.transcript.is_replaying = True
         for event in agent.journal.events():
             self.transcript(event)
             self.log(event)
-        # The answers, which have no style, are in the transcript already.
-        self.transcript.remark([(style, text) for style, text in recap.lines(agent) if style])
+        self.transcript.is_replaying = False
+        self.transcript.remark(recap.beside_a_transcript(agent))
         agent.attach(self.approve, [*agent.listeners, self.status, self.transcript, self.log])
 
     @property
@@ -127,7 +129,7 @@ class Tab:
             self.draft = (0, "")
             if self.is_steerable and not slash.is_command(line):
                 self.agent.steering.append(line)
-                self.hint = ""
+                self.hint = STILL_ASKING if self.asked else ""
                 return True
             return self.start(lambda: self._submit(line), takes_steering=True)
 

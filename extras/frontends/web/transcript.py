@@ -1,5 +1,6 @@
 """A listener that draws the conversation."""
 
+from extras.frontends.changes import CHANGED_BACK
 from extras.frontends.web import markup
 from extras.frontends.web.log import verdict
 from extras.frontends.web.screen import Screen
@@ -7,6 +8,7 @@ from support.console import describing
 from support.console.status import Activity
 from support.conversation.events import Event
 from support.model.loose_json import growing_string
+from support.shell.processes import STOPPED
 from support.text import clip
 
 LONGEST = 30_000  # characters of one result or diff in the conversation
@@ -19,6 +21,7 @@ class Transcript:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self.on_copy = ""  # the title of a task that works on a copy, whose changes are not the folder's
+        self.is_replaying = False  # a journal, which has no reply to a command such as /undo
         self._narrator = describing.Narrator()
         self._pieces: list[str] = []
         self._task_starts: list[int] = []  # for each task of the conversation, the index of its first piece
@@ -26,6 +29,7 @@ class Transcript:
         self._action = ""
         self._has_edited = False  # the present action's diff is shown, and its result would repeat it
         self._output = ""  # of the command that is running
+        self._reply = ""  # the one that is arriving
         self._answer = ""  # the last action's, which ends no task if the user has steered meanwhile
 
     def __call__(self, event: Event) -> None:
@@ -37,6 +41,9 @@ class Transcript:
         if kind == "note" and self._output:  # the user's own command has ended, which has no observation
             self.add(markup.box("code", markup.folded(self._output, DIFF_LINES, keep_end=True)))
         self._output = clip(self._output + text, LONGEST) if kind == "output" else ""
+        if kind == "changes":  # the task was stopped, if a reply was still arriving
+            self.add(markup.box("answer", markup.markdown(describing.answer_so_far(self._reply))))
+        self._reply = self._reply + text if kind == "delta" else ""
         answer, self._answer = self._answer, describing.answer_in(event)
         match kind:
             case "task":
@@ -55,7 +62,10 @@ class Transcript:
                 self._add_to_step(markup.words(f"verdict {event['answer']}", verdict(event)))
             case "diff":
                 self._has_edited = "by" not in event
-                self._add_to_step(markup.box("code", markup.folded(clip(text, LONGEST), DIFF_LINES)))
+                diff = markup.box("code", markup.folded(clip(text, LONGEST), DIFF_LINES))
+                self._add_to_step(diff + markup.way_to_whole_diff(event["path"], len(text) > LONGEST))
+            case "note" if self.is_replaying and text.startswith(CHANGED_BACK):
+                self.add(markup.code(text.removeprefix(CHANGED_BACK).strip(), "listing"))
             case "observation":
                 self._draw_result(event.get("status", "ok"), clip(text, LONGEST))
             case "end" if event["status"] == "completed":
@@ -110,7 +120,7 @@ class Transcript:
             self._add_to_step(markup.box("remark", markup.details(markup.escaped(first), markup.code(rest))))
             return
         keep_end = status != "ok" or self._action in ("shell", "job")
-        label = markup.words("outcome", OUTCOMES.get(status, ""))
+        label = markup.words("outcome", "Stopped" if text.startswith(STOPPED) else OUTCOMES.get(status, ""))
         self._add_to_step(markup.box(f"code result {status}", label + markup.folded(text, RESULT_LINES, keep_end)))
 
     def _add_to_step(self, html: str) -> None:
@@ -145,6 +155,5 @@ class Transcript:
             return markup.words("code", output[-TAIL:].replace("\r\n", "\n").replace("\r", "\n"))
         if not reply:
             return markup.words("thought", activity.detail)
-        answer = reply if reply.lstrip()[:1] not in "{`<[" else growing_string(reply, "message")
         thought = markup.words("thought", growing_string(reply[:4000], "thought") or "")
-        return thought + markup.box("answer", markup.markdown(answer or ""))
+        return thought + markup.box("answer", markup.markdown(describing.answer_so_far(reply)))

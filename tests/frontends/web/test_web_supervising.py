@@ -39,26 +39,53 @@ def test_a_task_shows_its_steps_and_can_be_undone(web, page):
     assert web.agent.get("config.py") == b"retries = 5\n"
 
 
-def test_an_answer_shows_while_it_arrives(web, page, monkeypatch):
-    seen = threading.Event()
-
-    def in_halves(handler, status, body, kind="application/json", **_):
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        half = len(body) // 2 if kind == "text/event-stream" else len(body)
-        whole(handler, status, body[:half], kind, missing=len(body) - half)
-        if body[half:]:
-            seen.wait(WAIT)
-            handler.wfile.write(body[half:])
-
-    whole = Handler.send
-    monkeypatch.setattr(Handler, "send", in_halves)
+def test_an_answer_shows_while_it_arrives(web, page, stall):
     web.script(act("final", message="The start. " + "More. " * 100 + "The end."))
     page.send("Talk.")
     page.sees("#arriving", "The start.")
     assert "The end." not in page.text("#talk")
-    seen.set()
+    stall.set()
     page.finished("The end.")
-    assert page.text("#arriving") == ""
+    assert page.text("#arriving") == "" and page.text("#chat").count("The start.") == 1
+
+
+def test_an_answer_that_is_stopped_stays(web, page, stall):
+    web.script(act("final", message="The start. " + "More. " * 100 + "The end."))
+    page.send("Talk.")
+    page.sees("#arriving", "The start.")
+    page.click("#stop")
+    page.finished("Interrupted.")
+    assert "The start." in page.text("#chat")
+
+
+def test_a_long_question_says_what_is_out_of_view_and_loses_no_typed_words(web, page):
+    web.script(act("shell", command="touch a" + "\n# padding" * 100), DONE)
+    page.send("Go.")
+    page.sees("#unread", "more lines")
+    page.type("line", "Use tabs.\n")
+    page.sees("#hint", "waits until you answer")
+    page.run("document.querySelector('.follows').scrollTop = 1e6")
+    page.loses("#unread", "more lines")
+    page.type("reason", "Only once.")
+    page.click("#allow")
+    page.finished("All done.")
+    assert page.value("line") == "Only once."
+
+
+def test_an_opened_diff_stays_open_and_a_table_breaks_no_word(web, page):
+    opened = threading.Event()
+    writes = [act("write", path=f"{name}.txt", content=f"text-of-{name}\n") for name in "abcde"]
+    table = f"| Severity | Note |\n|-|-|\n| Considerable | {'Some words. ' * 60} |"
+    web.script(*writes[:4], lambda _: opened.wait(WAIT) and writes[4], act("final", message=table))
+    page.send("Go.")
+    page.sees("#changes", "d.txt")
+    page.click("#changes details:last-of-type summary")
+    opened.set()
+    page.finished("Considerable")
+    page.sees("#changes", "e.txt")
+    assert "text-of-d" in page.text("#changes") and "text-of-e" not in page.text("#changes")
+    lines = "const r = new Range(); r.selectNodeContents(document.querySelector(arguments[0])); return r.getClientRects().length"
+    assert page.run(lines, ".answer td") == 1
 
 
 def test_a_question_survives_a_reload_and_is_allowed_or_refused(web, page):
@@ -148,6 +175,7 @@ def test_escape_ends_a_command_and_hands_back_the_unsent_message(web, page):
     page.sees("#waiting", "Too late.")
     page.type("line", ESCAPE)
     page.finished("Interrupted.")
+    assert page.text(".outcome") == "Stopped"
     page.wait(lambda: page.value("line") == "Too late.", "the message")
     page.click("#send")
     page.finished("All done.")
