@@ -20,7 +20,7 @@ from support import released
 from support.console import records, session
 from support.console.terminal import Terminal
 from support.conversation import checks, fragments, thoughts, unapproved
-from support.conversation.context import mentions, notes, survey
+from support.conversation.context import mentions, news, notes, survey
 from support.conversation.context.attachments import fitted
 from support.conversation.events import Event
 from support.conversation.events import Listener as Listener
@@ -255,6 +255,7 @@ def work_on(
     if len(instruction) > 100_000:  # a paste that no window of this model holds is refused before it is stored
         prepare(agent)
         require_room(agent, len(instruction) // 6)
+    news.before_instruction(agent.work)
     try:
         prepare(agent)
     finally:  # the instruction is stored even if no server answers, so that --resume has it
@@ -270,6 +271,7 @@ def loop(agent: Agent, steps: Iterator[int]) -> Result:
     repeats: Counter[int] = Counter()
     for _ in steps:
         tools.refresh(agent.work, agent.toolset, agent.tools)
+        news.of_ended_jobs(agent.work)
         while agent.steering:
             steer(agent, agent.steering.popleft())
         if agent.settings.trust_level and not (agent.parent or agent.conversation.planning):
@@ -311,7 +313,7 @@ def steer(agent: Agent, line: str) -> None:
 def mentioned(agent: Agent, words: str) -> list[Observation]:
     """The files that the user names with `@`, read through the gate."""
     work = agent.work
-    return mentions.attach(work, words, lambda name: tools.observe(work, tools.TOOLS["read"], {"path": name}))
+    return mentions.attach(work, words, lambda arguments: tools.observe(work, tools.TOOLS["read"], arguments))
 
 
 def may_end(agent: Agent) -> bool:

@@ -1,6 +1,8 @@
 """The slash commands that show or take back what was done."""
 
 import os
+import shlex
+from dataclasses import replace
 
 from llm import Agent
 from support.console import recap
@@ -16,8 +18,8 @@ CHANGED_BACK = "The user has changed files back."
 
 def tell_model(agent: Agent, outcome: restore.Outcome) -> str:
     if outcome.restored and agent.conversation.turns:
-        agent.emit("note", text=f"{CHANGED_BACK} {outcome}")
-    return str(outcome)
+        agent.emit("note", text=f"{CHANGED_BACK} {replace(outcome, advice=[])}")
+    return str(outcome).replace(": --recover ", ": /recover ")
 
 
 def _path(agent: Agent, argument: str) -> str:
@@ -29,12 +31,10 @@ def _path(agent: Agent, argument: str) -> str:
 
 def undo(agent: Agent, argument: str) -> str:
     snapshots = agent.work.snapshots
-    if argument:  # one path is taken back in the task that last changed it, which need not be the last task
-        path = _path(agent, argument)
-        for task in reversed(agent.conversation.tasks):
-            if task.undo and snapshots.changes_of([task.undo], path):
-                return tell_model(agent, restore.undo(snapshots, task.undo, [path]))
-    return tell_model(agent, command.typed(snapshots, argument))
+    entries = [task.undo for task in reversed(agent.conversation.tasks) if task.undo]
+    if argument and snapshots.changes_of(entries, _path(agent, argument)):
+        argument = shlex.quote(f"./{_path(agent, argument)}")
+    return tell_model(agent, command.typed(snapshots, argument, among=entries))
 
 
 def redo(agent: Agent, argument: str) -> str:

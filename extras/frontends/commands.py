@@ -157,6 +157,8 @@ def do_help(agent: Agent, argument: str) -> str:
 @command("[TASK | off]")
 def do_plan(agent: Agent, argument: str) -> str:
     """Only look and propose, and do it once you approve."""
+    if argument == "off" and agent.conversation.planning and agent.conversation.task.is_plan:
+        agent.emit("note", text=planning.ENDED)
     agent.emit("plan", on=argument != "off")
     if argument == "off":
         return "Plan mode is off."
@@ -195,6 +197,24 @@ def do_model(agent: Agent, argument: str) -> str:
     if argument:
         agent.switch(argument)
     return f"{agent.provider.describe()}; window {agent.provider.window:,} tokens"
+
+
+@command("[N | stop N]")
+def do_jobs(agent: Agent, argument: str) -> str:
+    """List the background jobs, show one's output, or stop it."""
+    shell = agent.work.shell
+    if not argument:
+        rows = [f"{number}. `{one_line(job.command)}` {job.state()}" for number, job in enumerate(shell.jobs, 1)]
+        return "\n".join(rows) or "No background job has been started."
+    number = argument.removeprefix("stop").strip()
+    if not (number.isdecimal() and len(number) < 10):
+        raise UsageError("Usage: /jobs, /jobs N, or /jobs stop N.")
+    job = shell.job(int(number))
+    if number == argument:
+        return f"Job {number} {job.state()}. Output:\n{job.explained_output(agent.work.max_result_chars)}"
+    job.stop.set()
+    job.over.wait()
+    return f"Job {number} {job.state()}."
 
 
 @command()

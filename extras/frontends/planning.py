@@ -10,12 +10,13 @@ PROPOSE = (
     "the files, the change to each, and how you will check it. The user decides whether it is carried out.]"
 )
 APPROVED = "[The user has approved your last plan, and you have all your actions again.]"
+ENDED = "[Plan mode is off, and you have all your actions again. No plan was approved.]"
 STILL_ON = "Plan mode is still on: say what to change in the plan, or type `/plan off`."
 
 
 def propose(agent: Agent, task: str, attachments: list[Observation]) -> Result:
     """Plan a task and ask. A yes carries the plan out, and a refusal with a reason has it revised."""
-    subject = one_line(task, 80)  # it names the work in undo's messages
+    subject = one_line(task, 80).replace("@", "")  # it names the work in undo's messages, and attaches nothing again
     while True:
         result = agent.run(task, [*attachments, Observation(PROPOSE)])
         if result.status != "completed":

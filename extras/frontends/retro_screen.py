@@ -76,7 +76,8 @@ class Retro(App[None]):
         level = self.agent.settings.trust_level
         self.transcript.border_title = Text(f"TETHER · {one_line(self.agent.work.root.name)}")
         self.say(("", BANNER), ("dim", f"Trust level {level}: {describing.TRUST[level]}."))
-        self.say(("dim", self.agent.work.sandbox.describe()), ("", "ALL STATIONS READY. STATE YOUR TASK."))
+        sandbox = self.agent.work.sandbox.describe(asks=self.agent.settings.trust_level < 3)
+        self.say(("dim", sandbox), ("", "ALL STATIONS READY. STATE YOUR TASK."))
         self.say(*recap.lines(self.agent, most=50))
         if self.agent.conversation.unfinished:
             self.say(("yellow", "Type `go on` to continue the last task."))

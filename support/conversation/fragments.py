@@ -9,6 +9,7 @@ from support.conversation.state import Conversation, Turn, real
 from support.errors import Failure
 from support.text import clip, names, one_line
 
+PAST = "[Earlier tasks are over, whether done, stopped or undone. Take one up again only if the latest asks to.]"
 BULKY = 1000  # characters
 MAX_RESULT_CHARS = 30_000
 
@@ -86,6 +87,8 @@ def summarised(conversation: Conversation, chosen: list[int], summary: str) -> d
     event = fragment(conversation, chosen)
     stubs = "\n".join(f"[Fragment {stub}]" for stub in [*conversation.fragments.values(), event["stub"]][-3:])
     text = f"Earlier work, in short (rehydrate fetches its steps):\n{summary}\n{stubs}"
+    if len(conversation.tasks) > 1:  # their instructions now stand together, without how each one ended
+        text += f"\n{PAST}"
     return event | {"removed": chosen, "summary": text, "reversible": True}
 
 

@@ -42,7 +42,7 @@ def understand(said: Answer | str, question: Question) -> Answer:
     word = said.strip().lower()
     if word in ("y", "yes"):
         return Answer("yes")
-    if word == "a":
+    if word in ("a", "always"):
         return Answer("always")
     if word == "r" and question.rules:
         return Answer("rule")

@@ -36,6 +36,14 @@ class Repository:
         log = self.own / "logs/HEAD"
         return os.path.isfile(log) and log.stat().st_mtime > moment
 
+    def branch(self) -> str:
+        """Empty if HEAD is detached, or is kept in a reftable."""
+        try:
+            head = os.fsdecode((self.own / "HEAD").read_bytes())
+        except OSError:
+            return ""
+        return head.partition("refs/heads/")[2].strip().removeprefix(".invalid")
+
     def unfinished(self) -> str:
         """The operation that waits to be continued, if any."""
         return next((name for marker, name in UNFINISHED.items() if os.path.exists(self.own / marker)), "")

@@ -217,6 +217,15 @@ def test_a_filter_that_leaves_no_test_is_no_check(agent):
     assert [event["command"] for event in events if event["type"] == "check"] == commands[::2]
 
 
+def test_a_pnpm_filter_that_matches_no_package_is_no_check(agent):
+    script = '#!/bin/sh\n[ "$2" = web ] && echo "1 passed" || echo "No projects matched the filters in $PWD"\n'
+    agent.env["PATH"] = f"{agent.put('bin/pnpm', script).parent}:{agent.env['PATH']}"
+    (agent.dir / "bin/pnpm").chmod(0o755)
+    commands = ["pnpm --filter web test", "pnpm --filter wrong test"]
+    run = agent.run(*(act("shell", command=each) for each in commands), DONE, trust=3)
+    assert "Last check: `pnpm --filter web test` passed" in run.err
+
+
 def test_the_users_check_in_the_background_is_no_check():
     settings = Settings(check="./check.sh")
     assert checks.runs_tests({"command": "./check.sh"}, settings)

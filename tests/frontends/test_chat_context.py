@@ -78,3 +78,11 @@ def test_the_command_to_go_on_says_that_it_leaves_the_chosen_server(agent):
         settings.write_text(f'[vllm]\nendpoint = "{other.url}"\n')
         run = agent.run(task=None, stdin="/model vllm\nhi\n", code=1)
     assert f"That sends the conversation to {agent.url}" in run.err
+
+
+def test_a_mention_of_a_long_files_lines_attaches_those_and_a_mistyped_one_is_named(agent):
+    for name, count in (("src/long.txt", 9000), ("src/short.txt", 200)):
+        agent.put(name, "".join(f"{name} line {number}.\n" for number in range(1, count + 1)))
+    run = agent.run(DONE, task="See @src/long.txt:7000-7010, @src/short.txt#L3, @src/lung.txt and @types/node.")
+    assert "long.txt line 7010." in run.told and "long.txt line 1." not in run.told
+    assert "short.txt line 200." in run.told and "no such file: src/lung.txt\n" in run.err

@@ -8,6 +8,7 @@ import time
 import pytest
 from harness import DONE, TASK, Fault, act, text_of, until
 from PIL import Image
+from real_programs import needs_bubblewrap
 
 WAIT = act("shell", command="echo begun-$?; while [ ! -e go ]; do sleep 0.05; done")
 PROMPT = "%] >"
@@ -130,6 +131,37 @@ def test_an_answer_that_steering_overtakes_is_shown(agent, pane):
     pane.sees("Waiting to be sent: and why?")
     typed.set()
     pane.sees("It is in cart.py.\nSent: and why?", "All done.", "status 0")
+
+
+def test_a_command_is_no_answer_to_a_question(agent, pane):
+    pane.start(act("shell", command="touch a"), act("shell", command="touch a"), DONE)
+    pane.sees("Perform shell?")
+    pane.send("/diff")
+    pane.sees("cannot run while a question is open")
+    pane.send("always")
+    pane.sees("status 0")
+    assert agent.get("a") == b"" and "/diff" not in text_of(agent.endpoint.requests[-1])
+
+
+@needs_bubblewrap
+def test_the_banner_says_that_an_approved_command_may_write_to_git(agent, pane):
+    agent.put("a", "")
+    agent.commit_all()
+    pane.start(act("shell", command="git branch other"), DONE)
+    pane.sees("and in .git once approved", "Perform shell?")
+    pane.send("y")
+    pane.sees("status 0")
+    assert "other" in agent.git("branch") and "read-only" not in pane.told(0)
+
+
+def test_an_answer_that_is_stopped_stays_on_the_screen(agent, pane, stall):
+    pane.start(act("final", message="The start. " + "More. " * 100 + "The end."), task=None)
+    pane.sees(PROMPT)
+    pane.send("Talk")
+    pane.sees("The start.")
+    pane.press("Escape")
+    pane.sees("Interrupted.")
+    assert pane.text.count("The start.") == 1 and "The end." not in pane.text
 
 
 def test_a_paste_that_the_terminal_does_not_mark_keeps_its_tabs(agent, pane):

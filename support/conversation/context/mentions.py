@@ -3,23 +3,41 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from support.conversation.context import notes, references
 from support.conversation.context.attachments import OPENING
 from support.conversation.folder import Folder
 from support.conversation.observations import Observation
+from support.text import names
+
+AROUND = 40  # lines
 
 
 def files_in(task: str, root: Path) -> list[str]:
     """The files that a task mentions. An `@word` in an attachment is only text."""
-    return references.files_in(f"\n{task}".partition(f"\n{OPENING}")[0], root)
+    return references.files_in(_typed(task), root)
 
 
-def attach(work: Folder, words: str, read: Callable[[str], Observation]) -> list[Observation]:
+def _typed(task: str) -> str:
+    return f"\n{task}".partition(f"\n{OPENING}")[0]
+
+
+def _range(work: Folder, words: str, name: str) -> dict[str, int]:
+    """Of a file that is too long to show whole, the lines that the user names."""
+    lines = references.lines_in(words, name)
+    if not lines or (work.root / name).stat().st_size < work.max_result_chars - 400:
+        return {}
+    return {"start": max(1, min(lines) - AROUND), "end": max(lines) + AROUND}
+
+
+def attach(work: Folder, words: str, read: Callable[[dict[str, Any]], Observation]) -> list[Observation]:
     """The files that the user's words mention. Their subfolders' instructions go into the conversation."""
+    if mistyped := references.mistyped_in(_typed(words), work.root):
+        work.emit("notice", text=f"Not attached, as there is no such file: {names(mistyped)}")
     attached = []
     for name in files_in(words, work.root):
-        content = read(name)
+        content = read({"path": name, **_range(work, words, name)})
         if content.status == "ok":
             notes.load_for_subfolders(work, {"path": name})
         elif not (work.root / name).resolve().is_relative_to(work.root):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 MENTION = re.compile(r"""(?<![\w@/])@(?:"([^"\n\0]{1,400})"|((?:(?![,;]@)[^\s"'`\0]){1,400}))""")
 AFTER_A_NAME = re.compile(r"(?:[:#]L?\d[\dL:-]*)?[.,:;!?)\]}*]*$")  # line numbers, then the sentence's marks
+LINES = re.compile(r"[:#]L?(\d{1,9})(?:-L?(\d{1,9}))?")
 CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|<!--.*?(?:-->|\Z)|`[^`\n]*`")
 DOCUMENTS = (".md", ".mdc", ".rst", ".txt")
 MOST = 20
@@ -18,6 +19,19 @@ def files_in(text: str, folder: Path) -> list[str]:
         readings = [quoted] if quoted else [plain, AFTER_A_NAME.sub("", plain)]
         found += [name for name in readings if os.path.isfile(folder / name)][:1]
     return list(dict.fromkeys(found))[:MOST]
+
+
+def lines_in(text: str, name: str) -> list[int]:
+    """The line numbers that follow the mentions of a file."""
+    found = re.findall(f'@"?{re.escape(name)}"?{LINES.pattern}', text[:100_000])
+    return [int(number) for pair in found for number in pair if number]
+
+
+def mistyped_in(text: str, folder: Path) -> list[str]:
+    """The mentions that lead into a folder that is there, and to nothing in it."""
+    named = (quoted or AFTER_A_NAME.sub("", plain) for quoted, plain in MENTION.findall(text[:100_000]))
+    inside = (name for name in named if "/" in name[1:] and os.path.isdir(folder / name.partition("/")[0]))
+    return [name for name in dict.fromkeys(inside) if not os.path.lexists(folder / name)][:MOST]
 
 
 def included_by(markdown: str, folder: Path) -> list[Path]:

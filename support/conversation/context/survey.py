@@ -45,7 +45,8 @@ def describe(work: Folder, task: str, budget: int, with_outline: bool = True) ->
     with ThreadPoolExecutor(1) as beside:
         git_state = beside.submit(_repository, work.root)
         files = work.tree.walk(MOST_FILES)
-    lines = ["[Survey]", f"System: {platform.system()}, bash. {work.sandbox.describe()}", *git_state.result()]
+    sandbox = work.sandbox.describe(asks=work.settings.trust_level < 3)
+    lines = ["[Survey]", f"System: {platform.system()}, bash. {sandbox}", *git_state.result()]
     environments = [name for name in (".venv", "venv", "node_modules") if (work.root / name).is_dir()]
     if environments:
         lines.append(f"Installed packages are in: {', '.join(environments)}")

@@ -3,7 +3,7 @@
 import argparse
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -56,8 +56,11 @@ def _days(word: str) -> int | None:
     return int(word)
 
 
-def typed(snapshots: Snapshots, argument: str, back: bool = True) -> restore.Outcome:
-    """`/undo` or `/redo`, with any of `--merge`, `--force` and `--skip`, and paths."""
+def typed(snapshots: Snapshots, argument: str, back: bool = True, among: Iterable[int] = ()) -> restore.Outcome:
+    """`/undo` or `/redo`, with any of `--merge`, `--force` and `--skip`, and paths.
+
+    Paths are taken back in the first task `among` these that has changed one of them, or else in the latest.
+    """
     words = _words(snapshots, argument.strip())
     flags = {word.removeprefix("--") for word in words if word.startswith("--")}
     unknown = sorted(flags.difference(CHOICES))
@@ -67,7 +70,8 @@ def typed(snapshots: Snapshots, argument: str, back: bool = True) -> restore.Out
     _check(choices)
     paths = [os.path.relpath(snapshots.root / word, snapshots.root) for word in words if not word.startswith("--")]
     if back:
-        return restore.undo(snapshots, paths=paths, choices=choices)
+        task = next((task for task in among if any(snapshots.changes_of([task], path) for path in paths)), None)
+        return restore.undo(snapshots, task, paths, choices)
     return restore.redo(snapshots, choices, paths)
 
 
