@@ -7,6 +7,7 @@ that closes when the agent wants the command ended, or dies. RULES is JSON: the 
 import ctypes
 import json
 import os
+import re
 import select
 import signal
 import struct
@@ -22,6 +23,7 @@ FILE_CAPABILITIES = (0, 1, 3)  # chown, dac_override, fowner: all that root keep
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 GRAPHICS = ("dri", "kfd", "dxg", "nvidia")  # how the names of the GPUs' devices start
 GRACE_SECONDS = 1  # between SIGTERM and SIGKILL
+INTERRUPTED = re.compile(rb"[^\0]*python[\d.]*\0(?:-\w+\0)*(?:-m|[^\0]*/)?(?:pre[-_]commit|pytest)\0")
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -99,11 +101,11 @@ def _living_under(ancestor: int) -> dict[int, int]:
 
 
 def _cleans_up_only_on_sigint(process: int) -> bool:
-    """Python does: SIGTERM would skip its `finally` blocks. A shell, known by SIGCHLD, may go on after SIGINT."""
-    with suppress(OSError), open(f"/proc/{process}/stat", "rb") as file:
+    """SIGTERM skips Python's `finally` blocks. Only known programs get SIGINT, since a script may go on after it."""
+    with suppress(OSError), open(f"/proc/{process}/cmdline", "rb") as line, open(f"/proc/{process}/stat", "rb") as file:
         mask = int(file.read().rpartition(b")")[2].split()[31])
-        caught = [number for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD) if mask >> (number - 1) & 1]
-        return caught == [signal.SIGINT]
+        caught = [number for number in (signal.SIGINT, signal.SIGTERM) if mask >> (number - 1) & 1]
+        return caught == [signal.SIGINT] and bool(INTERRUPTED.match(line.read(4096)))
     return False
 
 

@@ -1,5 +1,8 @@
 """How a command and what it has started are ended."""
 
+import re
+import sys
+
 import pytest
 from harness import DONE, act
 from real_programs import BUBBLEWRAP, LANDLOCK
@@ -24,17 +27,29 @@ def test_a_command_that_times_out_may_clean_up_but_not_go_on(agent, kind):
 
 
 @every
-def test_python_that_times_out_runs_its_finally_blocks_and_its_shell_does_not_go_on(agent, kind):
-    """As pre-commit does, it has put the user's work aside."""
+def test_pre_commit_that_times_out_runs_its_finally_blocks_and_its_shell_does_not_go_on(agent, kind):
+    """It has put the user's work aside."""
     agent.put("work", "unstaged")
     script = "import os, time\nos.rename('work', 'aside')\ntry:\n    time.sleep(60)\n"
-    agent.put("hook.py", script + "finally:\n    os.rename('aside', 'work')\n    os._exit(1)\n")
-    hook = act("shell", command="sh -c 'python3 hook.py; touch went-on'; touch went-on", timeout=2)
-    agent.put("serve.py", "import signal, time\nsignal.signal(15, lambda *_: exit('closed'))\ntime.sleep(60)\n")
-    server = act("shell", command="python3 serve.py", timeout=2)
-    run = agent.run(hook, server, DONE, trust=3, args=["--sandbox", kind])
+    agent.put("pre_commit.py", script + "finally:\n    os.rename('aside', 'work')\n    os._exit(1)\n")
+    hook = act("shell", command="sh -c 'python3 -mpre_commit; touch went-on'; touch went-on", timeout=2)
+    agent.run(hook, DONE, trust=3, args=["--sandbox", kind])
     assert (agent.get("work"), agent.get("went-on")) == (b"unstaged", None)
-    assert "closed" in run.observation(1)
+
+
+@every
+def test_a_script_that_swallows_interrupts_ends_at_once_and_pytest_says_where_it_hung(agent, kind):
+    agent.put("tidy.py", "import time\ntry:\n    time.sleep(60)\nexcept:\n    pass\nopen('went-on', 'w')\n")
+    agent.put("test_slow.py", "import time\ndef test_it():\n    open('begun', 'w')\n    time.sleep(60)\n")
+    pytest = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -p no:cacheprovider"
+    script = [
+        act("shell", command="python3 tidy.py pytest", timeout=1),
+        act("shell", command=pytest, background=True),
+        act("shell", command="until [ -e begun ]; do sleep 0.05; done"),
+        act("job", id=1, stop=True),
+    ]
+    run = agent.run(*script, DONE, trust=3, args=["--sandbox", kind])
+    assert agent.get("went-on") is None and re.search(r"test_slow.py:\d: KeyboardInterrupt", run.observation(3))
 
 
 @every
