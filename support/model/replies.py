@@ -83,7 +83,7 @@ class Reading:
 def read(text: str, known: Container[str], native: Container[str] | None = None) -> Reading:
     """Read a whole reply. `known` holds the names of the calls, to tell `{"name": …}` from other JSON.
 
-    A model with `native` tools was not asked for JSON, so an object in its prose counts only if it names one of them.
+    A model with `native` tools was not asked for JSON, so an object in its prose may be only an example.
     """
     found, begin, at = Reading(), 0, 0
     markup = False
@@ -115,7 +115,9 @@ def read(text: str, known: Container[str], native: Container[str] | None = None)
             at = _take(text, mark, known, found, alone)
             is_in_prose = mark["object"] and not (alone or markup or earlier)
             if native is not None and is_in_prose and found.calls and found.calls[0].name not in native:
-                found.calls.clear()
+                ends_the_reply = not text[at:].strip("`\n ")
+                if not (ends_the_reply and found.calls[0].name in known):
+                    found.calls.clear()
             if not begin and not alone:
                 at = _within_thinking(text, mark, at)
     found.prose = HARMONY.sub("", text[begin:]).strip()

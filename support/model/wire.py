@@ -1,6 +1,7 @@
 """Requests and replies, and how the two HTTP APIs spell them."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,8 @@ Json = dict[str, Any]
 Message = dict[str, Any]  # "role", the text as "content", and perhaps "images": [{"media_type", "data" (base64)}]
 OnText = Callable[[str], None]
 LONGEST_EVENT = 16_000_000  # bytes in one line of a stream, or in an answer that is not streamed
+LONGEST_NARRATION = 400  # characters; more beside a final call is taken for the answer
+CALL_AS_TEXT = re.compile(r'<tool_call|<function|"final"')
 DECLINED = "The model declined to answer ({}). Reword the task, or use another model."
 NO_IMAGE = "[An image was here, but this model cannot see images. Go on without it, and say so if it matters.]"
 
@@ -166,15 +169,21 @@ def _is_another(call: Json, name: str | None, arguments: str) -> bool:
 
 
 def _with_prose(call: Json, prose: str) -> Json:
-    """What a model says beside a call is its thought. Beside a shorter final message, it is most of the answer."""
-    if not prose or prose.startswith(("{", "<")):  # a server may leave the call's own text there
+    """What a model says beside a call is its thought, unless it is the answer and the final message is not."""
+    if not prose or prose.startswith(("{", "<")) or CALL_AS_TEXT.search(prose):  # a server may leave the call there
         return call
     with suppress(ValueError, KeyError, TypeError):
         arguments = json.loads(call["arguments"])
-        if call["name"] == "final" and len(arguments["message"]) < len(prose):
-            message = prose if arguments["message"] in prose else f"{prose}\n\n{arguments['message']}"
+        if call["name"] == "final" and _is_the_answer(prose, message := arguments["message"]):
+            message = prose if message in prose else f"{prose}\n\n{message}"
             return call | {"arguments": json.dumps(arguments | {"message": message})}
     return call | {"thought": prose}
+
+
+def _is_the_answer(prose: str, message: str) -> bool:
+    if len(message) >= len(prose) or str(message).lstrip().startswith(("{", "[")):  # a program may be reading it
+        return False
+    return len(prose) > LONGEST_NARRATION or "above" in message
 
 
 def _whole(reply: Reply, watch: Watch, native: NativeCalls, finished: bool) -> Reply:

@@ -32,7 +32,10 @@ def test_a_call_may_repeat_its_own_name_but_not_give_another(agent):
     ("prose", "message", "answer"),
     [
         ("The cart keeps {a: 1} in cents.", "See above.", "The cart keeps {a: 1} in cents.\n\nSee above."),
-        ("Done: it is in cents.", "it is in cents.", "Done: it is in cents."),
+        ("It counts cents. " * 30 + "Done.", "Done.", "It counts cents. " * 30 + "Done."),
+        ("I have what I need, so I will answer now.", "42", "42"),
+        ("It counts cents. " * 30, '{"unit": "cent"}', '{"unit": "cent"}'),
+        ('Well. <tool_call>{"name": "final"}</tool_call>', "See above.", "See above."),
         ("Finishing.", "It is in cents.", "It is in cents."),
         ("<think>Cents, or is it in euros?</think>", "Cents.", "Cents."),
     ],
@@ -48,3 +51,9 @@ def test_an_example_in_an_answer_is_no_action_unless_it_names_a_tool(agent):
     meant = f"I will write it.\n```json\n{act('write', path='a', content='x')}\n```"
     assert agent.run(meant, answer, args=NATIVE).out == f"{answer}\n"
     assert (agent.get("a"), agent.get("items")) == (b"x", None)
+
+
+def test_an_action_by_another_name_that_ends_the_reply_is_run(agent):
+    meant = f"I will write it.\n```json\n{act('write_file', path='a', content='x')}\n```"
+    agent.run(meant, DONE, args=NATIVE)
+    assert agent.get("a") == b"x"
