@@ -8,27 +8,41 @@ from markdown_it.token import Token
 
 from support.text import visible
 
-MARKS = re.compile(r"\*+|_+")
-BOLD_MARK = re.compile(r"(?<![\w*)\]])\*\*(?=[^\s*/])|(?<=[^\s*/])\*\*(?![\w*(])")
-CODE = re.compile(r"`[^`]+`")
+PAIR = re.compile(r"(?<![0-9A-Za-z_*)\]])\*\*(?![\s*])((?:`[^`]*`|[^`*]|\*(?!\*)){1,2000}?)(?<![\s*])\*\*(?!\*)")
+OPERAND = re.compile(r"[\w(]", re.ASCII)
+CODE = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 
 
-def _literal_marks(state: StateInline, silent: bool) -> bool:
+def _is_code(before: str, inner: str, after: str) -> bool:
+    """Whether two double stars are those of globs, of powers or of unpacked arguments."""
+    if inner.startswith("/") and "/" in (inner[-1], after):
+        return True
+    if before == "/" and inner.endswith("/"):
+        return True
+    is_one_word = inner.isalnum() and not after.isdigit()
+    return bool(OPERAND.match(after)) and inner.isascii() and not is_one_word
+
+
+def _bold(state: StateInline, silent: bool) -> bool:
     """`__init__.py`, `2*3*4` and `src/*.py` are far more common here than italics, so only **bold** is markup."""
-    marks = MARKS.match(state.src, state.pos, state.posMax)
-    if not marks or BOLD_MARK.match(state.src, state.pos):
+    source, limit = state.src, state.posMax
+    pair = PAIR.match(source, state.pos, limit)
+    if not pair or _is_code(source[pair.start() - 1 : pair.start()], pair[1], source[pair.end() : pair.end() + 1]):
         return False
     if not silent:
-        state.pending += marks[0]
-    state.pos = marks.end()
+        state.push("strong_open", "strong", 1)
+        state.pos, state.posMax = pair.span(1)
+        state.md.inline.tokenize(state)
+        state.push("strong_close", "strong", -1)
+    state.pos, state.posMax = pair.end(), limit
     return True
 
 
 # An image would be fetched, a link's words can hide where it leads, and an entity can spell a hidden character.
 # The other rules would take characters out of paths and patterns. HTML is text in this preset.
 PARSER = MarkdownIt("js-default", {"breaks": True})
-PARSER.disable(["image", "link", "autolink", "reference", "entity", "escape", "strikethrough"])
-PARSER.inline.ruler.before("emphasis", "literal_marks", _literal_marks)
+PARSER.disable(["image", "link", "autolink", "reference", "entity", "escape", "emphasis", "strikethrough"])
+PARSER.inline.ruler.before("emphasis", "bold", _bold)
 
 
 def parse(text: str) -> list[Token]:
