@@ -1,6 +1,7 @@
 """Starting informed, checking the work, and saying what happened."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -126,6 +127,18 @@ def test_the_survey_knows_djangos_tests_unless_pytest_is_set_up(tmp_path):
     assert survey.test_command(tmp_path, files) == "python3 manage.py test"
     (tmp_path / "requirements-dev.txt").write_text("pytest-django\n")
     assert survey.test_command(tmp_path, [*files, "requirements-dev.txt"]) == "python3 -m pytest -q"
+
+
+def test_the_survey_uses_uv_only_where_it_would_have_pytest_and_nothing_is_activated(agent, monkeypatch):
+    agent.put("bin/uv", "").chmod(0o755)
+    monkeypatch.setattr(os, "environ", {"PATH": str(agent.dir / "bin")})
+    files = ["uv.lock", "tests/test_a.py"]
+    agent.put("uv.lock", '[[package]]\nname = "requests"\n')
+    assert survey.test_command(agent.dir, files) == "python3 -m pytest -q"
+    agent.put("uv.lock", '[[package]]\nname = "pytest"\n')
+    assert survey.test_command(agent.dir, files) == "uv run python -m pytest -q"
+    os.environ["VIRTUAL_ENV"] = "/elsewhere"
+    assert survey.test_command(agent.dir, files) == "python3 -m pytest -q"
 
 
 def test_a_rebase_is_named_its_markers_are_pointed_out_and_it_can_be_continued(agent):

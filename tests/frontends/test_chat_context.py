@@ -86,3 +86,10 @@ def test_a_mention_of_a_long_files_lines_attaches_those_and_a_mistyped_one_is_na
     run = agent.run(DONE, task="See @src/long.txt:7000-7010, @src/short.txt#L3, @src/lung.txt and @types/node.")
     assert "long.txt line 7010." in run.told and "long.txt line 1." not in run.told
     assert "short.txt line 200." in run.told and "no such file: src/lung.txt\n" in run.err
+
+
+def test_lines_far_apart_are_both_attached_and_lines_that_are_gone_give_the_start(agent):
+    for name in "ab":
+        agent.put(name, "".join(f"{name} line {number}.\n" for number in range(1, 9000)))
+    told = agent.run(DONE, task="Compare @a:8000, @a:100 and @a:110 with @b:99999.").told
+    assert [told.count(line) for line in ("a line 100.", "a line 8000.", "a line 500.", "b line 1.")] == [1, 1, 0, 1]

@@ -21,10 +21,11 @@ def files_in(text: str, folder: Path) -> list[str]:
     return list(dict.fromkeys(found))[:MOST]
 
 
-def lines_in(text: str, name: str) -> list[int]:
-    """The line numbers that follow the mentions of a file."""
+def lines_in(text: str, name: str) -> list[tuple[int, int]]:
+    """The first and last lines that follow the mentions of a file, in order."""
     found = re.findall(f'@"?{re.escape(name)}"?{LINES.pattern}', text[:100_000])
-    return [int(number) for pair in found for number in pair if number]
+    pairs = ((int(first), int(last or first)) for first, last in found)
+    return sorted((min(pair), max(pair)) for pair in pairs)
 
 
 def mistyped_in(text: str, folder: Path) -> list[str]:

@@ -145,12 +145,17 @@ def test_commands(root: Path, files: list[str]) -> Iterator[str]:
             if command not in WRAPPERS:
                 return
     python = next((f"{name}/bin/python" for name in _environments(root)), "python3")
-    if python == "python3" and "uv.lock" in files and shutil.which("uv"):
-        python = "uv run python"
     if _is_tested_by_django(root, files):
-        yield f"{python} manage.py test"
+        yield f"{_with_package(python, 'django', root)} manage.py test"
     elif any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
-        yield f"{python} -m pytest -q"
+        yield f"{_with_package(python, 'pytest', root)} -m pytest -q"
+
+
+def _with_package(python: str, package: str, root: Path) -> str:
+    """Where no environment is made or activated, uv makes one from its lock file."""
+    if python != "python3" or os.environ.keys() & {"VIRTUAL_ENV", "CONDA_PREFIX"} or not shutil.which("uv"):
+        return python
+    return "uv run python" if f'\nname = "{package}"' in _text(root / "uv.lock") else python
 
 
 def _is_tested_by_django(root: Path, files: list[str]) -> bool:
