@@ -233,7 +233,7 @@ class Workdir:
         self.before_writing: Callable[[dict[Path, Edit]], None] = lambda pending: None  # a front end's; it may raise
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask, settings.original)
-        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.task_has_jobs)
+        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.last_job_if_busy)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)
@@ -518,7 +518,7 @@ def job(work: Workdir, id: int, stop: bool = False, wait: int = 1) -> str:
             process.stop.set()
             process.over.wait()
     process.wait(wait, work.cancel)
-    return f"Job {id} {process.progress(work.max_result_chars - 80)}"
+    return f"Job {id} {process.progress(work.max_result_chars - 80, work.conversation.shows)}"
 
 
 @tool(level=0)

@@ -109,6 +109,9 @@ class Conversation:
         """The present task, or the last one."""
         return self.tasks[-1] if self.tasks else Task("")
 
+    def shows(self, text: str) -> bool:
+        return any(text in turn.text for turn in self.turns)
+
     def apply(self, event: Event) -> None:
         self._apply_to_tasks(event)
         self._apply_to_turns(event)

@@ -24,6 +24,7 @@ class Output:
         self.length = self.dropped = 0
         self.kept = KEPT
         self._seen = ""
+        self._looks: list[str] = []  # what the model was given of that
         self.lock = threading.Lock()  # a job's output is added by one thread and read by another
 
     def add(self, data: bytes, last: bool = False) -> None:
@@ -44,17 +45,19 @@ class Output:
     def text(self, limit: int) -> str:
         return _shortened(*self._rendered(), limit)
 
-    def news(self, limit: int) -> str:
-        """As `text`, but of the lines that the last call gave, only the first and the last few."""
+    def news(self, limit: int, is_in_prompt: Callable[[str], bool]) -> str:
+        """As `text`, but of the lines that the model has from earlier calls, only the first and the last few."""
         whole, dropped = self._rendered()
         seen, self._seen = self._seen, whole[: whole.rfind("\n") + 1]
-        if dropped or not seen or not whole.startswith(seen):
-            return _shortened(whole, dropped, limit)
+        if dropped or not seen or not whole.startswith(seen) or not all(map(is_in_prompt, self._looks)):
+            self._looks = [_shortened(whole, dropped, limit).rstrip()]
+            return self._looks[0]
         earlier, new = _shortened(seen, 0, min(SEEN_AGAIN, limit // 4)), whole.removeprefix(seen)
         if not new:
             return f"{earlier}[Nothing new since your last look.]"
         earlier += "[New since your last look:]\n"
-        return earlier + _shortened(new, 0, limit - len(earlier))
+        self._looks.append(_shortened(new, 0, limit - len(earlier)).rstrip())
+        return earlier + self._looks[-1]
 
     def _rendered(self) -> tuple[str, int]:
         """All that is kept, and the number of bytes that are not."""

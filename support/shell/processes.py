@@ -143,14 +143,14 @@ class Process:
             return f"is running ({time.monotonic() - self.started:.1f} s so far)"
         return "was stopped" if self.status is None else f"ended with exit status {self.status}"
 
-    def progress(self, limit: int) -> str:
+    def progress(self, limit: int, is_in_prompt: Callable[[str], bool]) -> str:
         """A job's state and its output so far."""
         self.is_end_told = self.over.is_set()
         state = self.state()
-        if self.is_end_told and self.status is not None:
+        if self.is_end_told:
             return f"{state}. Output:\n{self.explained_output(limit)}"
         hint = self.sandbox.hint(self.output.text(limit)) or ""
-        return f"{state}. Output:\n{self.output.news(limit - len(hint) - 1).rstrip()}\n{hint}".rstrip()
+        return f"{state}. Output:\n{self.output.news(limit - len(hint) - 1, is_in_prompt)}\n{hint}".rstrip()
 
     def explained_output(self, limit: int) -> str:
         """The output and, if it shows that the sandbox blocked a write, how to allow that."""
@@ -168,7 +168,6 @@ class Shell:
         self.jobs: list[Process] = []
         self.keeps_jobs = True  # from one task to the next
         self._was_busy = False
-        self._earlier_jobs = 0  # those that the tasks before the present one started
         self._scratch: ScratchFolder | None = None
         self._standby: Standby | None = None
 
@@ -182,16 +181,19 @@ class Shell:
         return self.sandbox.program is not None and self.is_bash
 
     def scratch(self) -> Path:
-        self._scratch = self._scratch or ScratchFolder()
+        if not self._scratch:
+            self._scratch = ScratchFolder()
+            if self.original:
+                copied.place_hook(Path(self._scratch.name))
         return Path(self._scratch.name).resolve()
 
     def environment(self) -> dict[str, str]:
         env = self.mask.environment() | UNATTENDED
+        scratch = "/tmp" if self.sandbox.program else str(self.scratch())
         if self.original:
-            env |= copied.variables(env, self.original, self.sandbox.root)
+            env |= copied.variables(env, self.original, self.sandbox.root, scratch)
         if self.sandbox.kind == "none":
             return env
-        scratch = "/tmp" if self.sandbox.program else str(self.scratch())
         caches = {"XDG_CACHE_HOME": ".cache", "npm_config_cache": ".npm"}
         for variable, name in caches.items():
             if not any((Path.home() / name).is_relative_to(place) for place in self.sandbox.writable):
@@ -276,14 +278,14 @@ class Shell:
     def busy(self) -> bool:
         return any(not job.over.is_set() for job in self.jobs)
 
-    def task_has_jobs(self) -> bool:
-        """Beside an earlier task's server, a change between two commands is far more likely the user's own."""
-        return any(not job.over.is_set() for job in self.jobs[self._earlier_jobs :])
+    def last_job_if_busy(self) -> int:
+        """The number of the job that was started last, or 0 if none is running."""
+        return len(self.jobs) if self.busy else 0
 
     def has_worked(self) -> bool:
-        """Whether a job of the present task has been running at any time since this was last asked."""
-        worked = self._was_busy or self.task_has_jobs()
-        self._was_busy = self.task_has_jobs()
+        """Whether a job has been running at any time since this was last asked."""
+        worked = self._was_busy or self.busy
+        self._was_busy = self.busy
         return worked
 
     def stop_jobs(self, after: int = 0) -> None:
@@ -299,9 +301,7 @@ class Shell:
         self.stand_down()
         if not self.keeps_jobs:
             self.stop_jobs()
-        worked = self.has_worked()
-        self._was_busy, self._earlier_jobs = False, len(self.jobs)
-        return worked
+        return self.has_worked()
 
     def close(self) -> None:
         self.stand_down()

@@ -1,6 +1,6 @@
 """What happens between the messages of a chat: the user's own work, and background jobs."""
 
-from harness import DONE, SUMMARY, act, text_of
+from harness import DONE, SUMMARY, act, text_of, until
 
 SERVER = act("shell", command="sleep 600", background=True)
 
@@ -70,6 +70,33 @@ def test_an_edit_beside_an_earlier_tasks_server_is_the_users(agent):
     run = chat(agent, *script, lines=["serve", "work", "/undo"], trust=3)
     assert "Restored: a, b\n" in run.out and agent.get("notes") == agent.get("more") == b"mine\n"
     assert ": /recover " in run.out
+
+
+def test_an_earlier_tasks_watcher_does_not_stand_in_the_way_of_undo(agent):
+    def after_the_watcher_has_written(_):
+        agent.put("again", "")
+        until(lambda: not (agent.dir / "again").exists())
+        return DONE
+
+    agent.put("log", "0\n")
+    watch = "while sleep 0.05; do for f in now again; do [ -e $f ] && echo $f >> log && rm $f; done; done"
+    work = act("shell", command="touch made now; while [ -e now ]; do sleep 0.05; done")
+    script = [act("shell", command=watch, background=True), DONE, work, after_the_watcher_has_written]
+    chat(agent, *script, lines=["watch", "work", "/undo"], trust=3)
+    assert (agent.get("log"), agent.get("made")) == (b"0\n", None)
+
+
+def test_a_job_that_was_refused_is_not_said_to_be_gone(agent):
+    run = chat(agent, SERVER, DONE, DONE, lines=["one", "n", "two"])
+    assert last_message(run, 2) == "two"
+
+
+def test_a_jobs_output_is_whole_again_once_the_earlier_looks_have_left_the_prompt(agent):
+    start = act("shell", command="seq 2000; touch up; sleep 600", background=True)
+    up, look = act("shell", command="until [ -e up ]; do sleep 0.05; done"), act("job", id=1)
+    script = [start, up, look, DONE, look, look, act("job", id=1, stop=True), DONE]
+    run = chat(agent, *script, lines=["one", "/clear", "two"], trust=3)
+    assert ["\n1000\n" in run.observation(step) for step in (4, 5, 6)] == [True, False, True]
 
 
 def test_a_summary_says_that_the_earlier_messages_are_over(agent):

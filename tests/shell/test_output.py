@@ -103,6 +103,6 @@ def test_a_second_look_at_a_job_marks_what_is_new_and_shortens_the_rest(agent):
 def test_output_that_was_redrawn_since_the_last_look_is_given_whole():
     kept = output.Output(Mask(), None)
     kept.add(b"a 1\nb 1\n")
-    kept.news(1000)
+    kept.news(1000, bool)
     kept.add(b"\x1b[2A\x1b[2Ka 2\n\x1b[2Kb 2\n")
-    assert kept.news(1000) == "a 2\nb 2\n"
+    assert kept.news(1000, bool) == "a 2\nb 2"

@@ -167,30 +167,44 @@ def test_bad_usage_names_its_cause(agent):
     assert "nothing new" in studio(agent, "accept").out
 
 
+FINDER = """import importlib.util, sys
+MAPPING = {{'shop': '{}/src/shop'}}
+class Finder:
+    def find_spec(name, path=None, target=None):
+        if name in MAPPING:
+            return importlib.util.spec_from_file_location(name, MAPPING[name] + '/__init__.py')
+sys.meta_path.append(Finder)
+"""
+
+
 @pytest.mark.parametrize(
-    ("name", "entry"),
-    [
-        ("_shop.pth", "{}/src\n"),
-        ("__editable___shop_finder.py", "MAPPING: dict[str, str] = {{'shop': '{}/src/shop'}}\n"),
-    ],
+    "install",
+    [{"_shop.pth": "{}/src\n"}, {"__editable___shop.py": FINDER, "_shop.pth": "import __editable___shop\n"}],
 )
-def test_an_activated_editable_install_does_not_stand_in_for_the_runs_code(repo, name, entry):
+def test_an_activated_editable_install_does_not_stand_in_for_the_runs_code(repo, install):
+    repo.put("src/random.py", "raise SystemExit('The standard library comes first.')\n")
     repo.put(".gitignore", ".venv\n")
     repo.put("src/shop/__init__.py", "RATE = 1\n")
     repo.commit_all()
     venv.create(repo.dir / ".venv", symlinks=True)
-    next(repo.dir.glob(".venv/lib/*/site-packages")).joinpath(name).write_text(entry.format(repo.dir))
+    for name, text in install.items():
+        next(repo.dir.glob(".venv/lib/*/site-packages")).joinpath(name).write_text(text.format(repo.dir))
     repo.env |= {"PATH": f"{repo.dir}/.venv/bin:{repo.env['PATH']}", "VIRTUAL_ENV": f"{repo.dir}/.venv"}
     edit = act("replace", path="src/shop/__init__.py", old="1", new="2")
-    check = ["--check", "python -c 'import shop, sys; print(sys.prefix); sys.exit(shop.RATE - 1)'"]
+    check = ["--check", "python -c 'import random, shop, sys; print(sys.prefix); sys.exit(shop.RATE - 1)'"]
     run = repo.run(edit, DONE, DONE, args=[*RUN, *check], code=3)
-    assert (
-        "exit status 1" in run.told
-        and "No module" not in run.told
-        and f"{repo.dir}/.venv" in run.told
-        and "A worktree has no .venv" in run.err
-    )
+    assert "exit status 1" in run.told and "No module" not in run.told
+    assert f"{repo.dir}/.venv" in run.told and "A worktree has no .venv" in run.err
     repo.run(EDIT, DONE, args=[*RUN, *check])
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
+def test_the_projects_own_sitecustomize_still_runs_and_is_the_runs(repo, sandbox):
+    repo.put("hooks/sitecustomize.py", "print('hook in', __file__)\n")
+    repo.commit_all()
+    repo.env["PYTHONPATH"] = f"{repo.dir}/hooks"
+    run = repo.run(act("shell", command="python3 -c pass"), DONE, trust=3, args=[*RUN, "--sandbox", sandbox])
+    assert f"hook in {folder_of(run)}/hooks/" in run.observation(0)
 
 
 def test_the_environment_that_the_setup_makes_comes_before_the_activated_one(repo):

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 
 from support import files
 from support.conversation.folder import Folder
@@ -50,11 +51,11 @@ def _branch(work: Folder) -> str:
 def _earlier_jobs(work: Folder) -> str:
     """After /clear or a summary, running jobs are not in the prompt. After a resume, those in it are gone."""
     started: list[str] = []
-    for turn in work.conversation.turns:
+    for before, turn in pairwise(work.conversation.turns):
         if turn.text == JOBS_GONE:
             started.clear()
-        elif turn.action == "shell" and turn.arguments.get("background"):
-            started.append(turn.arguments["command"])
+        elif before.action == "shell" and before.arguments.get("background") and turn.status == "ok":
+            started.append(before.arguments["command"])
     if started and not work.shell.jobs:
         return JOBS_GONE
     running = [(number, job) for number, job in enumerate(work.shell.jobs, 1) if not job.over.is_set()]

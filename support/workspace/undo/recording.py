@@ -48,6 +48,7 @@ class Owner:
     death: Death | None = None
     otherwise: int | None = None  # a living task whose command ran too, and gets what came after that death
     inside: tuple[str, ...] = ("",)  # only paths that start with one of these can be its own
+    only: frozenset[str] | None = None  # only these paths and build output can be its own
 
 
 class Attribution:
@@ -160,6 +161,8 @@ class Recorder:
             if _is_unchanged(path, before.state, after, found):
                 continue
             origin = attribution.origin(path, found, before, after) if attribution else None
+            if owner and owner.only is not None and path not in owner.only and not budget.is_generated(path):
+                origin = None
             repository = repository_of(path)
             task = owner and (owner.task if origin else owner.otherwise)
             if task:

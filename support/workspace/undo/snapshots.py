@@ -46,9 +46,11 @@ class Snapshots:
 
     A task's status is `command` while a command or background job of it may be changing files, `running` otherwise,
     and `done` at the end. Whichever Tether looks next gives what it finds to the task with that first status.
+
+    `has_jobs` gives 0 while no background job runs, and otherwise a number that grows with each job that is started.
     """
 
-    def __init__(self, tree: Tree, tell: Callable[[str], None], has_jobs: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, tree: Tree, tell: Callable[[str], None], has_jobs: Callable[[], int] = lambda: 0) -> None:
         self.tree, self.root, self.tell, self.has_jobs = tree, tree.root, tell, has_jobs
         self.title = ""
         self.task: int | None = None
@@ -56,6 +58,8 @@ class Snapshots:
         self._opening = threading.Lock()
         self._life: witness.Life | None = None
         self._has_intents = False
+        self._earlier_jobs = 0  # `has_jobs()` when the task was opened, until it starts a job of its own
+        self._in_command = False  # until a look has found what it changed
         self._has_scanned = False  # the whole tree, during this task
         self._warmer: threading.Thread | None = None
         self._warmer_news = ""
@@ -96,6 +100,7 @@ class Snapshots:
                     task = db.execute(query, (self.title, time.time())).lastrowid
                 assert task
                 self._life, self.task = witness.Life(self.folder, task), task
+            self._earlier_jobs, self._in_command = self.has_jobs(), False
         return self.task
 
     def finish(self, busy: bool = False) -> list[Change]:
@@ -236,6 +241,7 @@ class Snapshots:
         self._end_warm_up(wait=True)
         self._begin(lambda task: self._before_command(task, busy))
         assert self.task
+        self._in_command = True
         try:
             yield
         finally:
@@ -255,11 +261,14 @@ class Snapshots:
 
     def _after_command(self, task: int) -> None:
         still_busy = self.has_jobs()  # asked first: a job that ends during the look may change files behind it
+        if still_busy > self._earlier_jobs:
+            self._earlier_jobs = 0
         self.recover()
         with self.store.transaction():
             self.look(self.owner(task))
             if not still_busy:
                 self._set_status(task, "running")
+        self._in_command = False
         self._tell_left_out()
 
     def catch_up(self, busy: bool) -> None:
@@ -273,6 +282,11 @@ class Snapshots:
 
     def look(self, owner: Owner | None, thorough: bool = False) -> None:
         with self.store.transaction():
+            if owner and owner.task == self.task and self._earlier_jobs and not self._in_command:
+                # Beside an earlier task's server, a change between two commands is more likely the user's own.
+                query = "SELECT path FROM changes WHERE task = ? AND origin = ?"
+                rows = self.store.rows(query, (owner.task, Origin.COMMAND))
+                owner = replace(owner, only=frozenset(os.fsdecode(path) for (path,) in rows))
             self.recorder.look(owner, Progress(self.tell), thorough)
 
     def owner(self, task: int) -> Owner:
