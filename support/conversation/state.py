@@ -13,6 +13,7 @@ from support.text import clip
 
 TOKENS = tuple(events.TOKENS)
 COUNTS = (*TOKENS, "seconds")
+USER_WRITES = "[End of the result. The user writes:]"
 FORMER_CHARS = 2000
 
 
@@ -261,7 +262,18 @@ class Conversation:
             self._keep([turn for index, turn in enumerate(self.turns) if index == last or index not in removed])
 
     def messages(self, examples: bool = True) -> list[Message]:
-        return as_messages(self.turns if examples else real(self.turns))
+        return as_messages(_with_user_named(self.turns if examples else real(self.turns)))
+
+
+def _with_user_named(turns: list[Turn]) -> list[Turn]:
+    """In one message with a result, the user's words would read as the end of a file, which is never an order."""
+    named, follows_result = [], False
+    for turn in turns:
+        is_hidden = follows_result and turn.kind == "instruction"
+        named.append(replace(turn, text=f"{USER_WRITES}\n{turn.text}") if is_hidden else turn)
+        if turn.kind != "note":
+            follows_result = turn.kind == "observation"
+    return named
 
 
 def as_messages(turns: list[Turn]) -> list[Message]:
