@@ -66,6 +66,14 @@ class Toolset:
         for name in self._given & table.keys():
             del table[name]
         table |= {tool.name: tool for tool in wanted}
+        self._tell_of_missing_servers(work)
+
+    def _tell_of_missing_servers(self, work: Workdir) -> None:
+        pool = self._pools.get(work.root)
+        for server in pool.servers if pool and work.conversation.unfinished else []:
+            note = f"[The MCP server {server.entry.name} did not start, so you do not have its tools.]"
+            if server.problem and not server.tools and not work.conversation.shows(note):
+                work.emit("note", text=note)
 
     def _listed(self, work: Workdir) -> list[Tool]:
         found = [offer.tool for offer in self._offers(work).values()]
@@ -170,7 +178,7 @@ class Toolset:
             own = [name for name, offer in offers.items() if offer.server is server]
             if server.is_running:
                 count = "1 tool" if len(own) == 1 else f"{len(own)} tools"
-                lines.append(f"{server.entry.name}: running, {count}: {names(own) or 'none'}")
+                lines.append(f"{server.entry.name}: running, {count}: {names(own, 200) or 'none'}")
             else:
                 lines.append(f"{server.entry.name}: not running: {server.problem}")
         lines += [f"{entry.name}: not approved; `/mcp restart` asks again" for entry in self._refused or []]
