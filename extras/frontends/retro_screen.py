@@ -23,7 +23,7 @@ from llm import Agent, Result
 from support.console import describing, recap, slash
 from support.console.describing import Line
 from support.console.status import LONG_WAIT, Status
-from support.console.supervisor import TYPING_SECONDS
+from support.console.supervisor import ANSWER_FIRST, TYPING_SECONDS
 from support.conversation.events import Event
 from support.conversation.observations import Observation
 from support.conversation.questions import Question
@@ -39,7 +39,8 @@ class Retro(App[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = [  # noqa: RUF012
         Binding("escape,ctrl+c", "cancel", priority=True),
-        Binding("ctrl+d,ctrl+q", "quit", priority=True),
+        Binding("ctrl+d", "delete_or_quit", priority=True),
+        Binding("ctrl+q", "quit", priority=True),
         Binding("ctrl+g", "edit", priority=True),
         Binding("pageup", "scroll('page_up')", priority=True),
         Binding("pagedown", "scroll('page_down')", priority=True),
@@ -171,7 +172,9 @@ class Retro(App[None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         line = event.value
         if event.input is not self.entry:
-            if self.dialog in event.input.ancestors:  # a second Enter must not answer the next question
+            if slash.is_command(line):  # it is no reason for a refusal
+                self.say(("yellow", ANSWER_FIRST))
+            elif self.dialog in event.input.ancestors:  # a second Enter must not answer the next question
                 self.answer(f"{line}\n")
         elif line.strip() in slash.LEAVE:
             self.exit()
@@ -218,6 +221,12 @@ class Retro(App[None]):
         if self.worker:
             self.agent.cancel.set()
         self.answer("")
+
+    def action_delete_or_quit(self) -> None:
+        if isinstance(self.focused, Input) and self.focused.value:
+            self.focused.action_delete_right()
+        else:
+            self.exit()
 
     def action_edit(self) -> None:
         if self.dialog:

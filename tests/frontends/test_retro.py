@@ -127,6 +127,19 @@ def test_a_pasted_answer_is_read_whole(agent, retro):
     assert agent.get("a.txt") == b"one\n" and "Yes\nbut only after a backup" in text_of(agent.endpoint.requests[1])
 
 
+def test_a_command_is_no_answer_and_ctrl_d_deletes_a_letter(agent, retro):
+    async def steps(user):
+        await user.send("Edit.")
+        await user.see("Perform replace?")
+        await user.press(*"/diff", "enter")
+        await user.see("cannot run while a question is open")
+        await user.press("x", "y", "home", "ctrl+d", "enter")
+        await user.see("All done.")
+
+    retro(steps, EDIT, DONE, trust_level=0)
+    assert agent.get("a.txt") == b"two\n"
+
+
 def test_each_question_needs_its_own_answer(agent, retro):
     async def steps(user):
         await user.send("Count up")
