@@ -14,11 +14,16 @@ from support.workspace.undo import command, recovery, restore
 
 UNDO_USAGE = "[--merge|--force|--skip] [PATH...]"
 CHANGED_BACK = "The user has changed files back."
+CHANGED_AGAIN = "The user has made undone changes again."
 
 
-def tell_model(agent: Agent, outcome: restore.Outcome) -> str:
+def tell_model(agent: Agent, outcome: restore.Outcome, lead: str = CHANGED_BACK) -> str:
     if outcome.restored and agent.conversation.turns:
-        agent.emit("note", text=f"{CHANGED_BACK} {replace(outcome, advice=[])}")
+        agent.emit("note", text=f"{lead} {replace(outcome, advice=[])}")
+    return _for_chat(outcome)
+
+
+def _for_chat(outcome: restore.Outcome) -> str:
     return str(outcome).replace(": --recover ", ": /recover ")
 
 
@@ -38,7 +43,7 @@ def undo(agent: Agent, argument: str) -> str:
 
 
 def redo(agent: Agent, argument: str) -> str:
-    return tell_model(agent, command.typed(agent.work.snapshots, argument, back=False))
+    return tell_model(agent, command.typed(agent.work.snapshots, argument, back=False), CHANGED_AGAIN)
 
 
 def recover(agent: Agent, argument: str) -> str:
@@ -82,7 +87,7 @@ def rewind(agent: Agent, argument: str) -> str:
     if outcome.exit_status:
         return f"{tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
     if outcome.restored:
-        files += f"{outcome}\n"
+        files += f"{_for_chat(outcome)}\n"
     said = f"{files}The conversation is back before message {number}."
     turns = [turn for turn in agent.conversation.turns if turn.task == number and turn.kind == "instruction"]
     if turns and (turns[0].images or OPENING in turns[0].text):
@@ -95,11 +100,12 @@ def rewind(agent: Agent, argument: str) -> str:
 
 def _recall_undone(agent: Agent) -> None:
     """The note of an earlier /undo may have gone with the messages after it."""
-    undone: set[str] = set()
-    for task in agent.conversation.tasks:
-        undone = undone.difference(task.files).union(recap.undone(task, agent.work.snapshots))
-    if undone:
-        agent.emit("note", text=f"{CHANGED_BACK} Restored: {names(sorted(undone), 30)}")
+    tasks = agent.conversation.tasks
+    for number, task in enumerate(tasks, 1):
+        changed_later = (path for later in tasks[number:] for path in later.files)
+        if undone := set(recap.undone(task, agent.work.snapshots)).difference(changed_later):
+            said = f"Still undone: {one_line(task.text, 80)}\nRestored: {names(sorted(undone), 30)}"
+            agent.emit("note", text=f"{CHANGED_BACK} {said}")
 
 
 COMMANDS = {

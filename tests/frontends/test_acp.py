@@ -69,7 +69,41 @@ def test_a_prompt_during_a_task_steers_it(agent):
     editor.call("session/list")  # so that the second prompt has arrived
     agent.put("go", "")
     assert editor.reply(first) == editor.reply(second) == {"stopReason": "end_turn"}
-    assert agent.endpoint.requests[1]["messages"][-1]["content"].endswith("Use tabs.")
+    assert agent.endpoint.requests[1]["messages"][-1]["content"].endswith("The user writes:]\nUse tabs.")
+    assert json.dumps(agent.endpoint.requests[1]).count("The user writes") == 1
+
+
+def test_a_message_that_a_stop_overtakes_is_said_to_be_unsent(agent):
+    editor = Editor(agent, act("shell", command="touch a"), DONE).new()
+    first = editor.begin("Go.")
+    editor.read_until(lambda: editor.asked)
+    second = editor.begin("Use tabs.")
+    editor.call("session/list")
+    editor.send(method="session/cancel", params={"sessionId": editor.id})
+    assert editor.reply(first) == editor.reply(second) == {"stopReason": "cancelled"}
+    assert "Use tabs." in editor.text().partition("The model did not get")[2]
+
+
+def test_a_reopened_thread_says_what_was_undone_and_rewound(agent):
+    script = [step for name in "ab" for step in (act("write", path=name, content="x"), DONE)]
+    first = Editor(agent, *script).new()
+    for line in ("Write a.", "/undo", "Write b.", "/rewind 2"):
+        first.prompt(line)
+    first.leave()
+    editor = Editor(agent)
+    editor.call("session/load", sessionId=first.id, cwd=str(agent.dir), mcpServers=[])
+    assert "back before message 2" in editor.text() and "since undone: a" in editor.text()
+
+
+def test_a_reopened_thread_closes_the_command_that_was_running_at_a_crash(agent):
+    first = Editor(agent, act("shell", command="touch up; sleep 600"), args=["--trust-level", 3]).new()
+    first.begin("Go.")
+    until(lambda: agent.get("up") is not None)
+    first.process.kill()
+    first.process.wait()
+    editor = Editor(agent)
+    editor.call("session/load", sessionId=first.id, cwd=str(agent.dir), mcpServers=[])
+    assert editor.of("tool_call_update")[-1]["status"] == "failed" and "did not finish" in editor.text()
 
 
 def test_a_later_process_lists_and_replays_the_conversation(agent):

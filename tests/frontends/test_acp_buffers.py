@@ -19,6 +19,22 @@ def test_unsaved_changes_ask_at_any_trust_level(agent, answer, left):
     assert agent.get("a.txt") == left
 
 
+def test_an_edit_that_the_user_took_back_in_the_editor_is_an_unsaved_change(agent):
+    agent.put("a.txt", "one\n")
+    editor = Editor(agent, EDIT, DONE, act("replace", path="a.txt", old="two", new="three"), DONE, offers=ZED).new()
+    editor.buffers, editor.answers = {"a.txt": "one\n"}, ["no"]
+    editor.prompt("Go.")
+    editor.prompt("Again.")
+    assert len(editor.asked) == 1 and agent.get("a.txt") == b"two\n"
+
+
+def test_a_command_says_that_it_leaves_a_selection_out(agent):
+    selection = {"uri": agent.put("a.py", "x = 1\n").as_uri() + "#L1:1", "text": "selected"}
+    editor = Editor(agent).new()
+    editor.prompt("/memory", {"type": "resource", "resource": selection})
+    assert "takes no attachment" in editor.text()
+
+
 def test_saving_during_the_question_keeps_both_changes(agent):
     agent.put("a.txt", "one\n")
     editor = Editor(agent, EDIT, act("read", path="a.txt"), EDIT, DONE, offers=ZED).new()

@@ -30,7 +30,7 @@ def test_a_journal_whose_summaries_are_not_reversible_keeps_its_numbering(agent)
 
 def test_the_model_still_hears_of_an_undo_after_a_rewind(agent):
     told = last_prompt(agent, WRITE, DONE, DONE, DONE, lines=["make a", "why?", "/undo", "/rewind 2", "again"])
-    assert "changed files back. Restored: a.txt" in told and "why?" not in told
+    assert "Restored: a.txt" in told.partition("Still undone")[2] and "why?" not in told
 
 
 def test_a_rewind_says_that_an_attachment_is_gone(agent):

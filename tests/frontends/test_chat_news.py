@@ -117,3 +117,11 @@ def test_a_path_of_an_earlier_task_is_undone_with_an_option_too(agent):
     script = [act("replace", path="a b", old="1", new="one"), DONE, act("write", path="c", content="x"), DONE]
     chat(agent, *script, lines=["one", "two", "!echo 3 >> 'a b'", "/undo --merge 'a b'"])
     assert (agent.get("a b"), agent.get("c")) == (b"1\n\n\n\n2\n3\n", b"x")
+
+
+def test_the_model_can_tell_a_redo_from_an_undo_and_a_rewind_names_what_is_still_undone(agent):
+    script = [step for name in "ab" for step in (act("write", path=name, content="x"), DONE)]
+    lines = ["Make a", "/undo", "/redo", "Make b", "/undo", "/undo", "Why?", "/rewind 3", "Again"]
+    run = chat(agent, *script, DONE, DONE, lines=lines)
+    assert "made undone changes again. Redid: Make a" in last_message(run, 2)
+    assert "Still undone: Make a\nRestored: a" in last_message(run, 5)

@@ -20,6 +20,10 @@ class Buffers:
         self.work, self.read = work, read
         self._on_disk: set[tuple[Path, str]] = set()  # what files have held: an editor may be slow to reload one
 
+    def forget(self) -> None:
+        """By the next message the editor has reloaded, and an earlier text is the user's own undo."""
+        self._on_disk.clear()
+
     def require_saved(self, pending: dict[Path, Edit]) -> None:
         unsaved = [self.work.name(path) for path in pending if self._is_unsaved(path)]
         if unsaved and not self.work.ask(ACTION, QUESTION.format(names(unsaved))):

@@ -16,7 +16,7 @@ from extras.frontends.acp import buffers, content, markup, records, updates
 from extras.frontends.acp.calls import Update
 from extras.frontends.acp.updates import Translator
 from llm import Agent, Result
-from support.console import slash
+from support.console import recap, slash
 from support.conversation.events import Event
 from support.conversation.observations import Observation
 from support.conversation.questions import Answer, Question
@@ -39,6 +39,8 @@ class Session:
         self._turn = asyncio.Lock()
         self._early: list[Event] | None = []  # notices from before the editor knows this session
         self._cancels = 0
+        self._unsent: list[str] = []  # steering that a cancel has overtaken
+        self._buffers: buffers.Buffers | None = None
         self._is_cancelled = False  # the running turn
         self._last_stop = "end_turn"
         self._chosen_trust = records.chosen_trust(settings.workdir, id)
@@ -50,7 +52,8 @@ class Session:
         provider = first.provider if settings.model == first.settings.model else None
         self.agent = Agent(settings, self._approve, [*first.listeners, self._listen], provider)
         if self.offers.fs and self.offers.fs.read_text_file:
-            self.agent.work.before_writing = buffers.Buffers(self.agent.work, self._buffer).require_saved
+            self._buffers = buffers.Buffers(self.agent.work, self._buffer)
+            self.agent.work.before_writing = self._buffers.require_saved
         try:
             if conversation:
                 self.agent.resume(conversation)
@@ -87,11 +90,14 @@ class Session:
         for event in self.agent.journal.events():
             for update in translator.replayed(event):
                 await self._notify(update)
+        for update in translator.replay_end(await self._in_thread(lambda: recap.beside_a_transcript(self.agent))):
+            await self._notify(update)
 
     def cancel(self) -> None:
         self._cancels += 1
         if self._turn.locked():
             self._is_cancelled = True
+            self._unsent += self.agent.steering.copy()
             self.agent.steering.clear()
             self.agent.cancel.set()
 
@@ -128,6 +134,8 @@ class Session:
     def _submit(self, line: str, attachments: list[Observation]) -> str | Result:
         agent, early, self._early = self.agent, self._early or [], None
         self._translator.begin_turn()
+        if self._buffers:
+            self._buffers.forget()
         for event in early:
             self._listen(event)
         if slash.is_command(line) and line.startswith("!") and line[1:].strip():
@@ -135,6 +143,10 @@ class Session:
         outcome = commands.submit(agent, line, attachments=attachments)
         self._save()  # /clear leaves the conversation
         self._send(self._translator.close("failed"))
+        while self._unsent:
+            self._send(self._translator.tell(f"The model did not get this message:\n{self._unsent.pop(0)}"))
+        if attachments and isinstance(outcome, str):
+            self._send(self._translator.tell("This command takes no attachment, so that was left out."))
         if isinstance(outcome, str) and outcome:
             is_diff = "\n+++ " in outcome
             self._send(self._translator.say(markup.fenced(outcome, "diff" if is_diff else "")))

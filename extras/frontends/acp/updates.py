@@ -61,7 +61,7 @@ class Translator:
         self._has_spoken = True
         return [chunk("agent_message", start + markdown)]
 
-    def _tell(self, text: str) -> list[Update]:
+    def tell(self, text: str) -> list[Update]:
         """Tether's own words. What follows their first line may be a command's output."""
         first, _, rest = text.strip().partition("\n")
         found = self.say(markup.prose(first)) if first else []
@@ -71,7 +71,14 @@ class Translator:
         if event["type"] in ("task", "steer") and "agent" not in event:
             self.begin_turn()
             return [*self.close("failed"), chunk("user_message", event["text"])]
+        if event["type"] == "rewind":
+            return self.tell(f"The conversation and its files went back before message {event['task']}.")
         return [] if event["type"] == "trust" else self.updates(event)
+
+    def replay_end(self, standing: list[describing.Line]) -> list[Update]:
+        """Close what a crash has left open, and say what the journal does not."""
+        found = self.close("failed")
+        return found + [update for style, text in standing if style != "dim" for update in self.tell(text)]
 
     def updates(self, event: Event) -> list[Update]:
         if event["type"] == "progress" and (event.get("total") or 0) >= LONG_PROMPT:
@@ -111,7 +118,7 @@ class Translator:
             case "observation":
                 return self.close("completed" if event.get("status", "ok") == "ok" else "failed", event["text"])
             case "objection":
-                return self._tell(f"Tether to the model: {event['text']}")
+                return self.tell(f"Tether to the model: {event['text']}")
             case "trust":
                 current = modes(event["level"])
                 return [
@@ -123,7 +130,7 @@ class Translator:
         if event["type"] in ("wait", "bad_reply"):
             self._forget_reply()
         lines = self._narrator.lines(event) if event["type"] in NARRATED else []
-        return [update for _, text in lines for update in self._tell(text)]
+        return [update for _, text in lines for update in self.tell(text)]
 
     def _forget_reply(self) -> None:
         self._reply, self._streamed = "", {"thought": "", "message": ""}
@@ -187,9 +194,9 @@ class Translator:
         self._forget_reply()
         if event["status"] not in ("error", "cancelled"):
             unsaid = event["message"].removeprefix(self._answer).replace(f" The model says: {self._answer}", "")
-            found += self._tell(unsaid)
+            found += self.tell(unsaid)
         if event.get("files") or event.get("check") or self._has_acted:
-            found += [update for _, text in describing.facts(event) for update in self._tell(text)]
+            found += [update for _, text in describing.facts(event) for update in self.tell(text)]
         self._answer, self._has_acted, self._is_remembering = "", False, False
         return found
 

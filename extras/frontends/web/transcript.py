@@ -1,6 +1,6 @@
 """A listener that draws the conversation."""
 
-from extras.frontends.changes import CHANGED_BACK
+from extras.frontends.changes import CHANGED_AGAIN, CHANGED_BACK
 from extras.frontends.web import markup
 from extras.frontends.web.log import verdict
 from extras.frontends.web.screen import Screen
@@ -64,8 +64,8 @@ class Transcript:
                 self._has_edited = "by" not in event
                 diff = markup.box("code", markup.folded(clip(text, LONGEST), DIFF_LINES))
                 self._add_to_step(diff + markup.way_to_whole_diff(event["path"], len(text) > LONGEST))
-            case "note" if self.is_replaying and text.startswith(CHANGED_BACK):
-                self.add(markup.code(text.removeprefix(CHANGED_BACK).strip(), "listing"))
+            case "note" if self.is_replaying and text.startswith((CHANGED_BACK, CHANGED_AGAIN)):
+                self.add(markup.code(text.partition(". ")[2], "listing"))
             case "observation":
                 self._draw_result(event.get("status", "ok"), clip(text, LONGEST))
             case "end" if event["status"] == "completed":
