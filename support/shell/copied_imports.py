@@ -14,12 +14,26 @@ def in_copy(path: str, original: str, copy: str) -> str:
         return path
     inside = real[len(original) : -1]
     is_installed = "/lib/python3" in inside
-    exists = os.path.exists(copy + inside) or os.path.exists(copy + inside + ".py")
-    return copy + inside if exists and not is_installed else path
+    return copy + inside if _holds_code(copy + inside) and not is_installed else path
+
+
+def _holds_code(path: str) -> bool:
+    """In a worktree, a submodule is an empty folder."""
+    return bool(_names_in(path)) or os.path.isfile(path) or os.path.isfile(path + ".py")
+
+
+def _names_in(folder: str) -> "list[str]":
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 def turn_paths(original: str, copy: str) -> None:
-    sys.path[:] = [in_copy(path, original, copy) for path in sys.path]
+    turned = [in_copy(path, original, copy) for path in sys.path]
+    # `setup.py develop` keeps a package's version and scripts beside its code, and git ignores them.
+    left = [path for path in sys.path if path not in turned]
+    sys.path[:] = turned + [path for path in left if any(name.endswith(".egg-info") for name in _names_in(path))]
     # Setuptools installs some layouts as an import hook with tables of the packages' folders.
     for hook in [module for name, module in sys.modules.items() if name.startswith("__editable__")]:
         packages = getattr(hook, "MAPPING", {})

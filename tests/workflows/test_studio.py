@@ -198,6 +198,24 @@ def test_an_activated_editable_install_does_not_stand_in_for_the_runs_code(repo,
     repo.run(EDIT, DONE, args=[*RUN, *check])
 
 
+def test_what_a_worktree_lacks_of_an_editable_install_comes_from_the_work_folder(repo):
+    repo.put(".gitignore", ".venv\n*.egg-info\ndep.py\n")
+    repo.put("src/shop.py", "")
+    repo.commit_all()
+    repo.put("src/shop.egg-info/PKG-INFO", "Name: shop\nVersion: 4.2\n")
+    repo.put("vendor/dep.py", "")
+    venv.create(repo.dir / ".venv", symlinks=True)
+    site = next(repo.dir.glob(".venv/lib/*/site-packages"))
+    (site / "easy-install.pth").write_text(f"{repo.dir}/src\n{repo.dir}/vendor\n")
+    (site / "installed.py").write_text("")
+    repo.env["PATH"] = f"{repo.dir}/.venv/bin:{repo.env['PATH']}"
+    other = site.relative_to(repo.dir)
+    script = "import dep, installed, shop, importlib.metadata as m; print(shop.__file__, m.version('shop'))"
+    command = f'mkdir -p vendor {other}; touch {other}/other.py; python -c "{script}"'
+    run = repo.run(act("shell", command=command), DONE, trust=3, args=RUN)
+    assert f"{folder_of(run)}/src/shop.py 4.2" in run.observation(0)
+
+
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_the_projects_own_sitecustomize_still_runs_and_is_the_runs(repo, sandbox):
     repo.put("hooks/sitecustomize.py", "print('hook in', __file__)\n")
