@@ -8,7 +8,8 @@ from markdown_it.token import Token
 
 from support.text import visible
 
-PAIR = re.compile(r"(?<![0-9A-Za-z_*)\]])\*\*(?![\s*])((?:`[^`]*`|[^`*]|\*(?!\*)){1,2000}?)(?<![\s*])\*\*(?!\*)")
+PAIR = re.compile(r"(?<![0-9A-Za-z_*)\]])(\*{2,3})(?![\s*])((?:`[^`]*`|[^`*]|\*(?!\*)){1,2000}?)(?<![\s*])\1(?!\*)")
+BAR = re.compile(r"(?<!\\)\|")
 OPERAND = re.compile(r"[\w(]", re.ASCII)
 CODE = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 
@@ -27,11 +28,11 @@ def _bold(state: StateInline, silent: bool) -> bool:
     """`__init__.py`, `2*3*4` and `src/*.py` are far more common here than italics, so only **bold** is markup."""
     source, limit = state.src, state.posMax
     pair = PAIR.match(source, state.pos, limit)
-    if not pair or _is_code(source[pair.start() - 1 : pair.start()], pair[1], source[pair.end() : pair.end() + 1]):
+    if not pair or _is_code(source[pair.start() - 1 : pair.start()], pair[2], source[pair.end() : pair.end() + 1]):
         return False
     if not silent:
         state.push("strong_open", "strong", 1)
-        state.pos, state.posMax = pair.span(1)
+        state.pos, state.posMax = pair.span(2)
         state.md.inline.tokenize(state)
         state.push("strong_close", "strong", -1)
     state.pos, state.posMax = pair.end(), limit
@@ -45,13 +46,21 @@ PARSER.disable(["image", "link", "autolink", "reference", "entity", "escape", "e
 PARSER.inline.ruler.before("emphasis", "bold", _bold)
 
 
+def _inside(row: str) -> str:
+    return row.strip(" >").removeprefix("|").removesuffix("|")
+
+
 def parse(text: str) -> list[Token]:
     lines = visible(text.replace("\r\n", "\n")).split("\n")
     tokens = PARSER.parse("\n".join(lines))
-    rows = [token.map[0] for token in tokens if token.type == "tr_open" and token.map]
-    for row in rows:  # the bar of `int | None` would end its cell, and the row's last cell would be dropped
-        lines[row] = CODE.sub(lambda code: re.sub(r"(?<!\\)\|", r"\\|", code[0]), lines[row])
-    return PARSER.parse("\n".join(lines)) if rows else tokens
+    columns, crowded = 0, []
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and token.map and 0 < columns <= len(BAR.findall(_inside(lines[token.map[0]]))):
+            crowded.append(token.map[0])
+    for row in crowded:  # the bar of `int | None` would end its cell, and the row's last cell would be dropped
+        lines[row] = CODE.sub(lambda code: BAR.sub(r"\\|", code[0]), lines[row])
+    return PARSER.parse("\n".join(lines)) if crowded else tokens
 
 
 def as_html(text: str) -> str:

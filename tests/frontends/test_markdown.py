@@ -29,6 +29,11 @@ def test_a_table_folds_long_words_and_keeps_a_bar_in_code():
     assert "…" not in shown and "int | None" in shown and "last" in shown and "| `a | b` |" in shown
 
 
+def test_a_lone_backtick_joins_no_cells():
+    html = markdown_parser.as_html("| ` | B | `C` |\n|-|-|-|\n| ` | tick | use `x` |")
+    assert "<th>B</th>" in html and "<td>tick</td>" in html
+
+
 def test_code_between_two_backticks_keeps_its_cell():
     html = markdown_parser.as_html("| A | B | C |\n|-|-|-|\n| ``a ` b`` | plain | `c | d` |")
     assert all(cell in html for cell in ("<code>a ` b</code>", "<td>plain</td>", "<code>c | d</code>"))
@@ -42,6 +47,7 @@ def test_code_between_two_backticks_keeps_its_cell():
         ("a—**b**-c", 1),
         ("这是**重要**的", 1),
         ("two **API**s", 1),
+        ("***Important***", 1),
         ("**/api/users** and **src/**", 2),
         ("**1) First:** go\non **to the\nend**.", 2),
     ],
