@@ -15,6 +15,7 @@ class Action:
     level: int
     parameters: list[schema.Parameter]
     is_foreign: bool  # its arguments reach it as they were given
+    stands_for: frozenset[str]
 
     @cached_property
     def is_nested(self) -> bool:

@@ -115,8 +115,8 @@ def read(text: str, known: Container[str], native: Container[str] | None = None)
             at = _take(text, mark, known, found, alone)
             is_in_prose = mark["object"] and not (alone or markup or earlier)
             if native is not None and is_in_prose and found.calls and found.calls[0].name not in native:
-                ends_the_reply = not text[at:].strip("`\n ")
-                if not (ends_the_reply and found.calls[0].name in known):
+                is_meant = found.calls[0].thought or not text[at:].strip("`\n ")
+                if not (is_meant and found.calls[0].name in known):
                     found.calls.clear()
             if not begin and not alone:
                 at = _within_thinking(text, mark, at)

@@ -19,7 +19,8 @@ Message = dict[str, Any]  # "role", the text as "content", and perhaps "images":
 OnText = Callable[[str], None]
 LONGEST_EVENT = 16_000_000  # bytes in one line of a stream, or in an answer that is not streamed
 LONGEST_NARRATION = 400  # characters; more beside a final call is taken for the answer
-CALL_AS_TEXT = re.compile(r'<tool_call|<function|"final"')
+CALL_AS_TEXT = re.compile(r'<tool_call|<function|"(?:name|action)"\s*:\s*"final"')
+POINTS_BACK = re.compile(r"(?i)\babove(?:\W*$|[.,:;)]| for\b)|\b(?:see|the) above\b")
 DECLINED = "The model declined to answer ({}). Reword the task, or use another model."
 NO_IMAGE = "[An image was here, but this model cannot see images. Go on without it, and say so if it matters.]"
 
@@ -183,7 +184,7 @@ def _with_prose(call: Json, prose: str) -> Json:
 def _is_the_answer(prose: str, message: str) -> bool:
     if len(message) >= len(prose) or str(message).lstrip().startswith(("{", "[")):  # a program may be reading it
         return False
-    return len(prose) > LONGEST_NARRATION or "above" in message
+    return len(prose) > LONGEST_NARRATION or bool(POINTS_BACK.search(message))
 
 
 def _whole(reply: Reply, watch: Watch, native: NativeCalls, finished: bool) -> Reply:

@@ -33,7 +33,8 @@ def test_a_call_may_repeat_its_own_name_but_not_give_another(agent):
     [
         ("The cart keeps {a: 1} in cents.", "See above.", "The cart keeps {a: 1} in cents.\n\nSee above."),
         ("It counts cents. " * 30 + "Done.", "Done.", "It counts cents. " * 30 + "Done."),
-        ("I have what I need, so I will answer now.", "42", "42"),
+        ("I have what I need, so I will answer now.", "above 5", "above 5"),
+        ('The total is marked "final".', "See above.", 'The total is marked "final".\n\nSee above.'),
         ("It counts cents. " * 30, '{"unit": "cent"}', '{"unit": "cent"}'),
         ('Well. <tool_call>{"name": "final"}</tool_call>', "See above.", "See above."),
         ("Finishing.", "It is in cents.", "It is in cents."),
@@ -46,14 +47,15 @@ def test_an_explanation_beside_the_last_call_is_not_lost(agent, prose, message, 
 
 
 def test_an_example_in_an_answer_is_no_action_unless_it_names_a_tool(agent):
-    example = act("create", path="items", content="bolt")
+    example = json.dumps({"action": "create", "path": "items", "content": "bolt"})
     answer = f"Send this:\n```json\n{example}\n```\nNothing needs to change."
     meant = f"I will write it.\n```json\n{act('write', path='a', content='x')}\n```"
     assert agent.run(meant, answer, args=NATIVE).out == f"{answer}\n"
     assert (agent.get("a"), agent.get("items")) == (b"x", None)
 
 
-def test_an_action_by_another_name_that_ends_the_reply_is_run(agent):
-    meant = f"I will write it.\n```json\n{act('write_file', path='a', content='x')}\n```"
-    agent.run(meant, DONE, args=NATIVE)
+@pytest.mark.parametrize(("thought", "after"), [({}, ""), ({"thought": "It is missing."}, "\nThen I will test it.")])
+def test_an_action_by_another_name_is_run_if_it_ends_the_reply_or_has_a_thought(agent, thought, after):
+    action = json.dumps(thought | {"action": "write_file", "path": "a", "content": "x"})
+    agent.run(f"I will write it.\n```json\n{action}\n```{after}", DONE, args=NATIVE)
     assert agent.get("a") == b"x"
