@@ -22,7 +22,7 @@ def test_unsaved_changes_ask_at_any_trust_level(agent, answer, left):
 def test_an_edit_that_the_user_took_back_in_the_editor_is_an_unsaved_change(agent):
     agent.put("a.txt", "one\n")
     editor = Editor(agent, EDIT, DONE, act("replace", path="a.txt", old="two", new="three"), DONE, offers=ZED).new()
-    editor.buffers, editor.answers = {"a.txt": "one\n"}, ["no"]
+    editor.buffers, editor.answers = {"a.txt": "one\n"}, ["reject_once"]
     editor.prompt("Go.")
     editor.prompt("Again.")
     assert len(editor.asked) == 1 and agent.get("a.txt") == b"two\n"

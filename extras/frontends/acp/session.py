@@ -145,7 +145,7 @@ class Session:
         self._send(self._translator.close("failed"))
         while self._unsent:
             self._send(self._translator.tell(f"The model did not get this message:\n{self._unsent.pop(0)}"))
-        if attachments and isinstance(outcome, str):
+        if attachments and slash.is_command(line):
             self._send(self._translator.tell("This command takes no attachment, so that was left out."))
         if isinstance(outcome, str) and outcome:
             is_diff = "\n+++ " in outcome
