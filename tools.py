@@ -233,7 +233,7 @@ class Workdir:
         self.before_writing: Callable[[dict[Path, Edit]], None] = lambda pending: None  # a front end's; it may raise
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask, settings.original)
-        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.last_job_if_busy)
+        self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.running_jobs)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)

@@ -278,9 +278,8 @@ class Shell:
     def busy(self) -> bool:
         return any(not job.over.is_set() for job in self.jobs)
 
-    def last_job_if_busy(self) -> int:
-        """The number of the job that was started last, or 0 if none is running."""
-        return len(self.jobs) if self.busy else 0
+    def running_jobs(self) -> frozenset[int]:
+        return frozenset(number for number, job in enumerate(self.jobs, 1) if not job.over.is_set())
 
     def has_worked(self) -> bool:
         """Whether a job has been running at any time since this was last asked."""

@@ -72,18 +72,46 @@ def test_an_edit_beside_an_earlier_tasks_server_is_the_users(agent):
     assert ": /recover " in run.out
 
 
+def between_steps(agent, then):
+    """A job waits for the file `go`, and removes it when it has done its work."""
+
+    def reply(_):
+        agent.put("go", "")
+        until(lambda: agent.get("go") is None)
+        return then
+
+    return reply
+
+
+def job_that(work, loop="break"):
+    command = f"while sleep 0.05; do [ -e go ] && {{ {work}; rm go; {loop}; }}; done"
+    return act("shell", command=command, background=True)
+
+
 def test_an_earlier_tasks_watcher_does_not_stand_in_the_way_of_undo(agent):
-    def after_the_watcher_has_written(_):
-        agent.put("again", "")
-        until(lambda: not (agent.dir / "again").exists())
+    agent.put(".gitignore", "dist\n")
+    agent.commit_all()
+    watcher = job_that("echo formatted | tee made written; mkdir dist; touch dist/built", loop="continue")
+    work = act("shell", command="touch made"), act("write", path="written", content="x")
+    chat(agent, watcher, DONE, *work, between_steps(agent, DONE), lines=["watch", "work", "/undo"], trust=3)
+    assert [agent.get(name) for name in ("made", "written", "dist/built")] == [None] * 3
+
+
+def test_beside_a_server_the_work_of_a_tasks_own_job_and_of_one_that_ends_is_the_tasks(agent):
+    def edited_meanwhile(_):
+        agent.put("notes", "mine\n")
         return DONE
 
-    agent.put("log", "0\n")
-    watch = "while sleep 0.05; do for f in now again; do [ -e $f ] && echo $f >> log && rm $f; done; done"
-    work = act("shell", command="touch made now; while [ -e now ]; do sleep 0.05; done")
-    script = [act("shell", command=watch, background=True), DONE, work, after_the_watcher_has_written]
-    chat(agent, *script, lines=["watch", "work", "/undo"], trust=3)
-    assert (agent.get("log"), agent.get("made")) == (b"0\n", None)
+    earlier = act("shell", command="until [ -e own ] && [ -e cue ]; do sleep 0.05; done; touch result", background=True)
+    own = job_that("touch own"), between_steps(agent, act("job", id=3, wait=30)), act("shell", command=":")
+
+    def cue(_):
+        agent.put("cue", "")
+        return act("job", id=2, wait=30)
+
+    script = [SERVER, earlier, DONE, *own, cue, act("shell", command=":"), edited_meanwhile]
+    chat(agent, *script, lines=["serve", "work", "/undo"], trust=3)
+    assert [agent.get(name) for name in ("own", "result", "notes")] == [None, None, b"mine\n"]
 
 
 def test_a_job_that_was_refused_is_not_said_to_be_gone(agent):

@@ -190,7 +190,8 @@ def _turn(snapshots: Snapshots, task: int, paths: Sequence[str], choices: Choice
         outcome.headline += title
         began = snapshots.store.value("SELECT time FROM tasks WHERE id = ?", (task,))
         if back and (found := repository.find(snapshots.root)) and found.head_moved_since(began):
-            outcome.advice.append("A commit, checkout or stash since the task began stays as it is. See `git status`.")
+            stays = "A commit or checkout since the task began stays as it is. So does a stash. See `git status`."
+            outcome.advice.append(stays)
         return outcome
     outcome.headline = f"Only partly {past}: {title}"
     if choices.skip:

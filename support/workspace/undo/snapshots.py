@@ -46,19 +46,18 @@ class Snapshots:
 
     A task's status is `command` while a command or background job of it may be changing files, `running` otherwise,
     and `done` at the end. Whichever Tether looks next gives what it finds to the task with that first status.
-
-    `has_jobs` gives 0 while no background job runs, and otherwise a number that grows with each job that is started.
     """
 
-    def __init__(self, tree: Tree, tell: Callable[[str], None], has_jobs: Callable[[], int] = lambda: 0) -> None:
-        self.tree, self.root, self.tell, self.has_jobs = tree, tree.root, tell, has_jobs
+    def __init__(self, tree: Tree, tell: Callable[[str], None], jobs: Callable[[], frozenset[int]] = frozenset) -> None:
+        self.tree, self.root, self.tell = tree, tree.root, tell
+        self.jobs = jobs  # the numbers of the background jobs that are running
         self.title = ""
         self.task: int | None = None
         self._recorder: Recorder | None = None
         self._opening = threading.Lock()
         self._life: witness.Life | None = None
         self._has_intents = False
-        self._earlier_jobs = 0  # `has_jobs()` when the task was opened, until it starts a job of its own
+        self._earlier_jobs = self._jobs_at_look = frozenset[int]()  # the first, when the task was opened
         self._in_command = False  # until a look has found what it changed
         self._has_scanned = False  # the whole tree, during this task
         self._warmer: threading.Thread | None = None
@@ -100,7 +99,7 @@ class Snapshots:
                     task = db.execute(query, (self.title, time.time())).lastrowid
                 assert task
                 self._life, self.task = witness.Life(self.folder, task), task
-            self._earlier_jobs, self._in_command = self.has_jobs(), False
+            self._earlier_jobs, self._in_command = self.jobs(), False
         return self.task
 
     def finish(self, busy: bool = False) -> list[Change]:
@@ -260,9 +259,7 @@ class Snapshots:
         self._tell_left_out()
 
     def _after_command(self, task: int) -> None:
-        still_busy = self.has_jobs()  # asked first: a job that ends during the look may change files behind it
-        if still_busy > self._earlier_jobs:
-            self._earlier_jobs = 0
+        still_busy = self.jobs()  # asked first: a job that ends during the look may change files behind it
         self.recover()
         with self.store.transaction():
             self.look(self.owner(task))
@@ -281,13 +278,15 @@ class Snapshots:
             self._after_command(self.task)
 
     def look(self, owner: Owner | None, thorough: bool = False) -> None:
+        jobs = self.jobs()
+        are_earlier_jobs_alone = bool(jobs) and jobs == self._jobs_at_look and jobs <= self._earlier_jobs
         with self.store.transaction():
-            if owner and owner.task == self.task and self._earlier_jobs and not self._in_command:
+            if owner and owner.task == self.task and are_earlier_jobs_alone and not self._in_command:
                 # Beside an earlier task's server, a change between two commands is more likely the user's own.
-                query = "SELECT path FROM changes WHERE task = ? AND origin = ?"
-                rows = self.store.rows(query, (owner.task, Origin.COMMAND))
+                rows = self.store.rows("SELECT path FROM changes WHERE task = ?", (owner.task,))
                 owner = replace(owner, only=frozenset(os.fsdecode(path) for (path,) in rows))
             self.recorder.look(owner, Progress(self.tell), thorough)
+        self._jobs_at_look = jobs
 
     def owner(self, task: int) -> Owner:
         began = self.store.value("SELECT time FROM tasks WHERE id = ?", (task,)) or 0
