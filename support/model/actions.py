@@ -68,8 +68,10 @@ class Action:
             given = self._unwrapped(given, names, thought)
         elif given.get("action") == self.name:  # a native call that imitates the earlier steps in the prompt
             given = {name: value for name, value in given.items() if name != "action"}
-        if self.stands_for and "values" not in given:  # there are none, or they came as `arguments`
-            given = {"name": given.get("name"), "values": {key: each for key, each in given.items() if key != "name"}}
+        if "values" not in given and str(given.get("name")) in self.stands_for:  # none, or they came as `arguments`
+            values = {key: each for key, each in given.items() if key != "name"}
+            if not any(isinstance(each, dict) for each in values.values()):  # it could be `values` by a wrong name
+                given = {"name": given["name"], "values": values}
         arguments = dict(given) if self.is_foreign else aliases.arguments(given, names)
         for each in self.parameters:
             value = arguments.get(each.name)

@@ -179,14 +179,18 @@ def test_a_hundred_tools_cost_under_2000_tokens(agent):
 def test_a_call_by_name_may_give_its_values_as_arguments_or_leave_them_out(agent):
     name = "s__search_the_records_57"
     script = [act("mcp_call", name=name, arguments={"action": "a"}), act("mcp_call", name=name)]
+    script.append(act("mcp_call", name=name, kwargs={"action": "a"}))
     run = agent.run(*script, DONE, trust=3, args=flags(agent, s=scripted(agent, "many")))
     assert 'got {"action": "a"}' in run.observation(0) and "`action` is missing" in run.observation(1)
+    assert "`values` is missing" in run.observation(2)
 
 
 def test_the_model_hears_once_of_a_server_that_did_not_start(agent):
     servers = flags(agent, s=scripted(agent), tracker={"command": str(agent.outside / "missing")})
     told = text_of(agent.run(act("ls"), DONE, args=servers).requests[1])
-    assert told.count("did not start") == told.count("server tracker did not start") == 1
+    assert told.count("did not start") == told.count("server tracker did not start") == 1 and "running now" not in told
+    told = text_of(agent.run(act("ls"), DONE, args=[*flags(agent, tracker=scripted(agent)), "--resume"]).requests[1])
+    assert told.count("server tracker is running now") == 1
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

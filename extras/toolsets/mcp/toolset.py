@@ -71,8 +71,11 @@ class Toolset:
     def _tell_of_missing_servers(self, work: Workdir) -> None:
         pool = self._pools.get(work.root)
         for server in pool.servers if pool and work.conversation.unfinished else []:
-            note = f"[The MCP server {server.entry.name} did not start, so you do not have its tools.]"
-            if server.problem and not server.tools and not work.conversation.shows(note):
+            about = f"[The MCP server {server.entry.name} "
+            missing, running = f"{about}did not start, so you do not have its tools.]", f"{about}is running now.]"
+            told = [turn.text for turn in work.conversation.turns if turn.text in (missing, running)] or [running]
+            note = missing if server.problem and not server.tools else running
+            if note != told[-1]:
                 work.emit("note", text=note)
 
     def _listed(self, work: Workdir) -> list[Tool]:
