@@ -93,6 +93,10 @@ def test_a_reopened_thread_says_what_was_undone_and_rewound(agent):
     editor = Editor(agent)
     editor.call("session/load", sessionId=first.id, cwd=str(agent.dir), mcpServers=[])
     assert "back before message 2" in editor.text() and "since undone: a" in editor.text()
+    editor.leave()
+    next(agent.home.rglob("undo.sqlite")).write_text("junk" * 1000)
+    editor = Editor(agent)
+    assert editor.call("session/load", sessionId=first.id, cwd=str(agent.dir), mcpServers=[])["modes"]
 
 
 def test_a_reopened_thread_closes_the_command_that_was_running_at_a_crash(agent):

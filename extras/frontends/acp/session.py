@@ -20,7 +20,7 @@ from support.console import recap, slash
 from support.conversation.events import Event
 from support.conversation.observations import Observation
 from support.conversation.questions import Answer, Question
-from support.errors import Failure
+from support.errors import Failure, explain
 from support.setup.settings import Settings
 
 T = TypeVar("T")
@@ -90,7 +90,11 @@ class Session:
         for event in self.agent.journal.events():
             for update in translator.replayed(event):
                 await self._notify(update)
-        for update in translator.replay_end(await self._in_thread(lambda: recap.beside_a_transcript(self.agent))):
+        try:
+            standing = await self._in_thread(lambda: recap.beside_a_transcript(self.agent))
+        except (Failure, OSError) as error:  # undo's records are no part of the thread
+            standing = [("yellow", explain(error))]
+        for update in translator.replay_end(standing):
             await self._notify(update)
 
     def cancel(self) -> None:
