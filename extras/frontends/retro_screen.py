@@ -172,8 +172,8 @@ class Retro(App[None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         line = event.value
         if event.input is not self.entry:
-            if slash.is_command(line):  # it is no reason for a refusal
-                self.say(("yellow", ANSWER_FIRST))
+            if slash.is_no_answer(line):
+                self.say(("bold", f"» {self.agent.mask.hide(line)}"), ("yellow", ANSWER_FIRST))
             elif self.dialog in event.input.ancestors:  # a second Enter must not answer the next question
                 self.answer(f"{line}\n")
         elif line.strip() in slash.LEAVE:

@@ -39,6 +39,11 @@ def is_command(line: str) -> bool:
     return line.strip() in LEAVE or bool(COMMAND.match(line.strip()))
 
 
+def is_no_answer(line: str) -> bool:
+    """Whether a line at a question is a command. A sentence, as in `/tmp is the wrong place`, is a refusal's reason."""
+    return bool(COMMAND.match(line.strip())) and len(line.split()) <= 2
+
+
 def must_wait(line: str, held: Iterable[str]) -> bool:
     """Whether a line that is entered during a task waits for its end. After /clear, a message is a new task."""
     return is_command(line) or "/clear" in map(str.strip, held)

@@ -107,7 +107,7 @@ class Supervisor:
 
     def _add_to_answer(self, answer: Draft, key: Key) -> None:
         line = answer.press(key)
-        if line is not None and slash.is_command(line):  # it is no reason for a refusal
+        if line is not None and slash.is_no_answer(line):
             self.screen.answer_so_far(self._prompt, "")
             self.screen.write(f"{one_line(line, 2000)}\n{ANSWER_FIRST}\n{self._prompt}")
         elif line is not None:

@@ -140,6 +140,17 @@ def test_a_command_is_no_answer_and_ctrl_d_deletes_a_letter(agent, retro):
     assert agent.get("a.txt") == b"two\n"
 
 
+def test_a_reason_may_begin_like_a_command(agent, retro):
+    async def steps(user):
+        await user.send("Edit.")
+        await user.see("Perform replace?")
+        await user.press(*"/tmp is wrong", "enter")
+        await user.see("All done.")
+
+    retro(steps, EDIT, DONE, trust_level=0)
+    assert "/tmp is wrong" in text_of(agent.endpoint.requests[1])
+
+
 def test_each_question_needs_its_own_answer(agent, retro):
     async def steps(user):
         await user.send("Count up")
