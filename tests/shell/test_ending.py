@@ -33,8 +33,11 @@ def test_pre_commit_that_times_out_runs_its_finally_blocks_and_its_shell_does_no
     script = "import os, time\nos.rename('work', 'aside')\ntry:\n    time.sleep(60)\n"
     agent.put("pre_commit.py", script + "finally:\n    os.rename('aside', 'work')\n    os._exit(1)\n")
     hook = act("shell", command="sh -c 'python3 -mpre_commit; touch went-on'; touch went-on", timeout=2)
-    agent.run(hook, DONE, trust=3, args=["--sandbox", kind])
+    agent.put("own/pytest", "import signal, time\nsignal.signal(15, lambda *_: exit('closed'))\ntime.sleep(60)\n")
+    handles_sigterm = act("shell", command="python3 own/pytest", timeout=2)
+    run = agent.run(hook, handles_sigterm, DONE, trust=3, args=["--sandbox", kind])
     assert (agent.get("work"), agent.get("went-on")) == (b"unstaged", None)
+    assert "closed" in run.observation(1)
 
 
 @every
