@@ -256,7 +256,7 @@ class Shell:
 
     def start(self, command: str, git: bool) -> int:
         """Start a command that lives until it is stopped or the agent ends, and return its number."""
-        if sum(not job.over.is_set() for job in self.jobs) >= MOST_JOBS:
+        if len(self.running_jobs()) >= MOST_JOBS:
             raise Failure(f"{MOST_JOBS} jobs are running already. Stop one first.")
         started: Future[Process] = Future()
 
@@ -276,7 +276,7 @@ class Shell:
 
     @property
     def busy(self) -> bool:
-        return any(not job.over.is_set() for job in self.jobs)
+        return bool(self.running_jobs())
 
     def running_jobs(self) -> frozenset[int]:
         return frozenset(number for number, job in enumerate(self.jobs, 1) if not job.over.is_set())

@@ -1,6 +1,7 @@
 """Put events into the protocol's `session/update` objects. A live task and a replayed journal pass the same code."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,9 @@ class Translator:
         found = self.say(markup.prose(first)) if first else []
         return found + self.say(markup.fenced(rest.lstrip("\n"))) if rest else found
 
+    def _tell_lines(self, lines: Iterable[describing.Line]) -> list[Update]:
+        return [update for _, text in lines for update in self.tell(text)]
+
     def replayed(self, event: Event) -> list[Update]:
         if event["type"] in ("task", "steer") and "agent" not in event:
             self.begin_turn()
@@ -77,8 +81,7 @@ class Translator:
 
     def replay_end(self, standing: list[describing.Line]) -> list[Update]:
         """Close what a crash has left open, and say what the journal does not."""
-        found = self.close("failed")
-        return found + [update for style, text in standing if style != "dim" for update in self.tell(text)]
+        return self.close("failed") + self._tell_lines((style, text) for style, text in standing if style != "dim")
 
     def updates(self, event: Event) -> list[Update]:
         if event["type"] == "progress" and (event.get("total") or 0) >= LONG_PROMPT:
@@ -129,8 +132,7 @@ class Translator:
                 return self._end(event)
         if event["type"] in ("wait", "bad_reply"):
             self._forget_reply()
-        lines = self._narrator.lines(event) if event["type"] in NARRATED else []
-        return [update for _, text in lines for update in self.tell(text)]
+        return self._tell_lines(self._narrator.lines(event)) if event["type"] in NARRATED else []
 
     def _forget_reply(self) -> None:
         self._reply, self._streamed = "", {"thought": "", "message": ""}
@@ -196,7 +198,7 @@ class Translator:
             unsaid = event["message"].removeprefix(self._answer).replace(f" The model says: {self._answer}", "")
             found += self.tell(unsaid)
         if event.get("files") or event.get("check") or self._has_acted:
-            found += [update for _, text in describing.facts(event) for update in self.tell(text)]
+            found += self._tell_lines(describing.facts(event))
         self._answer, self._has_acted, self._is_remembering = "", False, False
         return found
 

@@ -58,6 +58,6 @@ def _earlier_jobs(work: Folder) -> str:
             started.append(before.arguments["command"])
     if started and not work.shell.jobs:
         return JOBS_GONE
-    running = [(number, job) for number, job in enumerate(work.shell.jobs, 1) if not job.over.is_set()]
+    running = [(number, work.shell.job(number)) for number in sorted(work.shell.running_jobs())]
     unknown = [f"job {number}, `{one_line(job.command)}`" for number, job in running if job.command not in started]
     return f"[Running in the background: {'; '.join(unknown)}.]" if unknown else ""
