@@ -15,9 +15,13 @@ PASTE_ON, PASTE_OFF = "\x1b[?2004h", "\x1b[?2004l"  # the terminal then marks wh
 BURST_SECONDS = 0.02  # keys that follow each other this closely were not typed one by one
 LOCAL_MODES, CONTROL_CHARACTERS = 3, 6  # places in the list of termios attributes
 NAMES = {
-    **{"c-m": "enter", "c-j": "enter", "c-h": "backspace", "c-u": "clear", "c-w": "delete-word"},
-    **{"c-d": "end", "escape": "escape"},
+    **{"c-m": "enter", "c-j": "enter", "c-d": "end", "escape": "escape"},
+    **{"c-h": "backspace", "delete": "delete", "c-u": "clear", "c-k": "clear-rest", "c-w": "delete-word"},
+    **{"left": "left", "c-b": "left", "right": "right", "c-f": "right"},
+    **{"c-left": "word-left", "c-right": "word-right"},
+    **{"home": "line-start", "c-a": "line-start", "end": "line-end", "c-e": "line-end"},
 }
+WITH_ALT = {"b": "word-left", "left": "word-left", "f": "word-right", "right": "word-right", "c-h": "delete-word"}
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ class Keyboard:
             is_last = number == len(presses)
             if NAMES.get(name) == "enter" and (is_alt or not is_last):  # the latter is a paste that is not marked
                 keys.append(Key("text", "\n"))
+            elif is_alt and (meaning := WITH_ALT.get(data if name == "text" else name)):
+                keys.append(Key(meaning))
             elif name in ("text", "c-i", "<bracketed-paste>") and not is_alt:
                 keys.append(Key("text", re.sub("\r\n?", "\n", data)))
             elif name in NAMES and (is_last or name != "escape"):
@@ -101,24 +107,47 @@ class Draft:
 
     def __init__(self) -> None:
         self.text = ""
+        self.cursor = 0
 
     def press(self, key: Key) -> str | None:
         """Apply a key. Enter returns the line, unless a backslash continues it."""
+        before, after = self.text[: self.cursor], self.text[self.cursor :]
+        word_start = len(before.rstrip()) - len("".join(before.rsplit(maxsplit=1)[-1:]))
+        word_end = len(self.text) - len(after.lstrip()) + len("".join(after.split(maxsplit=1)[:1]))
         match key.name:
             case "text":
-                self.text += key.text
+                self._set(before + key.text, after)
             case "backspace":
-                self.text = self.text[:-1]
+                self._set(before[:-1], after)
+            case "delete" | "end":
+                self._set(before, after[1:])
             case "delete-word":
-                self.text = self.text[: self.text.rstrip().rfind(" ") + 1]
+                self._set(before[:word_start], after)
             case "clear":
-                self.text = ""
-            case "enter" if self.text.endswith("\\"):
-                self.text = self.text[:-1] + "\n"
+                self._set("", after)
+            case "clear-rest":
+                self._set(before, "")
+            case "left":
+                self.cursor -= bool(before)
+            case "right":
+                self.cursor += bool(after)
+            case "word-left":
+                self.cursor = word_start
+            case "word-right":
+                self.cursor = word_end
+            case "line-start":
+                self.cursor = 0
+            case "line-end":
+                self.cursor = len(self.text)
+            case "enter" if before.endswith("\\") and not after:
+                self._set(before[:-1] + "\n", "")
             case "enter":
-                line, self.text = self.text, ""
-                return line
+                self._set("", "")
+                return before + after
         return None
+
+    def _set(self, before: str, after: str) -> None:
+        self.text, self.cursor = before + after, len(before)
 
 
 def in_foreground() -> bool:

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 from typing import TextIO
-from unicodedata import east_asian_width
+from unicodedata import combining, east_asian_width
 
 from support.text import visible
 
@@ -36,17 +36,33 @@ def open_closed_streams() -> None:
 
 
 def cells(text: str) -> int:
-    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text if not combining(character))
 
 
 def tail(text: str, width: int) -> str:
     """The end of a text that is being typed, on one line of `width` columns."""
-    line = visible(text[-width - 1 :]).replace("\n", "↵").replace("\t", " ")
+    line = _flat(text[-width - 1 :])
     if cells(line) <= width:
         return line
     while line and cells(line) >= width:
         line = line[1:]
     return f"…{line}"
+
+
+def with_cursor(text: str, cursor: int, width: int) -> str:
+    """As much of a text as fits around its cursor, and the sequence that moves the terminal's cursor there."""
+    before, after = text[:cursor], _flat(text[cursor : cursor + width + 1])
+    room = width - min(cells(_flat(before[-width:])), width // 2)
+    if cells(after) > room:
+        while after and cells(after) >= room:
+            after = after[:-1]
+        after += "…"
+    back = cells(after)
+    return tail(before, width - back) + after + (f"\x1b[{back}D" if back else "")
+
+
+def _flat(text: str) -> str:
+    return visible(text).replace("\n", "↵").replace("\t", " ")
 
 
 class Screen:
@@ -101,11 +117,11 @@ class Screen:
             self._footer = lines
             self.write(f"{start}\x1b[J{WRAP_OFF}" + "\n".join(lines) + WRAP_ON)
 
-    def answer_so_far(self, prompt: str, text: str) -> None:
+    def answer_so_far(self, prompt: str, text: str = "", cursor: int = 0) -> None:
         """Redraw what stands after the prompt on the cursor's line."""
         column = cells(prompt) % self.size.columns
         move = f"\r\x1b[{column}C" if column else "\r"
-        self.write(f"{move}\x1b[K{tail(text, max(2, self.size.columns - column - 1))}")
+        self.write(f"{move}\x1b[K{with_cursor(text, cursor, max(2, self.size.columns - column - 1))}")
 
     def ring(self) -> None:
         if self.live:

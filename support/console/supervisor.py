@@ -10,7 +10,7 @@ from typing import Self
 
 from support.console import slash
 from support.console.keyboard import Draft, Key, Keyboard, in_foreground
-from support.console.screen import Screen, tail
+from support.console.screen import Screen, with_cursor
 from support.console.status import Status, Supervised
 from support.text import one_line
 
@@ -64,7 +64,7 @@ class Supervisor:
         lines = [self.screen.styled(one_line(line, width), "cyan") for line in waiting[-MOST_WAITING:]]
         lines.append(self.screen.styled(one_line(self.status.line(), width), "dim"))
         if self.has_keys and self.draft.text:
-            lines.append(f"» {tail(self.draft.text, width - 2)}")
+            lines.append(f"» {with_cursor(self.draft.text, self.draft.cursor, width - 2)}")
         elif self.has_keys:
             lines.append(self.screen.styled("Type to steer; Esc stops » ", "dim"))
         return lines
@@ -96,7 +96,7 @@ class Supervisor:
             else:
                 self._add_to_answer(self._answer, key)
         if self._answer and self.has_keys and time.monotonic() - self.keyboard.last_key < 1:
-            self.screen.answer_so_far(self._prompt, self._answer.text)
+            self.screen.answer_so_far(self._prompt, self._answer.text, self._answer.cursor)
 
     def _steer(self, key: Key) -> None:
         line = self.draft.press(key)
@@ -106,18 +106,18 @@ class Supervisor:
             self.agent.steering.append(line)
 
     def _add_to_answer(self, answer: Draft, key: Key) -> None:
-        line = answer.press(key)
+        was_empty, line = not answer.text, answer.press(key)
         if line is not None and slash.is_no_answer(line):
-            self.screen.answer_so_far(self._prompt, "")
+            self.screen.answer_so_far(self._prompt)
             self.screen.write(f"{one_line(line, 2000)}\n{ANSWER_FIRST}\n{self._prompt}")
         elif line is not None:
             self._close_question(f"{line}\n")
-        elif key.name == "end" and not answer.text:
+        elif key.name == "end" and was_empty:
             self._close_question("")
 
     def _close_question(self, line: str) -> None:
         self._answer = None
-        self.screen.answer_so_far(self._prompt, "")
+        self.screen.answer_so_far(self._prompt)
         self.screen.write(f"{one_line(line, 2000)}\n")
         self._answers.put(line)
 

@@ -38,6 +38,9 @@ class Pane:
         except AssertionError:
             pytest.fail(f"{texts} did not appear in:\n{self.text}")
 
+    def has_cursor_at(self, column):
+        until(lambda: self.tmux("display-message", "-p", "#{cursor_x}").strip() == str(column), pause=0.1)
+
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
@@ -75,6 +78,37 @@ def test_steering_and_pastes_wait_on_the_screen_and_reach_the_next_request(agent
     pane.sees("Sent: leave it alone", "status 0", " icanon", " echo ")
     assert pane.told(1).endswith("leave it alone\n\nmarked\npaste\n\n\nplain\npaste")
     assert "Waiting" not in pane.text and "Esc stops" not in pane.text
+
+
+def test_a_steering_line_can_be_corrected_in_its_middle(agent, pane):
+    pane.start(WAIT, DONE, trust=3)
+    pane.sees("begun-0")
+    pane.press("touch 日本 xfile", "M-b", "DC", "Left", "Left")
+    pane.sees("» touch 日本 file")
+    pane.has_cursor_at(len("» touch ") + 2)
+    pane.press("BSpace", "Home", "do not ", "C-Right", "Right", "C-d", "the", "End", " at all")
+    pane.sees("» do not touch the file at all")
+    pane.press("C-Left", "C-Left", "C-k", "x" * 200, " end", "C-a")
+    pane.sees("» do not touch the file xxx", "x…")
+    pane.has_cursor_at(2)
+    pane.press("C-e", "M-BSpace", "C-w", "BSpace")
+    pane.has_cursor_at(len("» do not touch the file"))
+    pane.press("Left", "Enter")
+    pane.sees("Waiting to be sent")
+    agent.put("go", "")
+    pane.sees("status 0")
+    assert pane.told(1).endswith("]\ndo not touch the file")
+
+
+def test_a_reason_can_be_corrected_in_its_middle(agent, pane):
+    pane.start(act("shell", command="touch made"), DONE)
+    pane.sees("[y/N]")
+    pane.press("y", "Home", "C-d", "use make", "Home", "no, ")
+    pane.sees("[y/N] no, use make")
+    pane.has_cursor_at(len("Perform shell? [y/N] no, "))
+    pane.press("Enter")
+    pane.sees("status 0")
+    assert "They said: no, use make" in pane.told(1) and agent.get("made") is None
 
 
 @pytest.mark.parametrize("key", ["Escape", "C-c"])
