@@ -148,16 +148,32 @@ def _numbered(path: Path, *types: str) -> Iterator[tuple[int, Event | None]]:
 def _summary(path: Path) -> str | None:
     """A conversation's line in the history, if it has had a task. One that cannot be read is listed as such."""
     try:
-        found = [event for _, event in _numbered(path, "task", "end")]
+        found = [event for _, event in _numbered(path, "task", "end", "rewind")]
     except (StorageError, OSError) as error:
         return f"{path.stem:<36} {explain(error)}"
     events = [event for event in found if event and "agent" not in event]
     if not found:
         return None
-    status = "damaged" if None in found or not events else events[-1].get("status", "unfinished")
-    title = events[0].get("text", "") if events else ""
+    status, title = _standing(events)
+    if None in found or not events:
+        status = "damaged"
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(_last_written(path) / 1e9))
     return f"{path.stem:<36} {when}  {status:<10}  {one_line(title, 60)}"
+
+
+def _standing(events: list[Event]) -> tuple[str, str]:
+    """The status of the last task and the words of the first, among those that no rewind has dropped."""
+    tasks: list[tuple[str, str]] = []
+    first = ""
+    for event in events:
+        if event["type"] == "task":
+            tasks.append(("unfinished", event["text"]))
+            first = tasks[0][1]
+        elif event["type"] == "rewind":
+            del tasks[event["task"] - 1 :]
+        elif tasks:
+            tasks[-1] = event["status"], tasks[-1][1]
+    return tasks[-1][0] if tasks else "completed", first
 
 
 def _last_written(path: Path) -> int:

@@ -93,3 +93,11 @@ def test_lines_far_apart_are_both_attached_and_lines_that_are_gone_give_the_star
         agent.put(name, "".join(f"{name} line {number}.\n" for number in range(1, 9000)))
     told = agent.run(DONE, task="Compare @a:8000, @a:100 and @a:110 with @b:99999.").told
     assert [told.count(line) for line in ("a line 100.", "a line 8000.", "a line 500.", "b line 1.")] == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("lines", "title"), [(["wrong words", "/rewind 1", "right words"], "right words"), (["one", "/rewind 1"], "one")]
+)
+def test_the_history_names_a_conversation_by_the_first_message_that_stands(agent, lines, title):
+    last_prompt(agent, DONE, DONE, lines=lines)
+    assert agent.run(task=None, args=["--history"]).out.rstrip().endswith(f"completed   {title}")
