@@ -41,7 +41,7 @@ from support.model.wire import Message, Reply, Request
 from support.setup import config, install, options
 from support.setup.settings import Settings
 from support.text import clip, names
-from support.workspace.undo import diffs, pruning, restore
+from support.workspace.undo import pruning, restore
 from tools import Approver, Tool
 
 # Prompts
@@ -65,6 +65,7 @@ CHECKED = "When you end, `{}` is run, and it must pass."
 AFRESH = "{}\n\nAn earlier attempt failed and was undone, so find another way. {}"
 NOT_APPROVED = "The work is not approved yet. Mend this:\n{}"
 NO_VERDICT = "The reviewer reached no verdict, and will look again. Change only what you find wrong, then end."
+STEERED = "The reviewer approves the work so far, but the user has written meanwhile."
 CIRCLING = "Warning: you have had this very result three times. Do something else, or the run will be stopped."
 
 STRIKES = 4  # bad replies in a row, or identical actions and results, that stop a run
@@ -442,11 +443,12 @@ def attempts(agent: Agent, task: str, attachments: list[Observation]) -> Result:
         undone = restore.take_back(agent.work.snapshots, busy=agent.work.shell.has_worked())
         if undone.exit_status:
             return Result("rejected", f"{result.message}\nNo other attempt is made, as undo is not exact.\n{undone}")
-        if undone.restored:
-            agent.emit("notice", text=str(undone))
+        cause = result.message.partition("\n")[0].rstrip(":")
+        agent.emit("notice", text=f"{cause}\n{undone}".strip())
         agent.steering.extendleft(reversed(agent.conversation.task.steering))  # the user's words still hold
         agent.emit("attempt", number=number, most=most)
-        result = checked_work(agent, AFRESH.format(task, clip(result.message, 1500)), attachments)
+        why = "\n".join([clip(result.message, 1500), *agent.conversation.task.refusals])
+        result = checked_work(agent, AFRESH.format(task, why), attachments)
     return result
 
 
@@ -490,7 +492,7 @@ def system_prompt(agent: Agent) -> str:
     lines = [COACH if agent.job == "coach" else PLAYER, NATIVE_PROTOCOL if is_native(agent) else PROTOCOL]
     if not is_native(agent):
         lines += [f"{tool.signature()}: {tool.description}" for tool in agent.offered().values()]
-    if agent.settings.check:
+    if agent.settings.check and agent.job != "coach":
         lines.append(CHECKED.format(agent.settings.check))
     return "\n".join([*lines, "", agent.role]).strip()
 
@@ -537,6 +539,7 @@ def fit(agent: Agent) -> list[Message]:
         thin(agent, bulky, keep=0)
     else:
         summarise(agent, tail)
+        news.after_summary(agent.work)
     # What is left can still be too much: a long write, or a result from before the window turned out smaller.
     longest = gauge.room(window / 5)
     too_long = fragments.longer_than(agent.conversation.turns, longest + 200)
@@ -564,7 +567,7 @@ def summarise(agent: Agent, tail: int) -> None:
     if not chosen:
         return
     gauge.restart()
-    task = clip(agent.conversation.instruction(), gauge.room(window / 10))
+    task = clip(fragments.purpose(agent.conversation), gauge.room(window / 10))
     work = fragments.transcript([turns[index] for index in chosen], gauge.room(window / 2))
     asked = {"role": "user", "content": f"The task: {task}\n\n{work}\n\nNow write the summary."}
     try:
@@ -635,10 +638,10 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
             approved = judged.status == "completed"
             outcome = report.add_turn(approved, check_failed=bool(failure))
             agent.emit("verdict", approved=approved, outcome=outcome, text=judged.message)
-            if approved:
+            if approved and not (agent.steering and number < settings.max_turns):
                 return claim if claim.status == "completed" else judged
             feedback = NOT_APPROVED.format(clip(judged.message, agent.work.max_result_chars))
-            instruction = NO_VERDICT if judged.status == "limit" else feedback
+            instruction = {"completed": STEERED, "limit": NO_VERDICT}.get(judged.status, feedback)
         return Result("rejected", f"Not approved after {settings.max_turns} turns. Raise --max-turns to allow more.")
     finally:
         changed = [change.path for change in unapproved.changes(agent.work)]
@@ -647,15 +650,12 @@ def coach_loop(agent: Agent, requirements: str) -> Result:
 
 def review(agent: Agent, requirements: str, provider: providers.Provider | None) -> Result:
     """A coach with a fresh context judges the real diff. Whatever its commands change is taken back."""
-    requirements = unapproved.with_steering(agent.conversation, requirements)
-    changes = unapproved.changes(agent.work)
     approver = agent.work.gate.approver
     with agent.sibling(approver, (), "coach", using=provider, role="", cancel=agent.cancel, parent=agent) as coach:
         prepare(coach)
-        room = min(60_000, coach.gauge.room(coach.provider.window / 4))
-        shown = diffs.within(agent.work.snapshots, changes, room) or "No file has changed."
+        instruction = unapproved.for_review(agent.work, requirements, coach.gauge.room(coach.provider.window / 4))
         try:
-            return work_on(coach, f"Requirements:\n{requirements}\n\nThe diff:\n{shown}")
+            return work_on(coach, instruction)
         finally:
             coach.work.shell.close()
             taken_back = restore.discard(coach.work.snapshots, coach.work.shell.has_worked())

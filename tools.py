@@ -234,6 +234,7 @@ class Workdir:
         self.sandbox = Sandbox(settings.sandbox, self.root, settings.writable, settings.network)
         self.shell = Shell(self.sandbox, mask, settings.original)
         self.snapshots = Snapshots(self.tree, lambda text: emit("notice", text=text), self.shell.running_jobs)
+        self.snapshots.opened = lambda number: emit("recording", undo=number)
         self.cleanup = ExitStack()
         self.cleanup.callback(self.snapshots.close)
         self.cleanup.callback(self.shell.close)
@@ -287,10 +288,8 @@ class Workdir:
         """Change a text file's text, keeping its encoding."""
         path = self.path(name)
         before = None if may_create and not path.exists() else self.load(name)
-        edit = edits.prepare(
-            self.name(path), before, change, self.mask, show_lines
-        )  # the diff shows where a link leads
-        return self.apply([changed(edit, name=name)])
+        edit = edits.prepare(self.name(path), before, change, self.mask, show_lines)
+        return self.apply([changed(edit, name=name)])  # the diff shows where a link leads
 
     def write(
         self,

@@ -9,7 +9,8 @@ PROPOSE = (
     "[Plan mode: you can only look. Find out what the next message needs, then end with final, giving a short plan: "
     "the files, the change to each, and how you will check it. The user decides whether it is carried out.]"
 )
-APPROVED = "[The user has approved your last plan, and you have all your actions again.]"
+# The plan is repeated, as a summary may take the model's own message but never the task's instruction.
+APPROVED = "[The user has approved your last plan, and you have all your actions again.]\n[The plan]\n{}\n[End]"
 ENDED = "[Plan mode is off, and you have all your actions again. No plan was approved.]"
 STILL_ON = "Plan mode is still on: say what to change in the plan, or type `/plan off`."
 
@@ -25,7 +26,7 @@ def propose(agent: Agent, task: str, attachments: list[Observation]) -> Result:
         answer = agent.work.gate.ask(question, identity=f"{len(agent.conversation.turns)} {result.message}")
         if answer.allows:
             agent.emit("plan", on=False)
-            return agent.run(f"Carry out the plan for: {subject}", [Observation(APPROVED)])
+            return agent.run(f"Carry out the plan for: {subject}", [Observation(APPROVED.format(result.message))])
         if not answer.reason:
             agent.emit("notice", text=STILL_ON)
             return result

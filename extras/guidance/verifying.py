@@ -66,7 +66,7 @@ def changed_paths(agent: Agent) -> list[str]:
 
 def continued(conversation: Conversation) -> Iterator[Task]:
     """The unfinished tasks that the present one only says to go on with, the latest first."""
-    for later, earlier in pairwise(reversed(conversation.tasks)):
+    for later, earlier in pairwise(reversed(conversation.assignments)):
         if earlier.status == "completed" or not GO_ON.fullmatch(later.text):
             return
         yield earlier

@@ -8,6 +8,8 @@ from support.conversation.state import Task
 from support.text import clip, names, one_line
 from support.workspace.undo.snapshots import Snapshots
 
+COACH_CUT_OFF = "The coach was cut off, and what its commands changed in {} is still there. --undo takes that back."
+
 
 def lines(agent: Supervised, most: int = 5, lay_out: Callable[[str], str] = str) -> list[Line]:
     """The last `most` tasks, each with its answer and what has become of its changes."""
@@ -47,11 +49,20 @@ def _standing(agent: Supervised) -> list[Line]:
     conversation = agent.conversation
     shown: list[Line] = []
     steps = [turn for turn in conversation.since_task() if turn.action]
+    if left := _left_by_coach(conversation.task, agent.work.snapshots):
+        shown.append(("yellow", COACH_CUT_OFF.format(names(left))))
     if conversation.unfinished and steps:
         shown.append(("yellow", f"Its last step: {steps[-1].action} {one_line(steps[-1].topic)}"))
     if conversation.planning:
         shown.append(("yellow", "Plan mode is on, so nothing can be changed. In chat, `/plan off` ends it."))
     return shown
+
+
+def _left_by_coach(task: Task, snapshots: Snapshots) -> list[str]:
+    if task.status != "unfinished" or task.coach_undo is None:
+        return []
+    snapshots.recover()
+    return [change.path for change in snapshots.changes(task.coach_undo)]
 
 
 def undone(task: Task, snapshots: Snapshots) -> list[str]:
@@ -64,5 +75,9 @@ def undone(task: Task, snapshots: Snapshots) -> list[str]:
 
 def _changes(task: Task, snapshots: Snapshots) -> list[Line]:
     gone = undone(task, snapshots)
-    groups = {"Changed files": sorted(set(task.files) - set(gone)), "Changed, and since undone": gone}
+    files = task.files
+    if task.status == "unfinished" and task.undo:  # it was killed before it could list them
+        snapshots.recover()
+        files = [change.path for change in snapshots.changes(task.undo)]
+    groups = {"Changed files": sorted(set(files) - set(gone)), "Changed, and since undone": gone}
     return [("cyan", f"{label}: {names(paths)}") for label, paths in groups.items() if paths]

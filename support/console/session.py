@@ -59,6 +59,8 @@ def _piped(terminal: Terminal, seconds: float) -> list[Observation]:
 
 def requirements_of(agent: Supervised, given: str | None) -> str:
     """What was given, else what a resumed conversation was working on, else requirements.md."""
+    if agent.conversation.planning:
+        raise UsageError("--autonomous cannot work in plan mode. Resume in chat, and type `/plan off` first.")
     path = agent.work.root / "requirements.md"
     text = given if given and not unapproved.GO_ON.fullmatch(given) else unapproved.requirements(agent.conversation)
     if not text and path.is_file():

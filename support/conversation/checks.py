@@ -9,8 +9,10 @@ from support.conversation.folder import Folder
 from support.conversation.observations import Observation
 from support.setup.settings import Settings
 from support.shell import runners
+from support.workspace.undo import diffs
 
 LONGEST_SECONDS = 3600
+LONGEST_DIFF = 3000  # characters of what a formatter has changed
 NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest or unittest
 # What the runners that succeed without a test then print, and what shows that another package had one.
 NONE_RAN = re.compile(
@@ -56,12 +58,15 @@ def after_edit(work: Folder) -> str:
     paths = [path for path in dict.fromkeys(work.conversation.written) if (work.root / path).is_file()]
     if not work.settings.after_edit or not paths:
         return ""
+    count = work.snapshots.count()
     before = [files.read(work.root / path) for path in paths]
     arguments = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
     said = _failure_of(work, f"{work.settings.after_edit} {arguments}")
     changed = [path for path, data in zip(paths, before, strict=True) if files.read(work.root / path) != data]
     if changed:
-        said += f"\nThe user's formatter then changed {', '.join(changed)}."
+        own = [change for change in work.snapshots.changes_since(count) if change.path in changed]
+        said += f"\nThe user's formatter then changed {', '.join(changed)}.\n"
+        said += work.mask.hide(diffs.within(work.snapshots, own, min(LONGEST_DIFF, work.max_result_chars // 4)))
     return said.strip()
 
 

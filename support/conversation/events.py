@@ -45,6 +45,7 @@ KINDS = {
     "question": Kind({"action": str, "level": int}),
     "approval": Kind({"action": str, "answer": str, "digest": str}, {"answered": bool, "reason": str}),
     "output": Kind(TEXT, stored=False),
+    "recording": Kind({"undo": int}),
     "file": Kind({"path": str, "digest": str}, {"whole": bool}),
     "diff": Kind({"path": str, "shown": bool} | TEXT, {"by": str}),
     "observation": Kind(TEXT, {"status": str, "images": list}),

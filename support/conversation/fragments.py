@@ -6,10 +6,13 @@ from typing import Any
 
 from support.conversation.journal import Journal
 from support.conversation.state import Conversation, Turn, real
+from support.conversation.unapproved import GO_ON, with_added
 from support.errors import Failure
 from support.text import clip, names, one_line
 
 PAST = "[Earlier tasks are over, whether done, stopped or undone. Take one up again only if the latest asks to.]"
+STEERED = '[The lines above that follow "{}" are no new tasks: they add to that one.]'
+MOST_REFUSALS = 4  # whose reasons a summary repeats
 BULKY = 1000  # characters
 MAX_RESULT_CHARS = 30_000
 
@@ -38,15 +41,29 @@ def longer_than(turns: list[Turn], length: int) -> list[int]:
 
 
 def expendable(turns: list[Turn], room: int, instruction_room: int) -> list[int]:
-    """All before the tail but the instructions. Of those the first and the last stay, and the rest while they fit."""
+    """All before the tail but the instructions. Of those, the ones that do not fit go too, the oldest first.
+
+    The conversation's first and last always stay, and so does the one that began the present task.
+    """
     instructions = [index for index, turn in enumerate(turns) if turn.kind == "instruction"]
-    kept = set(instructions[:1] + instructions[-1:])
-    for index in reversed(instructions[1:-1]):
+    present = [index for index in instructions if turns[index].task == turns[instructions[-1]].task]
+    kept = set(instructions[:1] + present[:1] + present[-1:])
+    for index in reversed([index for index in instructions if index not in kept]):
         instruction_room -= len(turns[index].text)
         if instruction_room >= 0:
             kept.add(index)
     chosen = [index for index in range(_recent(turns, room)) if index not in kept]
     return chosen if any(turns[index].kind != "summary" for index in chosen) else []
+
+
+def purpose(conversation: Conversation) -> str:
+    """What the work is for, in the user's words. A coach has no task of its own, only its instruction."""
+    steering: list[str] = []
+    for task in reversed(conversation.assignments):
+        steering = task.steering + steering
+        if not GO_ON.fullmatch(task.text):
+            return with_added(task.text, steering)
+    return conversation.instruction()
 
 
 def transcript(turns: list[Turn], limit: int) -> str:
@@ -89,6 +106,10 @@ def summarised(conversation: Conversation, chosen: list[int], summary: str) -> d
     text = f"Earlier work, in short (rehydrate fetches its steps):\n{summary}\n{stubs}"
     if len(conversation.tasks) > 1:  # their instructions now stand together, without how each one ended
         text += f"\n{PAST}"
+        if conversation.task.steering:
+            text += "\n" + STEERED.format(one_line(conversation.task.text, 80))
+    refusals = [refusal for task in conversation.tasks for refusal in task.refusals]
+    text += "".join(f"\n{refusal}" for refusal in refusals[-MOST_REFUSALS:])
     return event | {"removed": chosen, "summary": text, "reversible": True}
 
 

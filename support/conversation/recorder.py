@@ -110,7 +110,7 @@ class Recorder:
         return {"images": [images.store(folder, image) for image in shown]}
 
     def _absorb(self, event: Event) -> None:
-        if "agent" not in event or event["type"] == "usage":
+        if "agent" not in event or event["type"] in ("usage", "recording"):
             self.conversation.apply(event)
 
     def resume(self, wanted: str) -> None:
@@ -121,7 +121,7 @@ class Recorder:
             raise self.journal.damaged(explain(error)) from error
         conversation = self.conversation
         conversation.notes_are_stale = True
-        unfinished = takewhile(lambda task: task.status != "completed", reversed(conversation.tasks))
+        unfinished = takewhile(lambda task: task.status != "completed", reversed(conversation.assignments))
         conversation.owes_check = any(task.may_have_changed_files() for task in unfinished)
 
     def clear(self) -> None:

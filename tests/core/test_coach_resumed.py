@@ -40,6 +40,24 @@ def test_steering_counts_only_for_the_requirements_that_it_was_given_under():
     assert unapproved.with_steering(conversation, "Serve on 9090.").endswith("it counts:\nLog it.\nQuietly.")
 
 
+def test_steering_lasts_as_long_as_the_accumulated_requirements_that_it_amended():
+    conversation = Conversation()
+
+    def work_on(*items, line):
+        task, listed = {"type": "task", "text": items[-1]}, {"type": "requirements", "items": list(items)}
+        for event in (task, listed, {"type": "turn"}, {"type": "steer", "text": line}):
+            conversation.apply(event)
+        told = unapproved.with_steering(conversation, f"1. {items[0]}")
+        conversation.apply({"type": "end", "status": "completed", "message": ""})
+        return told.partition("it counts:\n")[2]
+
+    work_on("Add kebab.", line="Call it dashed.")
+    assert (
+        work_on("Add kebab.", "Test it.", line="Twice.") == "(Before requirement 2 was added:) Call it dashed.\nTwice."
+    )
+    assert work_on("Add snake.", "Test it.", "Document it.", line="Briefly.") == "Briefly."
+
+
 def test_the_printed_command_replays_accumulated_requirements(agent):
     run = agent.run(WRITE, DONE, Fault(403, "No."), task=None, stdin="Add b.py.\n", args=["--accumulative"], code=1)
     words = shlex.split(run.err.rpartition("To go on: ")[2].splitlines()[0])[2:]

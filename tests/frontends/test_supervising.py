@@ -332,6 +332,17 @@ def test_the_coach_hears_what_the_player_was_steered_to(agent, pane):
     assert "Requirements:" in pane.told(2) and "name it c.py" in pane.told(2)
 
 
+def test_a_line_typed_during_an_approving_review_gets_another_turn(agent, pane):
+    typed, approval = threading.Event(), act("verdict", approved=True, feedback="Good.")
+    pane.start(DONE, lambda _: typed.wait(30) and approval, DONE, approval, args=["--autonomous"])
+    until(lambda: len(agent.endpoint.requests) == 2)
+    pane.send("call it kebab_case")
+    pane.sees("Waiting to be sent")
+    typed.set()
+    pane.sees("approved after 2 turns", "status 0")
+    assert pane.told(2).endswith("call it kebab_case") and "kebab_case" in pane.told(3)
+
+
 def test_a_later_attempt_hears_what_the_first_was_steered_to(agent, pane):
     mend = act("write", path="c.py", content="")
     pane.start(WAIT, DONE, DONE, mend, DONE, trust=3, args=["--check", "test -e c.py", "--attempts", "2"])

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from support import files
+from support.conversation.context import notes
 from support.conversation.folder import Folder
 from support.errors import Failure
 from support.text import names, one_line
@@ -19,6 +20,14 @@ def before_instruction(work: Folder) -> None:
     of_ended_jobs(work)
     for text in filter(None, (_changed_files(work), _branch(work), _earlier_jobs(work))):
         work.emit("note", text=text)
+
+
+def after_summary(work: Folder) -> None:
+    """Say again what still holds: the running jobs, and the instructions of the subfolder that the model is in."""
+    if jobs := _earlier_jobs(work):
+        work.emit("note", text=jobs)
+    for action in [turn for turn in work.conversation.turns if turn.action][-1:]:
+        notes.load_for_subfolders(work, action.arguments)
 
 
 def of_ended_jobs(work: Folder) -> None:

@@ -51,6 +51,7 @@ class Snapshots:
     def __init__(self, tree: Tree, tell: Callable[[str], None], jobs: Callable[[], frozenset[int]] = frozenset) -> None:
         self.tree, self.root, self.tell = tree, tree.root, tell
         self.jobs = jobs  # the numbers of the background jobs that are running
+        self.opened: Callable[[int], None] = lambda task: None  # hears a task's number before its first change
         self.title = ""
         self.task: int | None = None
         self._recorder: Recorder | None = None
@@ -100,6 +101,7 @@ class Snapshots:
                 assert task
                 self._life, self.task = witness.Life(self.folder, task), task
             self._earlier_jobs, self._in_command = self.jobs(), False
+            self.opened(task)
         return self.task
 
     def finish(self, busy: bool = False) -> list[Change]:
