@@ -18,8 +18,12 @@ NO_TESTS = re.compile(r"(?i)no tests ran.*\n\[Exit status 5\]$")  # from pytest 
 NONE_RAN = re.compile(
     r"(?m)\[no tests to run\]$|; [1-9]\d* filtered out|^No tests were found!|^Ran 0 tests"
     r"|^No projects matched the filters|^None of the selected packages has a"
+    r"|^0 examples, |^0 runs, |^No tests executed!|^> Task \S*:test NO-SOURCE$"
 )
-SOME_RAN = re.compile(r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d*(?:% tests)? passed|^Ran [1-9]|characters left out")
+SOME_RAN = re.compile(
+    r"(?m)^ok .*(?<!no tests to run\])$|\b[1-9]\d*(?:% tests)? passed|^Ran [1-9]|characters left out"
+    r"|^[1-9]\d* (?:examples?|runs), |^OK \([1-9]|^> Task \S*(?::test|Test)(?: UP-TO-DATE| FROM-CACHE)?$"
+)
 NOTICE = "Check: "  # and then the command
 
 

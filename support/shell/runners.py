@@ -9,9 +9,9 @@ from support.shell import command_line
 from support.shell.rules import OPTIONS_WITH_A_VALUE, without_leading_options
 
 RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ctest", "rspec", "phpunit", "gotestsum"}
-RUNNERS |= {"ava", "tape", "tap", "jasmine", "bats"}
+RUNNERS |= {"ava", "tape", "tap", "jasmine", "bats", "pest", "paratest"}
 TOOLS = {"cargo", "go", "deno", "dotnet", "mix", "swift", "manage.py", "playwright"}  # with the subcommand `test`
-TOOLS |= {"django", "django-admin", "meson"}
+TOOLS |= {"django", "django-admin", "meson", "rails", "artisan", "flutter", "dart"}
 SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "composer", "turbo", "nx", "lerna"}  # with a script's name
 BUILDERS = {"make", "ninja", "just", "rake", "mvn", "mvnw", "gradle", "gradlew"}  # with any number of targets
 # These run the program that follows them, some after `run` or `exec`.
@@ -36,10 +36,13 @@ PYTHON = re.compile(r"python[\d.]*")
 TARGET = re.compile(
     r"(?!.*\b(?:types?|format|fmt|lint|style|prettier|compile)\b)(?:(?:[\w:-]*:)?(?:test|check)s?|verify)\b"
 )
+GRADLE_TEST_TASK = re.compile(r"(?:.*:)?(?:test\w*Unit|integration|functional|unit|jvm|js)Test")
+RUBY_TEST_FILE = re.compile(r"(?:^|/)test_\w+\.rb$|_test\.rb$")
 # Targets that run the tests on their way.
-WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}}
+WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}, "rake": {"spec"}}
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
-NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers"}
+NO_TEST_RUNS |= {"--setup-plan", "--setup-only", "--markers", "--init"}
+NO_TEST_RUNS |= {"--list-tests", "--list-groups", "--list-suites"}
 NO_TEST_RUNS |= {"--dry-run", "--notest", "--fixtures", "-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"}
 BEFORE_NO_TARGET = ("-C", "-f", "-x", "--exclude-task")
 LEAVING_OUT = re.compile(r"^-x|^--exclude-task|skipTests|test\.skip")
@@ -74,6 +77,8 @@ def _readings(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     yield (program, *arguments)
     if PYTHON.fullmatch(program) and "-m" in arguments:
         yield from _readings(arguments[arguments.index("-m") + 1 :])
+    elif program == "php":
+        yield from _readings(() if "-l" in arguments else without_leading_options(arguments, {"-d", "-c"}))
     elif program in LAUNCHERS or PYTHON.fullmatch(program):
         yield from _readings(_operands(arguments))
 
@@ -87,7 +92,10 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program == "ctest":
         return not any(word == "-N" or word.startswith("--show-only") for word in arguments)
     if program == "cmake":
-        return ("--target", "test") in pairwise(arguments)
+        return not {("--target", "test"), ("-t", "test")}.isdisjoint(pairwise(arguments))
+    if program == "ruby":
+        script = without_leading_options(arguments, {"-I", "-r"})[:1]
+        return "-c" not in arguments and any(map(RUBY_TEST_FILE.search, script))
     if program == "yarn" and arguments[:1] == ("workspace",):
         arguments = arguments[2:]
     if program == "pytest":
@@ -95,18 +103,26 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program in BUILDERS:
         return _builds_tests(program, arguments)
     if program in SCRIPT_RUNNERS:
-        return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
+        return any(map(_is_test_script, _operands(arguments)[:1]))
     if program in TOOLS:
         subcommands = [word for word in without_leading_options(arguments, WITH_A_VALUE) if not word.startswith("+")]
         return subcommands[:1] in (["test"], ["nextest"])
     return program in RUNNERS
 
 
+def _is_test_script(name: str) -> bool:
+    """Unlike make's target of that name, a script called `check` mostly runs a type checker or a linter."""
+    return name == "t" or (bool(TARGET.match(name)) and ("check" not in name or "test" in name))
+
+
 def _builds_tests(program: str, arguments: tuple[str, ...]) -> bool:
-    if "-n" in arguments:  # a dry run
+    is_gradle = program.startswith("gradle")
+    if ("-m" if is_gradle else "-n") in arguments:  # a dry run
         return False
     targets = _targets(arguments)
     if any(TARGET.match(word) or word.endswith(":test") for word in targets):
+        return True
+    if is_gradle and any(map(GRADLE_TEST_TASK.fullmatch, targets)):
         return True
     is_implied = not WITH_TESTS.get(program.removesuffix("w"), set()).isdisjoint(targets)
     return is_implied and not any(map(LEAVING_OUT.search, arguments))

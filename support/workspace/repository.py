@@ -32,9 +32,10 @@ class Repository:
         return found.st_ino, found.st_mtime_ns, found.st_size
 
     def head_moved_since(self, moment: float) -> bool:
-        """By its reflog, which every commit, checkout, reset and rebase adds to."""
-        log = self.own / "logs/HEAD"
-        return os.path.isfile(log) and log.stat().st_mtime > moment
+        """By its reflog, which every commit, checkout, reset and rebase adds to, or by that of a submodule."""
+        folders = ("", "modules/*/", "modules/*/*/", "modules/*/*/*/")
+        logs = [log for folder in folders for log in self.own.glob(f"{folder}logs/HEAD")]
+        return any(os.path.isfile(log) and log.stat().st_mtime > moment for log in logs)
 
     def branch(self) -> str:
         """Empty if HEAD is detached, or is kept in a reftable."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -121,6 +122,39 @@ def test_a_subfolders_instructions_come_whole_although_the_notes_include_a_part(
     assert rules.strip() not in first and rules.strip() in last
 
 
+def test_the_survey_knows_rspec_and_phpunit_where_nothing_else_names_a_command(agent):
+    assert survey.test_command(agent.dir, [".rspec", "Gemfile"]) == "bundle exec rspec"
+    agent.put("vendor/bin/phpunit", "")
+    assert survey.test_command(agent.dir, ["phpunit.xml.dist"]) == "vendor/bin/phpunit"
+    assert survey.test_command(agent.dir, ["phpunit.xml.dist", "go.mod"]) == "go test ./..."
+
+
+def test_the_survey_names_a_close_file_without_an_outline_in_a_large_project(agent):
+    agent.put("src/lib/parts/deep/Banner.svelte", "<h1>Free shipping</h1>\n")
+    assert agent.run(DONE, task="Drop the free shipping line.").told.count("Banner.svelte") == 1
+    for number in range(300):
+        agent.put(f"src/lib/parts/deep/Part{number}.svelte", "<p>Text</p>\n")
+    assert (
+        "close to the task: src/lib/parts/deep/Banner.svelte"
+        in agent.run(DONE, task="Drop the free shipping line.").told
+    )
+
+
+def test_a_submodule_that_is_empty_or_at_another_commit_is_named(agent):
+    agent.put("a.txt", "one\n")
+    agent.commit_all()
+    agent.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(agent.dir), "libs/inner")
+    agent.git("commit", "-qm", "Add a submodule")
+    assert "no tracked file changed\n" in agent.run(DONE).told
+    agent.run(act("write", path="libs/inner/a.txt", content="two\n"), DONE)
+    agent.git("-C", "libs/inner", "commit", "-qam", "Two")
+    assert "changes in libs/inner" in agent.run(DONE).told
+    assert "A commit or checkout since" in agent.run(task=None, args=["--undo"]).out
+    shutil.rmtree(agent.dir / "libs/inner")
+    (agent.dir / "libs/inner").mkdir()
+    assert "not checked out: libs/inner" in agent.run(DONE).told
+
+
 def test_the_survey_knows_djangos_tests_unless_pytest_is_set_up(tmp_path):
     (tmp_path / "manage.py").write_text("from django.core.management import execute_from_command_line\n")
     files = ["manage.py", "shop/tests/test_cart.py"]
@@ -228,6 +262,24 @@ def test_a_filter_that_leaves_no_test_is_no_check(agent):
     run = agent.run(*(act("shell", command=each) for each in commands), DONE, trust=3, args=["--json"], seconds=240)
     events = map(json.loads, run.out.splitlines())
     assert [event["command"] for event in events if event["type"] == "check"] == commands[::2]
+
+
+@pytest.mark.parametrize(
+    ("command", "none", "some"),
+    [
+        ("rspec", "0 examples, 0 failures", "1 example, 0 failures"),
+        ("rake test", "0 runs, 0 assertions, 0 failures", "10 runs, 12 assertions, 0 failures"),
+        ("phpunit", "No tests executed!", "OK (2 tests, 2 assertions)"),
+        ("gradle test", "> Task :testClasses UP-TO-DATE\n> Task :test NO-SOURCE", "> Task :app:test"),
+    ],
+)
+def test_a_runner_that_found_no_test_is_no_check_unless_another_part_had_some(agent, command, none, some):
+    program = agent.put(f"bin/{command.split()[0]}", "#!/bin/sh\ncat output\n")
+    program.chmod(0o755)
+    for output, counts in ((none, False), (f"{none}\n{some}", True)):
+        agent.put("output", f"{output}\n")
+        run = agent.run(act("shell", command=f"bin/{command}"), DONE, trust=3)
+        assert ("Last check" in run.err) == counts
 
 
 def test_a_pnpm_filter_that_matches_no_package_is_no_check(agent):

@@ -45,6 +45,9 @@ RUNS = [
     "./gradlew :app:test",
     "bundle exec rspec",
     "bundle exec rake test",
+    *("rake spec", "bin/rails test", "ruby -Ilib -I test test/cart_test.rb", "bundle exec ruby test_cart.rb"),
+    *("php -d memory_limit=1G vendor/bin/phpunit", "php artisan test", "vendor/bin/pest", "flutter test"),
+    *("./gradlew :app:testDebugUnitTest", "gradle integrationTest", "cmake --build b -t test", "npm run test:check"),
 ]
 DOES_NOT = [
     "pytest | tail",
@@ -68,6 +71,8 @@ DOES_NOT = [
     *("npx playwright install", "python manage.py check", "yarn workspace test build"),
     *("npm run format:check", "npx jasmine init", "mvn test-compile", "ctest -N", "make install", "cmake --build b"),
     *("./gradlew build -xtest", "gradle build --exclude-task test", "mvn package -D skipTests", "ninja -n test"),
+    *("npm run check", "pnpm check", "ruby -c cart_test.rb", "ruby tidy.rb cart_test.rb", "rspec --init"),
+    *("php -l vendor/bin/phpunit", "phpunit --list-tests", "gradle -m test", "gradle cleanTest", "make spec"),
     "go run test.go",
     "mvn verify -DskipTests",
     "gradle build -x test",

@@ -55,13 +55,21 @@ def describe(work: Folder, task: str, budget: int, with_outline: bool = True) ->
         lines.append(f"The tests probably run with: {command}")
     if with_outline:  # a small model is given its commands
         lines += [*_other_python(work.root), *_rules(work)]
-    lines.append(f"Files: {_tree(files, budget // 2)}")
+    listing = _tree(files, budget // 2)
+    lines.append(f"Files: {listing}")
     room = budget - sum(map(len, lines))
     if with_outline and room > 400:
-        outline = first_lines(syntax.outlines(work.root, _to_outline(ranked(work, files, task), task), room), room)
-        if outline:
-            lines += ["Outline of the files that seem closest to the task:", *outline]
+        lines += _closest(work.root, _to_outline(ranked(work, files, task), task), listing, room)
     return "\n".join(lines)
+
+
+def _closest(root: Path, closest: list[str], listing: str, room: int) -> list[str]:
+    """Their outlines, and the names of those that have none, if the listing has only counted them."""
+    unnamed = first_lines([name for name in closest[:4] if not syntax.is_source(name) and name not in listing], 300)
+    lines = [f"Files that seem close to the task: {', '.join(unnamed)}"] if unnamed else []
+    room -= sum(map(len, lines))
+    outline = first_lines(syntax.outlines(root, closest, room), room)
+    return [*lines, "Outline of the files that seem closest to the task:", *outline] if outline else lines
 
 
 def _other_python(root: Path) -> list[str]:
@@ -106,14 +114,21 @@ def _repository(root: Path) -> list[str]:
         state += f"; a merge, rebase or the like has left conflicts in {names(unmerged, 8)}"
     if (found := repository.find(root)) and (operation := found.unfinished()):
         state += f"; a {operation} is in progress"
+    if empty := _empty_submodules(root):
+        state += f"; these submodules are not checked out: {names(empty, 8)}"
     return [f"Git: branch {branch.removeprefix('## ')}; {state}"]
+
+
+def _empty_submodules(root: Path) -> list[str]:
+    paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", _text(root / ".gitmodules"))
+    return [path for path in paths if os.path.isdir(root / path) and not os.path.exists(root / path / ".git")]
 
 
 def _status(root: Path) -> list[str]:
     # To compare a file, git would run the repository's filters, and outside the sandbox.
     filters = git.attempt(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout
     off = [word for name in git.paths(os.fsdecode(filters)) for word in ("-c", f"{name}=")]
-    words = ("status", "--short", "--branch", "--untracked-files=no", "--ignore-submodules", "--no-renames", ".")
+    words = ("status", "--short", "--branch", "--untracked-files=no", "--ignore-submodules=dirty", "--no-renames", ".")
     return git.git(root, *off, "-c", "color.status=false", "--no-optional-locks", *words).split("\n")
 
 
@@ -149,6 +164,10 @@ def test_commands(root: Path, files: list[str]) -> Iterator[str]:
         yield f"{_with_package(python, 'django', root)} manage.py test"
     elif any(name.endswith(".py") and TEST_FILE.search(name) for name in files):
         yield f"{_with_package(python, 'pytest', root)} -m pytest -q"
+    elif ".rspec" in files:
+        yield "bundle exec rspec" if "Gemfile" in files else "rspec"
+    elif "phpunit.xml" in files or "phpunit.xml.dist" in files:
+        yield next((name for name in ("vendor/bin/pest", "vendor/bin/phpunit") if (root / name).exists()), "phpunit")
 
 
 def _with_package(python: str, package: str, root: Path) -> str:
