@@ -199,6 +199,8 @@ class Shell:
             if not any((Path.home() / name).is_relative_to(place) for place in self.sandbox.writable):
                 env[variable] = f"{scratch}/{name}"
         env.pop("SSH_AUTH_SOCK", None)
+        # Gradle would hand the build to a daemon that the user has started, outside the sandbox.
+        env["GRADLE_OPTS"] = f"{env.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip()
         if not self.sandbox.program:  # Java ignores TMPDIR
             env["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{scratch}" {env.get("JAVA_TOOL_OPTIONS", "")}'.strip()
         return env | {"TMPDIR": scratch}

@@ -23,8 +23,12 @@ ROOT = ("--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_
 GRAPHICS = ("dri", "kfd", "dxg", "nvidia*")
 # A path in an error message: in quotes of any kind, or a word with a slash or a leading dot.
 NAMED_PATH = re.compile(r"""[`'"‘]([^`'"’]*[/.][^`'"’]*)[`'"’]|([^\s:,`'"‘(]*/[^\s:,`'"’)]*|\.\w+)""")
-# Node's recursive mkdir gives the error of its first try, and not that of the parent that it could not make.
-NODE_MKDIR = re.compile(r"ENOENT: no such file or directory, mkdir '([^'\0\n]+)'")
+# These do not give the cause. Node's recursive mkdir has the error of its first try, and not that of the parent.
+FAILED_MKDIR = re.compile(
+    r"(?:ENOENT: no such file or directory, mkdir|could not create directory|parent directory for lock file)"
+    r" '?([^'\0\n]+)"
+)
+GRADLE_CANNOT_START = "Could not initialize native services"  # which it unpacks into its home folder
 # A package manager writes all over its store, so one folder in it would not do.
 PACKAGE_STORE = re.compile(
     r".*?/(?:pnpm/store|\.pnpm-store|\.yarn/berry|\.bun/install/cache|\.cargo/registry|\.cargo/git|pkg/mod"
@@ -98,8 +102,10 @@ class Sandbox:
         if self.kind == "none":
             return None
         if symptom not in output.lower():
-            folders = [Path(os.path.realpath(self.root / name)) for name in NODE_MKDIR.findall(output)[:1]]
-            return self._blocked_at(folders[0]) if folders else None
+            places_named = FAILED_MKDIR.findall(output)
+            if GRADLE_CANNOT_START in output:
+                places_named.append(Path(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle", "native"))
+            return self._blocked_at(Path(os.path.realpath(self.root / places_named[0]))) if places_named else None
         lines = output.splitlines()
         symptoms = [(index, line) for index, line in enumerate(lines) if symptom in line.lower()]
         top = self.repository.top if self.repository else self.root

@@ -211,13 +211,16 @@ def test_a_person_can_open_the_blocked_place_for_one_run(agent, kind):
         ),
         ("EROFS: read-only file system, mkdir '{home}/.pnpm/store'", None, "/.pnpm, once that exists"),
         ("EROFS: read-only file system, open '{home}/pnpm/store/v10/files/83/a'", "pnpm/store", "/pnpm/store"),
+        ("Gradle could not start your build.\n> Could not initialize native services.", ".gradle", "/.gradle"),
+        ("Could not create parent directory for lock file {home}/.gradle/wrapper/dists/a.lck", ".gradle", "/.gradle"),
         ("/bin/bash: line 1: {home}/.ssh/config: Read-only file system", None, "may hold credentials"),
     ],
 )
 @needs_bubblewrap
 def test_the_place_to_open_is_narrow_and_never_holds_credentials(agent, monkeypatch, message, place, flag):
     monkeypatch.setenv("HOME", str(agent.home))
-    for name in (".cargo/registry", ".ssh", "pnpm/store/v10/files/83"):
+    monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
+    for name in (".cargo/registry", ".gradle/wrapper", ".ssh", "pnpm/store/v10/files/83"):
         (agent.home / name).mkdir(parents=True)
     blocked = Sandbox("bubblewrap", agent.dir).blocked(message.format(home=agent.home))
     assert blocked.place == (agent.home / place if place else None) and flag in blocked.hint
@@ -273,3 +276,9 @@ def test_java_can_make_a_temporary_file(agent, kind):
     main = 'public static void main(String[] words) throws Exception { java.io.File.createTempFile("abc", ".txt"); }'
     agent.put("A.java", f"public class A {{ {main} }}")
     assert run_in(agent, kind, "java A.java").observation(0).endswith("[Exit status 0]")
+
+
+@both
+def test_gradle_is_kept_from_the_users_daemon_and_keeps_the_users_options(agent, kind):
+    agent.env["GRADLE_OPTS"] = "-Xmx1g"
+    assert "-Xmx1g -Dorg.gradle.daemon=false\n" in run_in(agent, kind, "echo $GRADLE_OPTS").observation(0)
