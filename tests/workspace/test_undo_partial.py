@@ -5,8 +5,11 @@ import re
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
+import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -193,3 +196,42 @@ def test_a_large_file_goes_to_the_shelf_and_comes_back_also_across_file_systems(
             assert agent.get("big") == made
     finally:
         shutil.rmtree(state)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+def test_a_database_that_a_server_has_open_waits_until_that_is_stopped(agent):
+    source = agent.put("app.py", "one\n")
+    with closing(sqlite3.connect(agent.dir / "app.db", isolation_level=None)) as setup:
+        setup.executescript("PRAGMA journal_mode = WAL; CREATE TABLE rows (name)")
+    adding = "import sqlite3; db = sqlite3.connect('app.db'); db.executescript('INSERT INTO rows VALUES (1)')"
+    with closing(sqlite3.connect(agent.dir / "app.db", isolation_level=None)) as server, source.open():
+        server.execute("SELECT * FROM rows").fetchall()
+        agent.run(shell(f'echo two > app.py; python3 -c "{adding}"'), DONE, trust=3)
+        assert "app.db-wal (a running program has it open" in undo(agent, code=1) and agent.get("app.py") == b"one\n"
+        server.execute("INSERT INTO rows VALUES (2)")
+    with closing(sqlite3.connect(agent.dir / "app.db")) as later:
+        assert later.execute("SELECT * FROM rows").fetchall() == [(1,), (2,)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@pytest.mark.parametrize("way_on", ["close", "force"])
+def test_an_open_file_is_undone_once_it_is_closed_or_by_force(agent, way_on):
+    agent.run(shell("echo started > server.log"), DONE, trust=3)
+    with (agent.dir / "server.log").open("a"):
+        undo(agent, code=1)
+        assert agent.get("server.log") == b"started\n"
+        if way_on == "force":
+            undo(agent, "--force")
+    if way_on == "close":
+        undo(agent)
+    assert agent.get("server.log") is None
+
+
+def test_packages_and_caches_are_not_listed_and_their_undo_names_the_task_before(agent):
+    agent.put(".gitignore", "vendor/\n.svelte-kit/\n")
+    agent.run(act("write", path="a.php", content="x"), DONE, task="Add a page")
+    making = "mkdir vendor .svelte-kit; touch vendor/autoload.php .svelte-kit/a.js .phpunit.result.cache"
+    assert "Changed files" not in agent.run(shell(making), DONE, trust=3).err
+    assert "The next undo takes back: Add a page" in undo(agent) and not (agent.dir / "vendor").exists()
+    agent.run(act("write", path="b.php", content="x"), DONE)
+    assert "next undo" not in undo(agent)

@@ -9,11 +9,14 @@ from collections.abc import Container, Iterator, Mapping
 from support import files
 from support.workspace.tree import CACHES, Tree
 
-BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "coverage", ".next", ".gradle", ".cache"}
 TOOL_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
+TOOL_CACHES |= {".phpunit.cache", ".phpunit.result.cache", ".rspec_status", ".eslintcache"}
 NODE_CACHE = re.compile(r"(?:^|/)node_modules/\.(?:vite|vite-temp|vitest|cache|tmp|package-lock\.json)(?:/|$)")
-INSTALLATIONS = {"node_modules", ".venv", "site-packages"}
+INSTALLATIONS = {"node_modules", ".venv", "site-packages", "vendor"}
 BUILD_CACHES = {".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".gradle"}
+BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "vendor", "coverage", ".cache", *BUILD_CACHES}
+BUILD_FOLDERS |= {"_build", "cmake-build-debug", "cmake-build-release"}
+MADE_BY_TOOLS = CACHES | TOOL_CACHES
 CARGO_FILES = (".rustc_info.json", "CACHEDIR.TAG")
 OBJECT_FILES = (".o", ".lo", ".class")
 IN_BUILD_FOLDER = re.compile(
@@ -110,10 +113,10 @@ class Budget:
 
     def _is_made_by_a_tool(self, folder: str) -> bool:
         name = os.path.basename(folder)
-        return name in CACHES or name == ".git" or os.path.exists(f"{self._tree.root}/{folder}/pyvenv.cfg")
+        return name in MADE_BY_TOOLS or name == ".git" or os.path.exists(f"{self._tree.root}/{folder}/pyvenv.cfg")
 
     def is_generated(self, path: str) -> bool:
-        return parent_of(path) in self._generated or path in self._generated or os.path.basename(path) in CACHES
+        return parent_of(path) in self._generated or path in self._generated or os.path.basename(path) in MADE_BY_TOOLS
 
     def largest(self, path: str, found: os.stat_result | None) -> int:
         """The size up to which this path's content is to be copied. Asking uses up that much of the budget."""

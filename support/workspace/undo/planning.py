@@ -11,6 +11,7 @@ from support import textfile
 from support.errors import Failure, explain
 from support.workspace import git
 from support.workspace.tree import Tree
+from support.workspace.undo import writers
 from support.workspace.undo.keeping import (
     build_cache_of,
     in_tool_cache,
@@ -26,6 +27,7 @@ MOST_MERGES = 200  # tried only to offer them: each costs a run of git
 NOT_KEPT = "too large to copy, or unreadable, or in a folder too large to copy"
 UNPROVEN = "may hold what is not the task's"
 ONLY_COPY = "may hold what could not be restored"
+BEING_WRITTEN = "a running program has it open for writing: stop that first"
 IN_REPOSITORY = "a repository is restored whole or not at all"
 
 
@@ -104,6 +106,8 @@ class Planner:
             steps = {path: [self._resolved(step) for step in each] for path, each in steps.items()}
         for path, (found, now) in present.items():
             self._follow(path, found, now, steps[path])
+        if not self.choices.force:
+            self._leave_open_files()
         self._excuse_caches(steps)
         if self.plan.stuck and not self.choices.force:
             self._hold_back(steps)
@@ -205,6 +209,15 @@ class Planner:
             mode = mode_of(step.target) if mode_of(state) == mode_of(step.source) else mode_of(state)
             state = self.store.keep(mode, data)
         return state
+
+    def _leave_open_files(self) -> None:
+        """A server would go on writing to the file that was replaced or removed, where nobody can read it again."""
+        plan = self.plan
+        replaced = {path for path, move in plan.moves.items() if is_file(move.now)}
+        for path in replaced & writers.open_for_writing(self.root) if replaced else ():
+            del plan.moves[path]
+            plan.merged.discard(path)
+            plan.left[path] = BEING_WRITTEN
 
     def _excuse_caches(self, steps: dict[str, list[Step]]) -> None:
         plan = self.plan

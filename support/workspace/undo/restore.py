@@ -70,7 +70,12 @@ def undo(
         task = task or snapshots.latest()
         if task is None:
             return Outcome("There is nothing to undo.")
-        return _turn(snapshots, task, paths, choices, back=True)
+        is_only_output = not paths and not snapshots.changes_of([task])
+        outcome = _turn(snapshots, task, paths, choices, back=True)
+        if is_only_output and outcome.restored and not outcome.exit_status and (following := snapshots.latest()):
+            other = one_line(snapshots.title_of(following))
+            outcome.advice.append(f"That was only build output or packages. The next undo takes back: {other}")
+        return outcome
 
 
 def latest_undone(snapshots: Snapshots) -> int | None:
