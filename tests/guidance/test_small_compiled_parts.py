@@ -243,6 +243,38 @@ def test_a_lost_decorator_is_asked_about_once_unless_the_change_names_it(agent, 
     assert edited(agent, path, before, f"Set the limit to 20, without {line.strip()}.", fenced(bare))[0] == bare
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "added"),
+    [
+        ("a.py", "def f(n):\n    return n\n", "    n += 1\n"),
+        ("a.js", "function f(n) {\n  return n;\n}\n", "  n += 1;\n"),
+        ("a.c", "int f(int n) {\n    return n;\n}\n", "    n += 1;\n"),
+    ],
+)
+def test_new_code_after_a_return_is_asked_about_once(agent, path, before, added):
+    returning = before.splitlines(keepends=True)[1]
+    dead, right = before.replace(returning, returning + added), before.replace(returning, added + returning)
+    after, run = edited(agent, path, before, "Make f give one more.", fenced(dead), fenced(right))
+    assert after == right and "would never run" in text_of(run.requests[2])
+    assert edited(agent, path, before, "Make f give one more.", fenced(dead), fenced(dead))[0] == dead
+    assert not soundness.doubt(path, dead, dead.replace("f(", "g("), "Rename f to g.")
+
+
+@pytest.mark.parametrize(
+    ("path", "sound"),
+    [
+        ("a.py", "def f(n):\n    if n:\n        return 1\n    return 2\n\n\ndef g():\n    return\n    yield\n"),
+        ("a.js", "function f(n) {\n  if (n) return 1;\n  return g(); // why\n  function g() {}\n}\n"),
+        (
+            "a.c",
+            "int f(int n) {\n  switch (n) {\n  case 1: return 1;\n  case 2: n++;\n  }\n  return n;\nfail:\n  n--;\n}\n",
+        ),
+    ],
+)
+def test_code_that_can_be_reached_raises_no_doubt(path, sound):
+    assert not soundness.doubt(path, "", sound, "Write f.")
+
+
 def test_an_attribute_above_a_doc_comment_is_not_doubled():
     old = "#[derive(Debug)]\n/// An amount.\npub struct Money {\n    cents: i64,\n}\n"
     new, rest = old.replace("Debug", "Debug, Clone"), f"\nimpl Money {{\n    fn zero() {{}}\n}}\n{FILLERS['a.rs']}"

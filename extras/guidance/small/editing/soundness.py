@@ -8,7 +8,7 @@ from extras.guidance.small.editing import docstrings, layout, overloads, unbound
 from extras.guidance.small.editing.documents import changelogs
 from support.errors import Failure
 from support.text import names
-from support.workspace import patching, syntax
+from support.workspace import patching, syntax, unreachable
 from support.workspace.hunks import lines_of
 
 UNCHANGED = "it is the same as before."
@@ -131,7 +131,10 @@ def _is_spoken_of(name: str, request: str) -> bool:
 
 
 def doubt(path: str, before: str, after: str, request: str) -> str:
-    """A loss that may be meant: "make the page public" removes `@login_required` without naming it."""
+    """A slip that may be meant: "make the page public" removes `@login_required` without naming it."""
+    dead = Counter(unreachable.statements(path, after)) - Counter(unreachable.statements(path, before))
+    if dead:
+        return f"`{next(iter(dead))[:80]}` would never run, as the statement before it leaves the function."
     old, new = (_decorators(path, text) for text in (before, after))
     gone = [(name, each) for name in new for each in old.get(name, []) if each not in new[name]]
     lost = [f"the line with `{each}` above {name}" for name, each in gone if not _is_spoken_of(each, request)]
