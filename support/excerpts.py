@@ -10,6 +10,7 @@ from support import textfile
 from support.errors import Failure
 
 LONGEST_LINE = 1 << 16
+NOT_LITERAL = re.compile(r"\\.|\[[^]]*\]|\{[\d,]*\}")  # in a regular expression: an escape, a class, a count
 # The lines with which Tether says that it left something out.
 MARK = re.compile(
     r"^\[(?:Lines \d+-\d+(?: of \d+)?\..*|… [\d,]+ \w+ left out …|There (?:is|are) more\b.*\. (?:Name|Narrow) .*"
@@ -75,13 +76,29 @@ def stream(path: Path) -> Iterator[str]:
 
 def around(line: str, at: int, width: int) -> str:
     """A long line cut down to the part around index `at`."""
-    start = max(0, min(at - width // 3, len(line) - width))
+    start = _start(line, at, width)
     before = "…" if start else ""
     after = "…" if start + width < len(line) else ""
     return before + line[start : start + width] + after
 
 
-def matching_part(line: str, pattern: str, width: int = 240) -> str:
-    """A long line cut down to where the pattern's longest plain word stands. Python's `re` has no time limit."""
-    word = max(re.findall(r"(?<!\\)\w+", pattern), key=len, default="")
-    return around(line, max(0, line.lower().find(word.lower())), width)
+def _start(line: str, at: int, width: int) -> int:
+    return max(0, min(at - width // 3, len(line) - width))
+
+
+def matching_part(line: str, pattern: str, width: int = 240, at: int | None = None) -> str:
+    """A long line cut down to index `at`, where a match starts, and to where the pattern's longest plain word stands.
+
+    The two lie far apart for a pattern such as `.*word`. The pattern is not run, as Python's `re` has no time limit.
+    """
+    if len(line) <= width:
+        return line
+    word = max(re.findall(r"\w+", NOT_LITERAL.sub(" ", pattern)), key=len, default="")
+    found = re.compile(re.escape(word), re.IGNORECASE).search(line, at or 0)
+    if at is None:
+        return around(line, found.start() if found else 0, width)
+    if not found or found.end() <= _start(line, at, width) + width:
+        return around(line, at, width)
+    if found.start() - at <= width:  # the two parts would overlap
+        return around(line, at + width // 3, 2 * width)
+    return around(line, at, width) + around(line, found.start(), width).removeprefix("…")

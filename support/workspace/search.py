@@ -42,6 +42,7 @@ class Line:
     number: int
     text: str
     matches: bool  # otherwise it is context
+    start: int = 0  # the index in `text` of the first match
 
 
 class BadPattern(Failure):
@@ -159,8 +160,7 @@ class Search:
                 for row in self._run(folder, [*options, syntax, "-e", prefix + pattern, *scope], "C.UTF-8"):
                     fields = row.split(b"\0", 3)
                     if len(fields) >= 3:
-                        text = fields[-1].decode(errors="replace").rstrip("\r\n")
-                        yield Line(os.fsdecode(fields[0]), int(fields[1]), text, matches=len(fields) == 4)
+                        yield _line(fields)
                 return
             except BadPattern as error:
                 complaint = error
@@ -207,6 +207,15 @@ class Search:
             raise Failure(f"The search took over {SECONDS} seconds. Use a simpler pattern or a smaller path.")
 
 
+def _line(fields: list[bytes]) -> Line:
+    """From the name, number, column and text that git prints. The column counts bytes from 1, and context has none."""
+    name, number, text = os.fsdecode(fields[0]), int(fields[1]), fields[-1].decode(errors="replace").rstrip("\r\n")
+    if len(fields) == 3:
+        return Line(name, number, text, matches=False)
+    before = fields[3][: int(fields[2]) - 1].decode(errors="replace")
+    return Line(name, number, text, matches=True, start=len(before))
+
+
 def report(search: Search, pattern: str, place: Path, context: int, limit: int, hide: Callable[[str], str]) -> str:
     """The matches as `name:number: text` and their context as `name-number- text`, within `limit` characters."""
     rows: list[str] = []
@@ -214,7 +223,7 @@ def report(search: Search, pattern: str, place: Path, context: int, limit: int, 
     with closing(search.lines(pattern, place, max(0, min(context, MOST_CONTEXT)))) as lines:
         for line in lines:
             sign = ":" if line.matches else "-"
-            text = excerpts.matching_part(hide(line.text), pattern)
+            text = excerpts.matching_part(hide(line.text), pattern, at=len(hide(line.text[: line.start])))
             rows.append(f"{lookalikes.listed(line.name)}{sign}{line.number}{sign} {text}")
             limit -= len(rows[-1]) + 1
             if line.matches:
