@@ -26,6 +26,7 @@ SECONDS = 30
 MOST_LINES = 200
 MOST_CONTEXT = 50
 NAMES_PER_CALL = 500
+DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp")
 DENIED = re.compile(r"'(.+)': Permission denied$", re.MULTILINE)  # in git's complaints
 # Git searches bytes. These patterns find the files whose bytes are not their text: a byte-order mark, anything that is
 # not UTF-8, a lone carriage return, a notebook. The second is coarser, for a git that is built without -P.
@@ -89,6 +90,7 @@ class Search:
         self.deadline = time.monotonic() + SECONDS
         self.verdicts: dict[str, bool] = {}
         self.unreadable: set[str] = set()
+        self._documents: list[str] = []
 
     def lines(self, pattern: str, place: Path, context: int = 0) -> Generator[Line, None, None]:
         """The matching lines under `place`. A pattern that is no regular expression is plain text."""
@@ -110,6 +112,10 @@ class Search:
 
     def fits(self, name: str) -> bool:
         return (not self.glob or glob_matches(self.glob, name)) and not self.tree.omits_name(name)
+
+    def documents(self) -> list[str]:
+        """The files that hold text in a form which the finished search could not look into."""
+        return sorted(filter(self._wanted, self._documents))
 
     def _wanted(self, name: str) -> bool:
         if name not in self.verdicts:
@@ -135,6 +141,7 @@ class Search:
                     listing = b"".join(self._run(self.tree.root, ["-alz", syntax, "-e", pattern, *scope], "C"))
                     found.update(git.paths(os.fsdecode(listing)))
                 break
+        self._documents = [name for name in found if name.lower().endswith(DOCUMENTS)]
         # What is too large to copy is searched as it is.
         return {name for name in found if (self.tree.root / name).lstat().st_size <= files.LARGEST}
 
@@ -231,8 +238,17 @@ def report(search: Search, pattern: str, place: Path, context: int, limit: int, 
             if limit < 80 or matches > MOST_LINES:
                 rows[-1] = "[There are more matches. Narrow the pattern or the path.]"
                 break
-    rows = rows or [f"No match. (Secrets files and ignored files are not searched.){advice_on(search.glob)}"]
+    rows = rows or [_no_match(search)]
     unreadable = [name for name in sorted(search.unreadable) if name.endswith("/") or search.fits(name)]
     if unreadable:
         rows.append(f"[Not searched, as permission is denied: {names(unreadable, 5)}.]")
     return "\n".join(rows)
+
+
+def _no_match(search: Search) -> str:
+    said = f"No match. (Secrets files and ignored files are not searched.){advice_on(search.glob)}"
+    documents = [lookalikes.listed(name) for name in search.documents()]
+    if not documents:
+        return said
+    advice = " `read` shows a .docx." if any(name.lower().endswith(".docx") for name in documents) else ""
+    return f"{said}\n[Not searched, as they are not plain text: {names(documents, 5)}.{advice}]"

@@ -3,6 +3,8 @@
 import pytest
 from harness import DONE, act
 
+from extras.toolsets import word
+
 FILLER = '"identifier":"é日本",' * 300
 
 
@@ -20,3 +22,18 @@ def test_hidden_keys_in_a_long_line_do_not_move_the_part_that_is_shown(agent):
     agent.put("a.js", f"{key};" * 40 + f"90210;{key};{FILLER}")
     shown = agent.run(act("grep", pattern=r"\d{5};"), DONE).observation(0)
     assert "90210;[hidden-key-" in shown and "kkk" not in shown
+
+
+def test_no_match_names_the_documents_that_were_not_searched(agent):
+    agent.put(".gitignore", "old.docx\n")
+    for name in ("docs/terms.docx", "old.docx"):
+        agent.put(name, word.from_markdown("The deposit is due."))
+    agent.put("docs/Scan.PDF", b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\nstream\nx\x9c\x00\x01")
+    agent.put("src/a.py", "rent = 1\n")
+    agent.put("src/a.bin", b"\0\1")
+    others = [{"pattern": "rent"}, {"pattern": "deposit", "path": "src"}, {"pattern": "deposit", "glob": "*.py"}]
+    run = agent.run(act("grep", pattern="deposit"), *(act("grep", **each) for each in others), DONE)
+    assert run.observation(0).splitlines()[1:] == [
+        "[Not searched, as they are not plain text: docs/Scan.PDF, docs/terms.docx. `read` shows a .docx.]"
+    ]
+    assert [len(run.observation(step).splitlines()) for step in (1, 2, 3)] == [1, 1, 1]
