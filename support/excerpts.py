@@ -14,7 +14,8 @@ NOT_LITERAL = re.compile(r"\\.|\[[^]]*\]|\{[\d,]*\}")  # in a regular expression
 # The lines with which Tether says that it left something out.
 MARK = re.compile(
     r"^\[(?:Lines \d+-\d+(?: of \d+)?\..*|… [\d,]+ \w+ left out …|There (?:is|are) more\b.*\. (?:Name|Narrow) .*"
-    r"|[\d,]+ more(?: passages)?\. Use .*|For more, rehydrate .*|more output is not shown|The file is empty\.)\]\r?$",
+    r"|[\d,]+ more(?: passages)?\. Use .*|For more, rehydrate .*|more output is not shown|The file is empty\."
+    r"|Besides its body, (?:this Word file has|in which tracked changes) .*)\]\r?$",
     re.MULTILINE,
 )
 

@@ -161,9 +161,56 @@ def test_a_file_from_a_word_processor_is_read_with_its_changes_accepted():
     table = document.add_table(2, 2)
     table.cell(0, 0).merge(table.cell(0, 1)).text = "wide"
     table.cell(1, 1).add_table(1, 1).cell(0, 0).text = "nested"
-    assert word.to_markdown(saved(document)) == (
-        "# Report\n\n- outer\n  1. inner\n\n**split** new\n\n| wide | |\n| --- | --- |\n|  | nested |\n"
+    body = "# Report\n\n- outer\n  1. inner\n\n**split** new\n\n| wide | |\n| --- | --- |\n|  | nested |\n"
+    assert f"]\n\n{body}\n[" in word.to_markdown(saved(document))
+
+
+def test_comments_tracked_changes_headers_and_footers_follow_the_body(agent):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Pay within ")
+    document.add_comment(paragraph.add_run("30 days"), "Too long.\nAsk Bo.", author="Ann")
+    changes = (
+        '<w:del w:author="Bo"><w:r><w:delText> net</w:delText></w:r></w:del>'
+        '<w:ins w:author="Bo"><w:r><w:t> gr</w:t></w:r><w:r><w:t>oss</w:t></w:r></w:ins>'
+        '<w:moveFrom w:author="Cy"><w:r><w:t>, please</w:t></w:r></w:moveFrom>'
+        '<w:moveTo w:author="Cy"><w:r><w:t>, please</w:t></w:r></w:moveTo>'
+        '<w:r><w:rPr><w:rPrChange w:author="Cy"/></w:rPr><w:t>.</w:t></w:r>'
+        "<m:oMath><m:r><m:t>x</m:t></m:r></m:oMath>"
     )
+    paragraph._p.extend(parse_xml(f"<w:p {nsdecls('w', 'm')}>{changes}</w:p>"))
+    section = document.sections[0]
+    section.header.paragraphs[0].text = section.first_page_header.paragraphs[0].text = "Draft\t7"
+    section.footer.paragraphs[0].text = "Acme"
+    agent.put("a.docx", saved(document))
+    shown = agent.run(act("read", path="a.docx"), DONE).observation(0)
+    assert shown.splitlines() == [
+        "[Besides its body, this Word file has comments, tracked changes, equations, headers, footers: see the end.]",
+        "",
+        "Pay within 30 days gross, please.",
+        "",
+        "[Besides its body, in which tracked changes are read as accepted:]",
+        '- Comment by Ann on "30 days": Too long. Ask Bo.',
+        "- Deleted by Bo: net",
+        "- Inserted by Bo: gross",
+        "- Moved by Cy: , please",
+        "- Tracked changes of formatting or layout, not shown: 1",
+        "- Equations, not shown: 1",
+        "- Page header: Draft 7",
+        "- Page footer: Acme",
+    ]
+    copies = (act("write", path="b.docx", content=text) for text in (shown, shown.partition("\n")[2]))
+    assert "no part of a file" in agent.run(*copies, DONE).observation(1) and agent.get("b.docx") is None
+
+
+def test_an_empty_header_is_not_mentioned_and_a_damaged_one_does_not_hide_the_body():
+    document = docx.Document(io.BytesIO(word.from_markdown("Body")))
+    document.sections[0].header.paragraphs[0].text = " "
+    file = io.BytesIO(saved(document))
+    assert word.to_markdown(file.getvalue()) == "Body\n"
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("word/header9.xml", "<w:hdr")
+    text = word.to_markdown(file.getvalue())
+    assert "\nBody\n" in text and "word/header9.xml" in text
 
 
 def test_footnotes_and_text_boxes_are_read():
