@@ -97,7 +97,7 @@ def _changed(name: str, old: textfile.TextFile, change: Change) -> str:
         edited = change(old.text)
         return edited if old.text.strip() else notebooks.created(name, edited)
     try:
-        edited = change(notebooks.render(notebook))
+        edited = notebooks.changed(notebook, change)
     except Failure as missed:
         try:
             edited = change(old.text)

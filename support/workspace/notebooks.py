@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from support.errors import Failure
@@ -11,6 +13,7 @@ from support.text import clip, one_line
 HEADER = re.compile(r"^# %% \[(code|markdown|raw|output)\](?: cell (\d+))?[ \t]*(?:\n|\Z)", re.MULTILINE)
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 LONGEST_OUTPUT = 1500
+COVER = "\ufdd0"  # a code point that Unicode keeps for a program's internal use
 Json = dict[str, Any]
 
 
@@ -32,17 +35,37 @@ def view(name: str, text: str) -> str:
     return render(notebook) if notebook else text
 
 
-def render(notebook: Json) -> str:
-    blocks = []
+def render(notebook: Json, cover: Callable[[str], str] = str) -> str:
+    """`cover` gives what stands in place of each line that is no part of a cell's source."""
+    lines = []
     for number, cell in enumerate(notebook["cells"], 1):
-        blocks.append(f"# %% [{cell['cell_type']}] cell {number}\n{''.join(cell['source'])}\n")
+        lines += [cover(f"# %% [{cell['cell_type']}] cell {number}"), "".join(cell["source"])]
         if outputs := _outputs(cell):
-            blocks.append(f"# %% [output]\n{outputs}\n")
-    return "".join(blocks)
+            lines += map(cover, ["# %% [output]", *outputs.split("\n")])
+    return "".join(f"{line}\n" for line in lines)
+
+
+def changed(notebook: Json, change: Callable[[str], str]) -> str:
+    """The view after a change. One that fits the sources alone does not see the headers and outputs.
+
+    Outputs repeat the words and lines of sources. Each of their lines is covered, so line numbers stay as they are.
+    """
+    covered: list[str] = []
+
+    def cover(line: str) -> str:
+        covered.append(line)
+        return COVER
+
+    with suppress(Failure):
+        pieces = change(render(notebook, cover)).split(COVER)
+        if len(pieces) == len(covered) + 1:
+            return "".join(piece + line for piece, line in zip(pieces, [*covered, ""], strict=True))
+    return change(render(notebook))
 
 
 def _outputs(cell: Json) -> str:
-    return clip(COLOUR.sub("", "\n".join(map(_output, cell.get("outputs", [])))), LONGEST_OUTPUT)
+    text = clip(COLOUR.sub("", "\n".join(map(_output, cell.get("outputs", [])))), LONGEST_OUTPUT)
+    return HEADER.sub(r" \g<0>", text)  # or an edit would make a cell of it
 
 
 def _output(output: Json) -> str:

@@ -1,0 +1,43 @@
+"""Notebooks that have been run: their outputs, edits beside those, and diffs."""
+
+import json
+
+import pytest
+from harness import DONE, act
+
+
+def notebook(*cells):
+    """The file of the code cells that are given as (source, outputs)."""
+    common = {"cell_type": "code", "execution_count": 1, "metadata": {}}
+    made = [
+        common | {"id": f"c{number}", "outputs": outputs, "source": source.splitlines(keepends=True)}
+        for number, (source, outputs) in enumerate(cells)
+    ]
+    return json.dumps({"cells": made, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1) + "\n"
+
+
+def printed(text):
+    return [{"output_type": "stream", "name": "stdout", "text": text.splitlines(keepends=True)}]
+
+
+def raised(*traceback):
+    return [{"output_type": "error", "ename": "KeyError", "evalue": "'day'", "traceback": traceback}]
+
+
+@pytest.mark.parametrize("word", ["sales", "output", "code", "2"])
+def test_replacing_everywhere_changes_the_sources_and_nothing_else(agent, word):
+    def using(name):
+        return notebook((f"a = {name}\nprint(a)", printed(f"{word}: 3\n\nend\n")), (f"f({name})", []))
+
+    agent.put("a.ipynb", using(word))
+    agent.run(act("replace", path="a.ipynb", old=word, new="total", all=True), DONE)
+    assert agent.get("a.ipynb").decode() == using("total")
+
+
+def test_a_line_that_an_output_repeats_stands_once_and_an_output_is_not_edited(agent):
+    outputs = printed("----> 1 row['day']\nonly here\n# %% [code]\nno cell\n")
+    agent.put("a.ipynb", notebook(("row['day']", outputs)))
+    script = [act("replace", path="a.ipynb", old="only here", new="new", all=every) for every in (False, True)]
+    run = agent.run(*script, act("replace", path="a.ipynb", old="row['day']", new="row['date']"), DONE)
+    assert all("would be part of an output" in run.observation(step) for step in (0, 1))
+    assert agent.get("a.ipynb").decode() == notebook(("row['date']", outputs))
