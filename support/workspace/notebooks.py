@@ -12,6 +12,8 @@ from support.text import clip, one_line
 
 HEADER = re.compile(r"^# %% \[(code|markdown|raw|output)\](?: cell (\d+))?[ \t]*(?:\n|\Z)", re.MULTILINE)
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# In a traceback: the rule above it, empty lines, and the numbered lines around the one that has the arrow.
+TRACEBACK_PADDING = re.compile(r"-*|\s+(?:\d+(?: .*)?|\(\.\.\.\).*)")
 LONGEST_OUTPUT = 1500
 COVER = "\ufdd0"  # a code point that Unicode keeps for a program's internal use
 Json = dict[str, Any]
@@ -70,10 +72,17 @@ def _outputs(cell: Json) -> str:
 
 def _output(output: Json) -> str:
     if output["output_type"] == "error":
-        return f"{output['ename']}: {output['evalue']}"
+        return _error(output)
     data = output.get("data", {})
-    text = "".join(output.get("text") or data.get("text/plain", "")).rstrip("\n")
-    return " ".join([text, *(f"({kind})" for kind in data if kind != "text/plain")]).strip(" ")
+    text = "".join(output.get("text") or data.get("text/markdown") or data.get("text/plain", "")).rstrip("\n")
+    return " ".join([text, *(f"({kind})" for kind in data if kind not in ("text/plain", "text/markdown"))]).strip(" ")
+
+
+def _error(output: Json) -> str:
+    message = COLOUR.sub("", f"{output['ename']}: {output['evalue']}").rstrip()
+    traceback = COLOUR.sub("", "\n".join(["", *output.get("traceback", [])])).rstrip().removesuffix(f"\n{message}")
+    lines = [line for line in traceback.split("\n") if not TRACEBACK_PADDING.fullmatch(line)]
+    return "\n".join([*lines, message])
 
 
 def created(name: str, text: str) -> str:

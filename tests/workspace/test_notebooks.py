@@ -41,3 +41,23 @@ def test_a_line_that_an_output_repeats_stands_once_and_an_output_is_not_edited(a
     run = agent.run(*script, act("replace", path="a.ipynb", old="row['day']", new="row['date']"), DONE)
     assert all("would be part of an output" in run.observation(step) for step in (0, 1))
     assert agent.get("a.ipynb").decode() == notebook(("row['date']", outputs))
+
+
+def test_a_traceback_and_markdown_are_read_within_bounds(agent):
+    frame = (
+        "Cell \x1b[0;32mIn[1], line 2\x1b[0m\n\x1b[1;32m      1\x1b[0m row = {}\n\x1b[0;32m----> 2\x1b[0m row['day']\n"
+    )
+    title = ["\x1b[0;31m" + "-" * 75 + "\x1b[0m", "KeyError   Traceback"]
+    data = {"text/markdown": ["**Total**: 3"], "text/plain": ["<IPython.core.display.Markdown object>"]}
+    outputs = [
+        raised(*title, frame, "\x1b[0;31mKeyError\x1b[0m: 'day'"),
+        [{"output_type": "display_data", "metadata": {}, "data": data}],
+        raised(),
+        raised(*[frame] * 500),
+    ]
+    agent.put("a.ipynb", notebook(*(("f()", each) for each in outputs)))
+    shown = agent.run(act("read", path="a.ipynb"), DONE).observation(0)
+    error, markdown, bare, long = (part.partition("# %%")[0].strip() for part in shown.split("# %% [output]\n")[1:])
+    assert error == f"{title[1]}\nCell In[1], line 2\n----> 2 row['day']\nKeyError: 'day'"
+    assert (markdown, bare) == ("**Total**: 3", "KeyError: 'day'")
+    assert len(long) <= 1500 and long.endswith("row['day']\nKeyError: 'day'")
