@@ -16,6 +16,11 @@ COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 TRACEBACK_PADDING = re.compile(r"-*|\s+(?:\d+(?: .*)?|\(\.\.\.\).*)")
 LONGEST_OUTPUT = 1500
 COVER = "\ufdd0"  # a code point that Unicode keeps for a program's internal use
+# Jupyter asks which kernel to start if a notebook names none.
+PYTHON_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
 Json = dict[str, Any]
 
 
@@ -89,7 +94,7 @@ def created(name: str, text: str) -> str:
     """A new file's content: the JSON of a notebook that is written as cells. Any other text stays as it is."""
     if not name.lower().endswith(".ipynb") or not text.strip() or text.lstrip().startswith("{"):
         return text
-    empty = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    empty = {"cells": [], "metadata": PYTHON_METADATA, "nbformat": 4, "nbformat_minor": 5}
     return updated(empty, json.dumps(empty, indent=1) + "\n", text)
 
 

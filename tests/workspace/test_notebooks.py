@@ -61,3 +61,11 @@ def test_a_traceback_and_markdown_are_read_within_bounds(agent):
     assert error == f"{title[1]}\nCell In[1], line 2\n----> 2 row['day']\nKeyError: 'day'"
     assert (markdown, bare) == ("**Total**: 3", "KeyError: 'day'")
     assert len(long) <= 1500 and long.endswith("row['day']\nKeyError: 'day'")
+
+
+def test_a_new_notebook_names_its_kernel(agent):
+    agent.run(act("write", path="a.ipynb", content="# %% [code]\nprint(1)\n"), DONE)
+    assert json.loads(agent.get("a.ipynb"))["metadata"] == {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
