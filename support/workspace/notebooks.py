@@ -70,6 +70,10 @@ def changed(notebook: Json, change: Callable[[str], str]) -> str:
     return change(render(notebook))
 
 
+def without_sources(notebook: Json) -> Json:
+    return notebook | {"cells": [cell | {"source": []} for cell in notebook["cells"]]}
+
+
 def _outputs(cell: Json) -> str:
     text = clip(COLOUR.sub("", "\n".join(map(_output, cell.get("outputs", [])))), LONGEST_OUTPUT)
     return HEADER.sub(r" \g<0>", text)  # or an edit would make a cell of it

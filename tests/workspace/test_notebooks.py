@@ -69,3 +69,16 @@ def test_a_new_notebook_names_its_kernel(agent):
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
     }
+
+
+def test_a_notebook_that_a_command_changed_is_shown_as_cells_and_no_change_is_hidden(agent):
+    agent.put("a.ipynb", notebook(("x = 'old'\nprint(x)", printed("hello\n"))))
+    scripts = ["s/old/new/", "s/new/newer/; s/c0/c1/", "s/c1/c2/", "s/cells/broken/"]
+    commands = [f"sed -i '{script}' a.ipynb" for script in scripts] + ["sed s/broken/cells/ a.ipynb > b.ipynb"]
+    run = agent.run(*(act("shell", command=command) for command in commands), DONE, trust=3, args=["--json"])
+    events = map(json.loads, run.out.splitlines())
+    source, both, unseen, broken, created = (event["text"] for event in events if event["type"] == "diff")
+    assert source.startswith("--- a/a.ipynb") and "\n-x = 'old'\n+x = 'new'\n print(x)\n" in source
+    assert "\n+x = 'newer'\n" in both and "outputs or metadata changed too" in both
+    assert '+   "id": "c2"' in unseen and '+ "broken": [' in broken
+    assert created.startswith("--- a/b.ipynb") and "\n+# %% [code] cell 1\n+x = 'newer'\n" in created

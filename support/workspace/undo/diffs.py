@@ -7,7 +7,7 @@ from pathlib import Path
 from support import files, textfile
 from support.errors import Failure
 from support.text import clip, visible
-from support.workspace import hunks
+from support.workspace import hunks, notebooks
 from support.workspace.undo.snapshots import Change, Snapshots
 from support.workspace.undo.store import is_kept, mode_of
 
@@ -46,10 +46,26 @@ def _one(snapshots: Snapshots, change: Change) -> str:
         if old.text and new.text:
             remarks += _form_changes(old, new)
         if old.plain != new.plain:
-            body = hunks.unified(change.path, old.plain, new.plain)
+            before, after = _views(change.path, old.plain, new.plain)
+            body = hunks.unified(change.path, before, after)
+            if before != old.plain and _hides_a_change(change.path, old.plain, new.plain):
+                remarks.append("shown as cells; outputs or metadata changed too")
     if body and not remarks:
         return body
     return f"{change.path}: {change.kind} ({'; '.join(remarks) or 'no text to show'})\n{body}"
+
+
+def _views(name: str, old: str, new: str) -> tuple[str, str]:
+    """A notebook's cells, unless they are the same or one side is broken. Otherwise the texts themselves."""
+    before, after = notebooks.view(name, old), notebooks.view(name, new)
+    if before == after or (old and before == old) or (new and after == new):
+        return old, new
+    return before, after
+
+
+def _hides_a_change(name: str, old: str, new: str) -> bool:
+    before, after = notebooks.parse(name, old), notebooks.parse(name, new)
+    return bool(before and after and notebooks.without_sources(before) != notebooks.without_sources(after))
 
 
 def text_of(snapshots: Snapshots, state: str) -> textfile.TextFile | None:
