@@ -98,6 +98,8 @@ def _read(name: str, path: Path, is_skill: bool) -> Page:
     head = FRONT_MATTER.match(text)
     options = _front_matter(head[1]) if head else {}
     body = (text[head.end() :] if head else text).strip()
+    if is_skill:
+        body = body.replace("${CLAUDE_SKILL_DIR}", str(path.parent))
     description = options.get("description")
     if not isinstance(description, str) or not description.strip():
         if is_skill:

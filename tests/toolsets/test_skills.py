@@ -99,6 +99,14 @@ def test_a_malformed_skill_is_skipped_with_a_message(agent):
     assert "- good: Fine." in run.told
 
 
+def test_a_skill_can_name_its_own_folder(agent):
+    body = "Run ${CLAUDE_SKILL_DIR}/fill.py. !`cat ${CLAUDE_SKILL_DIR}/fields.txt`"
+    folder = put_skill(agent.dir / ".claude/skills", "pdf", "description: Forms.", body).parent
+    (folder / "fields.txt").write_text("field-9")
+    assert f"Run {folder}/fill.py." in agent.run(act("skill", name="pdf"), DONE).observation(0)
+    assert f"Run {folder}/fill.py. field-9" in agent.run(DONE, task=None, trust=3, stdin="/pdf\n").told
+
+
 def test_a_long_skill_comes_in_pages(agent):
     put_skill(agent.dir / ".agents/skills", "long", "description: Long.", "\n".join(f"Rule {n}." for n in range(9000)))
     run = agent.run(act("skill", name="long"), act("skill", name="long", start=9001), DONE)
