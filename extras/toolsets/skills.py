@@ -13,6 +13,7 @@ from support import files, textfile
 from support.errors import Failure, explain
 from support.setup import conventions
 from support.text import first_lines, names, one_line, similar
+from support.workspace.tree import CACHES
 from tools import Tool, Workdir
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
@@ -21,6 +22,7 @@ LARGEST = 200_000  # bytes
 LONGEST_DESCRIPTION = 1024
 PROMPT_ROOM = 16_000  # characters for all descriptions together
 MOST = 500  # files of one folder
+UNLISTED = {".git", *CACHES}
 LISTING = "Load a skill's instructions, before you begin work that fits it. `file`: one of its other files. Skills:"
 
 
@@ -134,11 +136,17 @@ def _front_matter(text: str) -> dict[str, Any]:
 def instructions(page: Page, body: str) -> str:
     """What the model gets when a skill is used."""
     folder = page.path.parent
-    found = [path for path in islice(folder.rglob("*"), MOST) if path.is_file() and path != page.path]
+    found = [path for path in islice(_entries(folder), MOST) if path.is_file() and path != page.path]
     others = sorted(str(path.relative_to(folder)) for path in found)
     if not others:
         return f"[The skill {page.name}]\n{body}"
     return f"[The skill {page.name}. Its folder {folder} also holds: {names(others, 40)}]\n{body}"
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    for parent, folders, file_names in os.walk(folder):
+        folders[:] = sorted(set(folders) - UNLISTED)
+        yield from (Path(parent, name) for name in [*file_names, *folders] if name not in UNLISTED)
 
 
 def _bundled(page: Page, name: str) -> str:

@@ -107,6 +107,14 @@ def test_a_skill_can_name_its_own_folder(agent):
     assert f"Run {folder}/fill.py. field-9" in agent.run(DONE, task=None, trust=3, stdin="/pdf\n").told
 
 
+def test_a_cloned_skill_lists_only_its_own_files(agent):
+    folder = put_skill(agent.home / ".claude/skills", "pdf", "description: Forms.").parent
+    for name in (".git/HEAD", "node_modules/a/index.js", "scripts/.git", "scripts/fill.py", ".template"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    assert "also holds: .template, scripts/fill.py]" in agent.run(act("skill", name="pdf"), DONE).observation(0)
+
+
 def test_a_long_skill_comes_in_pages(agent):
     put_skill(agent.dir / ".agents/skills", "long", "description: Long.", "\n".join(f"Rule {n}." for n in range(9000)))
     run = agent.run(act("skill", name="long"), act("skill", name="long", start=9001), DONE)
