@@ -62,4 +62,4 @@ def _output(agent: Agent, command: str) -> str:
     observation = tools.observe(agent.work, tools.TOOLS["shell"], {"command": command})
     if observation.status == "refused":
         return f"[`{command}` was not allowed to run.]"
-    return observation.text.rstrip()
+    return observation.text.removesuffix("[Exit status 0]").rstrip()

@@ -149,7 +149,8 @@ def test_slash_name_runs_a_skill_or_a_command_file(agent):
         ("Price $1 at $2, not $0.50.", "apple 3", "Price apple at 3, not $0.50."),
         ("Match $1 in $2 $3.", r"\d+\.py it's Bob's", r"Match \d+\.py in it's Bob's."),
         ("Fix $1.", "cart, and only that", "Fix cart,.\n\ncart, and only that"),
-        ("""!`printf '<%s>' $1 "$1"`""", "'two words'", "<two words><two words>\n[Exit status 0]"),
+        ("""!`printf '<%s>' $1 "$1"`""", "'two words'", "<two words><two words>"),
+        ("!`true`. !`echo no; exit 3`", "", ". no\n[Exit status 3]"),
     ],
 )
 def test_what_is_typed_after_a_skill_reaches_the_model_whole(agent, body, typed, task):
