@@ -391,7 +391,7 @@ def read(
             except Failure as error:  # it may be text all the same, such as a pointer of Git LFS
                 remark = str(error)
         wanted = reading.Range(start, end, numbered) if name == path else reading.Range(numbered=numbered)
-        convert = _word(work).to_markdown if file.suffix.lower() == ".docx" else None
+        convert = _word(work).view if file.suffix.lower() == ".docx" else None
         return Observation(work.reader.show(file, wanted, limit, convert)).adding(remark)
 
     return gathering.gather([path, *(also or [])], show, work.max_result_chars)

@@ -19,10 +19,10 @@ from markdown_it.rules_block.table import escapedSplit
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from extras.toolsets.word_reading import to_markdown
+from extras.toolsets.word_reading import to_markdown, view
 from support.errors import Failure
 
-__all__ = ["from_markdown", "to_markdown"]
+__all__ = ["from_markdown", "to_markdown", "view"]
 
 INDENT = 400  # twentieths of a point, for each level of a list
 LEVELS = 9  # all that Word has

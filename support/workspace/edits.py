@@ -137,8 +137,10 @@ def _lines_now(preview: str) -> str:
 def document(name: str, before: bytes | None, after: bytes, markdown: str, mask: Mask) -> Edit:
     """The edit that writes a Word file, made from Markdown."""
     _refuse_stand_ins("", markdown, mask)
-    verb = "Create" if before is None else "Replace, with its layout and images,"
-    return Edit(name, before, after, f"{verb} the Word file {name}:\n{markdown}", f"Wrote the Word file {name}.")
+    heading = f"Create the Word file {name}"
+    if before is not None:
+        heading = f"Replace the Word file {name}, which loses its layout, images, page headers and comments"
+    return Edit(name, before, after, f"{heading}:\n{markdown}", f"Wrote the Word file {name}.")
 
 
 def goes_by_headers(diff: str, name: str, folder: Folder) -> bool:

@@ -162,7 +162,7 @@ def test_a_file_from_a_word_processor_is_read_with_its_changes_accepted():
     table.cell(0, 0).merge(table.cell(0, 1)).text = "wide"
     table.cell(1, 1).add_table(1, 1).cell(0, 0).text = "nested"
     body = "# Report\n\n- outer\n  1. inner\n\n**split** new\n\n| wide | |\n| --- | --- |\n|  | nested |\n"
-    assert f"]\n\n{body}\n[" in word.to_markdown(saved(document))
+    assert word.to_markdown(saved(document)) == body
 
 
 def test_comments_tracked_changes_headers_and_footers_follow_the_body(agent):
@@ -206,10 +206,10 @@ def test_an_empty_header_is_not_mentioned_and_a_damaged_one_does_not_hide_the_bo
     document = docx.Document(io.BytesIO(word.from_markdown("Body")))
     document.sections[0].header.paragraphs[0].text = " "
     file = io.BytesIO(saved(document))
-    assert word.to_markdown(file.getvalue()) == "Body\n"
+    assert word.view(file.getvalue()) == "Body\n"
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr("word/header9.xml", "<w:hdr")
-    text = word.to_markdown(file.getvalue())
+    text = word.view(file.getvalue())
     assert "\nBody\n" in text and "word/header9.xml" in text
 
 
