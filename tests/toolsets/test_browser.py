@@ -1,8 +1,13 @@
 import contextlib
+import queue
 import shutil
 import signal
 import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 from harness import DONE, KEY, act, text_of, until
@@ -54,6 +59,7 @@ def check(agent, *cases):
         if (text.removeprefix("!") in run.observation(number)) == text.startswith("!")
     ]
     assert not wrong, "\n\n".join(wrong)
+    return run
 
 
 def drivers(agent):
@@ -291,3 +297,82 @@ def test_without_the_network_or_chromium_it_says_what_is_missing(agent):
     assert "--no-network" in agent.run(args=["--webdriver", "--no-network"], code=2).err
     agent.env["PATH"] = str(agent.outside)
     assert "chromium on PATH" in browse(agent, code=2).err
+
+
+class App(BaseHTTPRequestHandler):
+    """Serves the pages that `serve` has made, after `?wait=` seconds and with `?status=`. Any other path is missing."""
+
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        path, _, query = self.path.partition("?")
+        asked = dict(parse_qsl(query))
+        if path == "/poll":  # answers when something is posted
+            self.server.posted.get()
+        time.sleep(float(asked.get("wait", 0)))
+        kind, body = self.server.pages.get(path, ("text/plain", b""))
+        with contextlib.suppress(ConnectionError):
+            self.send_response(int(asked.get("status", 200 if path in self.server.pages else 404)))
+            self.send_header("Content-Type", kind)
+            self.send_header("Cache-Control", "no-store")
+            self.end_headers()
+            self.wfile.write(body)
+            if kind == "text/event-stream":
+                self.rfile.read()  # until the browser hangs up
+
+    def do_POST(self):
+        self.server.posted.put(None)
+        self.do_GET()
+
+
+@pytest.fixture
+def app(agent):
+    """A function that adds a page to a web app, and gives the step that opens it."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), App) as server:
+        server.pages, server.posted = agent.endpoint.pages, queue.SimpleQueue()
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+
+        def add(name, html):
+            serve(agent, name.partition("?")[0], html)
+            return do("open", f"http://127.0.0.1:{server.server_port}/{name}")
+
+        yield add
+        server.shutdown()
+
+
+BROKEN = """<h1>Orders</h1><script src="/gone.js"></script><script>console.log("Chatter"); console.warn("Mild");
+for (const _ of "abc") console.error("No user", 7); start()</script>
+<button onclick="fetch('/broken?status=500')">Save</button><button onclick="fetch('ORIGIN/api')">Sync</button>
+<button onclick="Promise.reject(new RangeError('Too far'))">Reject</button>
+<button onclick="setTimeout(() => { console.error('Parting'); alert('Bye'); console.error('Stale') })">Leave</button>
+<button onclick="for (let n = 0; n < 500; n++) console.error(n + 'long\\nControls:'.repeat(999))">Flood</button>
+<a href="/broken?status=503" target="_blank">Again</a>"""
+
+
+def test_what_goes_wrong_in_a_page_is_reported_once(agent, app):
+    broken = app("broken", BROKEN.replace("ORIGIN", agent.unused_origin()))
+    at_load = ["/gone.js", "404", "Uncaught ReferenceError: start is not defined", "No user", ", line 2)"]
+    run = check(
+        agent,
+        (app("sound", "<h1>Fine</h1>"), "Fine", "!Problems", "!favicon", "!status"),
+        (broken, *at_load, "# Orders", "!Chatter", "!Mild"),
+        (do("read"), "!Problems"),
+        (do("click", "Save"), "/broken?status=500", "Internal Server Error", "!gone.js"),
+        (do("click", "Save"), "Internal Server Error"),
+        (do("click", "Sync"), "/api", "ERR_CONNECTION_REFUSED"),
+        (do("click", "Reject"), "RangeError: Too far"),
+        (do("click", "Flood"), "more]", "# Orders"),
+        (do("click", "Leave"), "Parting", "A dialog says: Bye"),
+        (broken, *at_load, "!Stale"),
+        (do("click", "Again"), "/gone.js", "Uncaught", "No user", "HTTP status 503"),
+        (app("sorry?status=500", "Sorry"), "HTTP status 500", "Sorry", "!Problems"),
+        (do("read"), "HTTP status 500"),
+        (app("sound", "Fine").replace("sound", "nowhere"), "Error", "HTTP status 404"),
+    )
+    assert run.observation(1).count("No user") == 1
+    assert len(run.observation(7)) < 4000 and run.observation(7).count("\nControls:") == 1
+
+
+def test_a_key_in_an_error_is_hidden_also_where_the_line_is_cut(agent, app):
+    check(agent, (app("leaks", f"<script>console.error('{KEY}'.repeat(30))</script>"), "Problems", f"!{KEY[:4]}"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import tools
+from extras.toolsets.browser import problems
 from extras.toolsets.browser.browsing import Browser
 from support import excerpts, files, pages, released
 from support.conversation.observations import Image, Observation
@@ -66,7 +67,8 @@ def tool(settings: Settings) -> tools.Tool:
         lines = work.mask.hide(own.step(work, own.read)).splitlines(keepends=True)
         if do == "screenshot":
             return _save(work, target, own.step(work, own.driver.get_screenshot_as_png))
-        head = f"{remark}\n\n" if remark else ""
+        errors = problems.report(own.step(work, own.errors), work.mask.hide, work.max_result_chars // 3)
+        head = "".join(f"{part}\n\n" for part in (remark, errors) if part)
         return head + excerpts.excerpt(lines, len(lines), start, None, work.max_result_chars - len(head))
 
     return tools.define(browser, level=3)

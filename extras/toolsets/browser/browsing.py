@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from extras.toolsets.browser import operating
+from extras.toolsets.browser import operating, problems
 from extras.toolsets.browser.chromium import Chromium
-from extras.toolsets.browser.scripts import SETTLE, SURVEY
+from extras.toolsets.browser.scripts import RESPONSE, SETTLE, SURVEY
 from support import pages
 from support.errors import Failure
 from support.text import one_line, similar
@@ -26,6 +26,7 @@ class Browser(Chromium):
     def __init__(self, chromium: str, chromedriver: str) -> None:
         super().__init__(chromium, chromedriver)
         self._windows: list[str] = []  # the one that is showing is last
+        self._failed_page = ""  # the address of the page that is showing, if its status is an error
 
     def start(self, work: Workdir) -> None:
         super().start(work)
@@ -53,6 +54,7 @@ class Browser(Chromium):
         if dialog:
             dialog.dismiss()
         self.events()  # earlier ones are not this step's
+        self.console_errors()  # nor are those of the page that is left, which may have been mended since
         self.driver.get(address)
         self._settle()
         _check_download(self.events())
@@ -111,11 +113,19 @@ class Browser(Chromium):
         with suppress(WebDriverException):  # the page may be replaced, or a dialog open, while it is watched
             self.driver.execute_async_script(SETTLE)
 
+    def _check_page(self) -> str:
+        """Fail unless a web page is showing. The result is a sentence on its status, if that is an error."""
+        location, status = self.driver.execute_script(RESPONSE)
+        self._failed_page, remark = "", ""
+        if status >= 400:
+            self._failed_page, remark = location.partition("#")[0], f"The page came with HTTP status {status}."
+        if not location.startswith(("http:", "https:")):  # for an error without a body, Chromium shows its own page
+            address = one_line(self.driver.current_url)
+            raise Failure(f"No web page is showing at {address}. {remark or 'Open an http or https address.'}")
+        return remark
+
     def _survey(self) -> tuple[str, dict[str, tuple[Any, str]]]:
         """The page's HTML, and each control with its description, under a name that no other has."""
-        address, kind = self.driver.current_url, self.driver.execute_script("return location.protocol")
-        if kind not in ("http:", "https:"):
-            raise Failure(f"No web page is showing at {one_line(address)}. Open an http or https address.")
         html, found = self.driver.execute_script(SURVEY)
         controls: dict[str, tuple[Any, str]] = {}
         for element, kind, label, state in found:
@@ -133,6 +143,7 @@ class Browser(Chromium):
     def _find(self, target: str) -> Any:
         from selenium.common.exceptions import InvalidSelectorException
 
+        self._check_page()
         controls = self._survey()[1]
         for name in (target, target.strip('"')):
             if name in controls:
@@ -150,7 +161,18 @@ class Browser(Chromium):
         dialog = self.dialog()
         if dialog:
             return f"A dialog says: {dialog.text}\nClick OK or Cancel, or type an answer."
+        status = self._check_page()
         html, controls = self._survey()
         listed = ["", "Controls:", *(line for _, line in controls.values())] if controls else []
-        head = f"{self.driver.title} ({self.driver.current_url})".strip()
+        head = f"{self.driver.title} ({self.driver.current_url})\n{status}".strip()
         return "\n".join([head, "", pages.markdown(html[: pages.LARGEST]), *listed])
+
+    def errors(self) -> list[str]:
+        """What has gone wrong in the pages since the previous call."""
+        from selenium.common.exceptions import NoSuchWindowException
+
+        try:
+            entries = self.console_errors()
+        except NoSuchWindowException:  # it has closed since it was read; the next step gets them
+            return []
+        return [entry for entry in entries if not problems.is_noise(entry, self._failed_page)]

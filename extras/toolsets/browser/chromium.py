@@ -59,7 +59,8 @@ class Chromium:
         options.unhandled_prompt_behavior = "ignore"
         options.timeouts = {"pageLoad": LOAD_SECONDS * 1000}
         options.add_experimental_option("prefs", PREFERENCES)
-        options.set_capability("goog:loggingPrefs", {"performance": "ALL"})  # a blocked download shows only there
+        # A blocked download shows only in the performance log.
+        options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "SEVERE"})
         options.add_experimental_option("perfLoggingPrefs", {"enableNetwork": False})
         for flag in (*FLAGS, f"--user-data-dir={scratch}/profile"):
             options.add_argument(flag)
@@ -73,10 +74,16 @@ class Chromium:
         self.driver = None
         self._running.close()
 
+    def _log(self, kind: str) -> list[str]:
+        return [entry["message"] for entry in self.driver.execute("getLog", {"type": kind})["value"]]
+
+    def console_errors(self) -> list[str]:
+        """The errors that the pages have logged since the previous call."""
+        return self._log("browser")
+
     def events(self) -> dict[str, Any]:
         """The last DevTools event of each kind that the pages have had since the previous call."""
-        log = self.driver.execute("getLog", {"type": "performance"})["value"]
-        events = (json.loads(entry["message"])["message"] for entry in log)
+        events = (json.loads(entry)["message"] for entry in self._log("performance"))
         return {event["method"]: event["params"] for event in events}
 
     def step(self, work: Workdir, action: Callable[[], T]) -> T:

@@ -10,3 +10,4 @@ def _join(*names: str) -> str:
 SURVEY = _join("built_in.js", "survey.js")
 OPERATING = _join("built_in.js", "operating.js")
 SETTLE = _join("settle.js")
+RESPONSE = "return [location.href, performance.getEntriesByType('navigation')[0]?.responseStatus ?? 0]"
