@@ -376,3 +376,44 @@ def test_what_goes_wrong_in_a_page_is_reported_once(agent, app):
 
 def test_a_key_in_an_error_is_hidden_also_where_the_line_is_cut(agent, app):
     check(agent, (app("leaks", f"<script>console.error('{KEY}'.repeat(30))</script>"), "Problems", f"!{KEY[:4]}"))
+
+
+FETCHING = """<p id="log"></p><script>const get = async (path) => (await fetch(path)).text()</script>
+<button onclick="get('/data?wait=0.8').then(() => get('/data?wait=0.7')).then(() => log.append('Loaded'))">Load</button>
+<button onclick="with (new XMLHttpRequest) open('GET', '/data?wait=1'), onload = () => alert('Saved'), send()">Save</button>
+<button onclick="fetch('/data?status=500'); new Worker('/worker.js')">Ignore</button>
+<input id="find" oninput="clearTimeout(this.timer);
+this.timer = setTimeout(() => get('/data?wait=1').then(() => log.append('Found')), 400)">
+<script>get("/data?wait=1").then(() => log.append("Ready"))</script>"""
+
+
+def test_a_step_waits_for_the_requests_that_it_starts(agent, app):
+    app("data", "Data")
+    agent.endpoint.pages["/worker.js"] = ("text/javascript", b"1")
+    check(
+        agent,
+        (app("fetching", FETCHING), "Ready"),
+        (do("click", "Load"), "Loaded"),
+        (do("type", "find", text="tea"), "Found"),
+        (do("click", "Ignore"), "!Still loading"),
+        (do("click", "Save"), "A dialog says: Saved", "!Still loading"),
+    )
+
+
+LIVE = """<p id="log"></p><p id="clock"></p><script>setInterval(() => clock.innerText = Date.now(), 50);
+new EventSource("/events"); fetch("/events");
+(async () => { for (let n = 0; ; n++) await fetch(`/poll?after=${n}`), log.append(`Message ${n}.`) })()</script>
+<button onclick="fetch('/live', {method: 'POST'})">Send</button>
+<button onclick="fetch('/live?wait=2.5').then(() => log.append('Loaded'))">Load</button>"""
+
+
+def test_a_request_that_stays_open_is_waited_for_only_once(agent, app):
+    agent.endpoint.pages |= {"/events": ("text/event-stream", b"data: 1\n\n"), "/poll": ("text/plain", b"")}
+    live = app("live", LIVE)
+    check(
+        agent,
+        (live, "Still loading after 5 seconds", "/poll?after=0", "!/events"),
+        (do("click", "Send"), "Message 0.", "Still loading: ", "/poll?after=1"),
+        (do("click", "Load"), "Loaded", "!Still loading"),
+        (live, "Still loading: "),
+    )

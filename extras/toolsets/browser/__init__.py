@@ -64,11 +64,12 @@ def tool(settings: Settings) -> tools.Tool:
             own.step(work, lambda: own.open(target))
         elif do in ("click", "type"):
             remark = own.step(work, lambda: own.press(target, text if do == "type" else None))
+        loading = "" if do in ("read", "screenshot") else own.loading(work.mask.hide)
         lines = work.mask.hide(own.step(work, own.read)).splitlines(keepends=True)
         if do == "screenshot":
             return _save(work, target, own.step(work, own.driver.get_screenshot_as_png))
         errors = problems.report(own.step(work, own.errors), work.mask.hide, work.max_result_chars // 3)
-        head = "".join(f"{part}\n\n" for part in (remark, errors) if part)
+        head = "".join(f"{part}\n\n" for part in (remark, loading, errors) if part)
         return head + excerpts.excerpt(lines, len(lines), start, None, work.max_result_chars - len(head))
 
     return tools.define(browser, level=3)

@@ -1,17 +1,22 @@
 """Open, operate and read the page that is showing."""
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from extras.toolsets.browser import operating, problems
 from extras.toolsets.browser.chromium import Chromium
 from extras.toolsets.browser.scripts import RESPONSE, SETTLE, SURVEY
+from extras.toolsets.browser.traffic import Traffic
 from support import pages
 from support.errors import Failure
-from support.text import one_line, similar
+from support.text import names, one_line, similar
 from tools import Workdir
 
 NO_DOWNLOADS = "the browser does not download files"
+REQUEST_SECONDS = 5
+DEBOUNCE_SECONDS = 0.3  # a page that searches as one types waits for a pause first
 
 
 def _check_download(events: dict[str, Any]) -> None:
@@ -27,10 +32,24 @@ class Browser(Chromium):
         super().__init__(chromium, chromedriver)
         self._windows: list[str] = []  # the one that is showing is last
         self._failed_page = ""  # the address of the page that is showing, if its status is an error
+        self._traffic = Traffic()
+        self._events: dict[str, Any] = {}  # this step's last of each kind
+        self._ran_out = False  # of time, in this step's wait for requests
 
     def start(self, work: Workdir) -> None:
         super().start(work)
+        self._traffic = Traffic()
         self._windows = self.step(work, lambda: self.driver.window_handles)
+
+    def _collect_events(self) -> None:
+        for event, details in self.events():
+            self._events[event] = details
+            self._traffic.note(event, details)
+
+    def _begin_step(self) -> None:
+        self._collect_events()
+        self._events, self._ran_out = {}, False
+        self._traffic.begin_step(self._windows[-1])
 
     def _leave_closed_window(self) -> bool:
         """Whether the window that was showing has closed."""
@@ -53,11 +72,12 @@ class Browser(Chromium):
         dialog = self.dialog()
         if dialog:
             dialog.dismiss()
-        self.events()  # earlier ones are not this step's
-        self.console_errors()  # nor are those of the page that is left, which may have been mended since
+        self._begin_step()
+        self.console_errors()  # those of the page that is left may have been mended since
         self.driver.get(address)
         self._settle()
-        _check_download(self.events())
+        self._collect_events()
+        _check_download(self._events)
 
     def press(self, target: str, text: str | None) -> str:
         """Click a control or, given a text, type into it. The result is a remark on how that went, or empty."""
@@ -65,7 +85,7 @@ class Browser(Chromium):
 
         if self._leave_closed_window():
             raise Failure("The window has closed, so nothing was done. `read` shows the page that opened it.")
-        self.events()  # earlier ones are not this step's
+        self._begin_step()
         before, dialog, remark = set(self.driver.window_handles), self.dialog(), ""
         with suppress(NoSuchWindowException):  # a window may close at any moment, also one that has just opened
             if dialog:
@@ -78,11 +98,11 @@ class Browser(Chromium):
                 self.driver.switch_to.window(self._windows[-1])
                 self._settle()
         self._leave_closed_window()
-        events = self.events()
-        _check_download(events)
+        self._collect_events()
+        _check_download(self._events)
         # A tab that is opened for a download closes before the driver can hear from it.
-        if "Page.windowOpen" in events and self._windows[-1] in before:
-            address = one_line(events["Page.windowOpen"]["url"])
+        if "Page.windowOpen" in self._events and self._windows[-1] in before:
+            address = one_line(self._events["Page.windowOpen"]["url"])
             return f"A tab for {address} closed at once. If that is a file, it was not saved: {NO_DOWNLOADS}."
         return remark
 
@@ -92,6 +112,7 @@ class Browser(Chromium):
             operating.click(element)
         else:
             remark = operating.fill(element, text)
+            time.sleep(DEBOUNCE_SECONDS)
         self._settle()
         operating.check_form(element)
         return remark
@@ -108,6 +129,25 @@ class Browser(Chromium):
         self._settle()
 
     def _settle(self) -> None:
+        """Wait for the page to stand still and for the step's requests, which may lead to more of both."""
+        from selenium.common.exceptions import NoSuchWindowException
+
+        deadline = time.monotonic() + REQUEST_SECONDS
+        self._await_stillness()
+        with suppress(NoSuchWindowException):
+            while self._is_busy(deadline):
+                while self._is_busy(deadline):
+                    time.sleep(0.05)
+                self._await_stillness()
+
+    def _is_busy(self, deadline: float) -> bool:
+        self._collect_events()
+        if not self._traffic.is_busy(self._windows[-1]) or self.dialog():  # a dialog stops the page
+            return False
+        self._ran_out = time.monotonic() > deadline
+        return not self._ran_out
+
+    def _await_stillness(self) -> None:
         from selenium.common.exceptions import WebDriverException
 
         with suppress(WebDriverException):  # the page may be replaced, or a dialog open, while it is watched
@@ -166,6 +206,15 @@ class Browser(Chromium):
         listed = ["", "Controls:", *(line for _, line in controls.values())] if controls else []
         head = f"{self.driver.title} ({self.driver.current_url})\n{status}".strip()
         return "\n".join([head, "", pages.markdown(html[: pages.LARGEST]), *listed])
+
+    def loading(self, hide: Callable[[str], str]) -> str:
+        """A remark on the requests that the step has left open, or empty."""
+        unfinished = self._traffic.unfinished(self._windows[-1])
+        if not unfinished or "Page.javascriptDialogOpening" in self._events:
+            return ""
+        listed = names([one_line(hide(f"{request.method} {request.address}"), 150) for request in unfinished], 3)
+        waited = f" after {REQUEST_SECONDS} seconds" if self._ran_out else ""
+        return f"Still loading{waited}: {listed}. `read` shows what has arrived since."
 
     def errors(self) -> list[str]:
         """What has gone wrong in the pages since the previous call."""

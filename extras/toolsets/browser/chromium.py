@@ -59,9 +59,8 @@ class Chromium:
         options.unhandled_prompt_behavior = "ignore"
         options.timeouts = {"pageLoad": LOAD_SECONDS * 1000}
         options.add_experimental_option("prefs", PREFERENCES)
-        # A blocked download shows only in the performance log.
+        # Requests and blocked downloads show only in the performance log.
         options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "SEVERE"})
-        options.add_experimental_option("perfLoggingPrefs", {"enableNetwork": False})
         for flag in (*FLAGS, f"--user-data-dir={scratch}/profile"):
             options.add_argument(flag)
         if os.geteuid() == 0:  # as root, Chromium starts only without its sandbox
@@ -81,10 +80,10 @@ class Chromium:
         """The errors that the pages have logged since the previous call."""
         return self._log("browser")
 
-    def events(self) -> dict[str, Any]:
-        """The last DevTools event of each kind that the pages have had since the previous call."""
+    def events(self) -> list[tuple[str, dict[str, Any]]]:
+        """The name and details of each DevTools event that the pages have had since the previous call."""
         events = (json.loads(entry)["message"] for entry in self._log("performance"))
-        return {event["method"]: event["params"] for event in events}
+        return [(event["method"], event["params"]) for event in events]
 
     def step(self, work: Workdir, action: Callable[[], T]) -> T:
         """Do something that the user can cancel. A browser that is stuck or gone is closed, to start afresh."""
