@@ -267,6 +267,47 @@ def test_a_pages_own_scripts_cause_no_false_failure(agent):
     )
 
 
+ORDER = """<p id="log"></p><img alt="A teapot"><img alt=""><iframe title="Map" src="/map"></iframe>
+<table><tr><th>Item<th>Count<th>Gift<th>Size<th>Code
+<tr><td>Tea<td><input value="3"><td><input type="checkbox" checked><td><select><option>S<option selected>L</select>
+<td><input type="password" value="hunter2"></table>
+<div class="card" style="cursor:pointer"><b>Add</b></div><button>Add</button><a href="#"><i>Home</i></a>
+<label style="cursor:pointer"><input type="checkbox"> <span>Agree</span></label>
+<ul><li><span>Green  tea</span><li>Twice<li>Twice<li hidden>Green tea</ul>
+<select id="land" onchange="log.append(`[${value}]`)"><option value="">Choose<option value="de">Germany
+<option value="Germany">Other<option value="fr">France<option disabled>Spain</select>
+<script>addEventListener("click", ({target}) => log.append(`(${target.localName})`))</script>"""
+
+
+def test_images_frames_and_the_fields_of_a_table_stand_in_their_place(agent):
+    shown = ["[image: A teapot]", "!image: ]", f"[frame: Map {agent.endpoint.origin}/map]"]
+    check(agent, (serve(agent, "order", ORDER), *shown, "| Tea | [3] | [x] | [L] |", "!hunter2"))
+
+
+def test_what_has_a_handler_but_no_role_is_clicked_by_its_text(agent):
+    run = check(
+        agent,
+        (serve(agent, "order", ORDER), 'button "Add"', 'clickable "Add #2"'),
+        (do("click", "Add"), "(button)"),
+        (do("click", "Add #2"), "(button)(div)"),
+        (do("click", "Green tea"), "(span)"),
+        (do("click", "Twice"), "matches 2 elements"),
+        (do("click", "Green"), "matches 0 elements"),
+    )
+    assert run.observation(0).count("clickable") == 1
+
+
+def test_an_option_is_picked_by_text_or_value_and_a_wrong_one_brings_the_list(agent):
+    check(
+        agent,
+        (serve(agent, "order", ORDER),),
+        (do("type", "land", text="Germany"), "[de]"),
+        (do("type", "land", text="fr"), "[fr]"),
+        (do("type", "land", text="Frence"), "Did you mean France?", "Choose, Germany, Other, France."),
+        (do("type", "land", text="Spain"), 'offers no "Spain"'),
+    )
+
+
 def test_each_step_asks_once_below_full_trust(agent, shop):
     steps = [do("open", shop.replace("shop", "help")), do("open", shop), do("screenshot", "a.png")]
     run = browse(agent, *steps, trust=2, stdin="n\ny\ny\n")

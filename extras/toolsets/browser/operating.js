@@ -1,5 +1,17 @@
 // What operating.py does to a control from inside the page. It calls each function by name.
 
+// The innermost visible elements that read as the text.
+function showing(text) {
+  const reads = (node) => builtIn(node).checkVisibility() && builtIn(node).innerText?.trim().replace(/\s+/g, " ") == text;
+  const inside = (node) => [...builtIn(node).querySelectorAll("body *")];
+  return inside(document).filter((node) => reads(node) && !inside(node).some(reads));
+}
+
+// The options of a list that can be chosen, each with its text and its value.
+function options(select) {
+  return [...select.querySelectorAll("option:enabled")].map((option) => [option.index, option.text, option.value]);
+}
+
 function isDisabled(node) {
   const control = builtIn(builtIn(node).control ?? node);
   return control.matches(":disabled,[aria-disabled=true]") || !!control.closest("button:disabled");

@@ -7,7 +7,7 @@ from typing import Any
 
 from extras.toolsets.browser.scripts import OPERATING
 from support.errors import Failure
-from support.text import one_line
+from support.text import names, one_line, similar
 
 # The inputs that are set as a whole, because keys go to their parts in the locale's order or do nothing.
 PICKERS = {
@@ -27,6 +27,11 @@ COMMAND_KEYS = re.compile(r"([\x00-\x09\x0b-\x1f\x7f\ue000-\ue05d]+)")
 
 def _call(element: Any, function: str, *arguments: Any) -> Any:
     return element.parent.execute_script(f"{OPERATING}\nreturn {function}(...arguments);", *arguments)
+
+
+def showing(driver: Any, text: str) -> list[Any]:
+    """The elements that read as this text."""
+    return list(driver.execute_script(f"{OPERATING}\nreturn showing(...arguments);", " ".join(text.split())))
 
 
 def click(element: Any) -> None:
@@ -60,15 +65,13 @@ def check_form(element: Any) -> None:
 
 def fill(element: Any, text: str) -> str:
     """Replace a field's content. The result says what the field holds, if that is not the text."""
-    from selenium.webdriver.support.select import Select
-
     kind = element.get_property("type")
     if kind == "file":
         raise Failure("The browser does not upload files.")
     if _call(element, "isDisabled", element):
         raise Failure("That field is disabled.")
     if element.tag_name == "select":
-        Select(element).select_by_visible_text(text)
+        _choose(element, text)
         return ""
     text = text.replace("\r\n", "\n")
     value = text.removesuffix("\n")
@@ -83,6 +86,22 @@ def fill(element: Any, text: str) -> str:
     if kind == "password":
         return f"The field holds {len(held)} characters, which are not the text."
     return f'The field holds "{one_line(held, 200)}", not the text as given.'
+
+
+def _choose(element: Any, text: str) -> None:
+    """Pick a list's option by its text, or else by its value."""
+    from selenium.webdriver.support.select import Select
+
+    options = _call(element, "options", element)
+    by_text = [index for index, label, _ in options if label.split() == text.split()]
+    chosen = by_text or [index for index, _, value in options if value == text]
+    if not chosen:
+        labels = [one_line(label, 60) for _, label, _ in options]
+        hint = similar(text, labels)
+        raise Failure(f'The list offers no "{one_line(text, 60)}".{hint} It offers: {names(labels, 40) or "nothing"}.')
+    option = Select(element).options[chosen[0]]
+    if not option.is_selected():  # in a list that takes several, a click would take it out
+        option.click()
 
 
 def _begin(element: Any, kind: str, value: str) -> None:
@@ -119,11 +138,11 @@ def _type(element: Any, text: str) -> None:
 
 def _finish(element: Any, press_enter: bool) -> str | None:
     """Commit a field. The result is what it held then, unless the page has replaced it or opened a dialog."""
-    from selenium.common.exceptions import StaleElementReferenceException, UnexpectedAlertPresentException
+    from selenium.common.exceptions import WebDriverException
     from selenium.webdriver import Keys
 
     held = None
-    gone = suppress(StaleElementReferenceException, UnexpectedAlertPresentException)
+    gone = suppress(WebDriverException)  # while a page is being left, the driver has no one error for its elements
     with gone:
         _call(element, "watchForm" if press_enter else "commit", element)
         held = _call(element, "holds", element)  # before Enter, which may send the text and empty the field

@@ -11,6 +11,7 @@ const BUTTONS = { submit: "Submit", image: "Submit", reset: "Reset", button: "" 
 const page = builtIn(document);
 const inert = page.implementation.createHTMLDocument();
 const controls = new Set();
+const pointed = new Set(); // what only the cursor shows to be a control, as with React's handlers
 
 const isTick = (control) => ["checkbox", "radio"].includes(control?.type);
 
@@ -39,11 +40,26 @@ function gap(node, parent) {
   return inRow || /inline|table-cell/.test(style.display) ? " " : "\n";
 }
 
-function copy(node) {
+// The text for an element that Markdown would drop, if it needs one. A field's row tells what its value belongs to.
+function standIn(node) {
+  const element = builtIn(node);
+  if (element.matches("img")) return element.alt.trim() && `[image: ${element.alt.trim()}]`;
+  if (element.matches("iframe")) return `[frame: ${`${element.title} ${element.src}`.trim() || "no address"}]`;
+  if (!element.matches(`:is(td,th) :is(${FIELDS})`)) return "";
+  if (isTick(element)) return element.checked ? "[x]" : "[ ]";
+  if (element.matches("select")) return `[${[...element.selectedOptions].map((option) => option.text).join(", ")}]`;
+  return showsValue(element) ? `[${element.value}]` : "";
+}
+
+function copy(node, inControl = false) {
   if (node instanceof Text) return inert.importNode(node);
   const element = builtIn(node);
   if (element.matches(CONTROLS)) controls.add(node);
   if (isTick(element.control) && !isVisible(element.control)) controls.add(element.control);
+  const isControl = element.matches(`${CONTROLS},label`), points = getComputedStyle(node).cursor == "pointer";
+  if (points && !inControl && !isControl && !element.querySelector(CONTROLS)) pointed.add(node);
+  const text = standIn(node);
+  if (text) return new Text(text);
   const made = inert.importNode(node), parts = [];
   const separate = (space) => {
     if (space && !/\s$/.test(parts.length ? builtIn(parts.at(-1)).textContent : "")) parts.push(new Text(space));
@@ -51,7 +67,7 @@ function copy(node) {
   for (const child of shownChildren(node)) {
     const space = gap(child, node);
     separate(space);
-    parts.push(copy(child));
+    parts.push(copy(child, inControl || isControl || pointed.has(node)));
     separate(space);
   }
   for (const part of parts) builtIn(made).append(part);
@@ -91,6 +107,7 @@ function nameOf(node) {
 }
 
 function kindOf(control) {
+  if (!control.matches(CONTROLS)) return "clickable";
   if (control.matches(FIELDS)) return control.type in BUTTONS ? "button" : control.type;
   if (ROLES.includes(control.role)) return control.role;
   if (control.matches(EDITABLE)) return "textbox";
@@ -107,10 +124,14 @@ function stateOf(control) {
     return [...[...control.selectedOptions].map((option) => `${option.text} (chosen)`), ...others].join(", ");
   }
   if (control.matches(EDITABLE)) return control.innerText.trim();
-  const showsValue = control.matches(FIELDS) && !isTick(control) && !["button", "password"].includes(kindOf(control));
-  return showsValue ? control.value : "";
+  return showsValue(control) ? control.value : "";
+}
+
+function showsValue(control) {
+  return control.matches(FIELDS) && !isTick(control) && !["button", "password"].includes(kindOf(control));
 }
 
 const body = page.body ?? page.documentElement;
 const html = isVisible(body) ? copy(body).outerHTML : "";
-return [html, [...controls].map((node) => [node, kindOf(builtIn(node)), nameOf(node), stateOf(builtIn(node))])];
+const describe = (node) => [node, kindOf(builtIn(node)), nameOf(node), stateOf(builtIn(node))];
+return [html, [...controls, ...pointed].map(describe)];
