@@ -15,6 +15,8 @@ from pathlib import Path
 import pytest
 from harness import DONE, Agent, act, until
 
+from support import files
+
 LINES = "".join(f"line {number}\n" for number in range(12))
 
 
@@ -216,15 +218,50 @@ def test_a_database_that_a_server_has_open_waits_until_that_is_stopped(agent):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
 @pytest.mark.parametrize("way_on", ["close", "force"])
 def test_an_open_file_is_undone_once_it_is_closed_or_by_force(agent, way_on):
-    agent.run(shell("echo started > server.log"), DONE, trust=3)
-    with (agent.dir / "server.log").open("a"):
+    agent.run(shell("echo started > queue.dat"), DONE, trust=3)
+    with (agent.dir / "queue.dat").open("a"):
         undo(agent, code=1)
-        assert agent.get("server.log") == b"started\n"
+        assert agent.get("queue.dat") == b"started\n"
         if way_on == "force":
             undo(agent, "--force")
     if way_on == "close":
         undo(agent)
-    assert agent.get("server.log") is None
+    assert agent.get("queue.dat") is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@pytest.mark.parametrize("later", ["", "later\n"])
+def test_a_log_that_has_only_grown_stays_and_the_undo_is_whole(agent, later):
+    with agent.put("server.log", "up\n").open("a", buffering=1) as log:
+        agent.run(shell("echo GET >> server.log; echo x > a.py"), DONE, trust=3)
+        log.write(later)
+        assert "A running program logs to server.log" in undo(agent) and agent.get("a.py") is None
+        agent.run(task=None, args=["--redo"])
+    assert agent.get("server.log") == f"up\nGET\n{later}".encode() and agent.get("a.py") == b"x\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+def test_an_open_log_that_was_emptied_comes_back_once_it_is_closed(agent):
+    with agent.put("server.log", "up\n").open("a"):
+        agent.run(shell("echo GET > server.log"), DONE, trust=3)
+        assert "a running program has it open" in undo(agent, code=1)
+    undo(agent)
+    assert agent.get("server.log") == b"up\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+def test_a_servers_log_does_not_stop_the_next_attempt(agent):
+    steps = [act("write", path="a.py", content="x"), DONE, DONE, act("write", path="b.py", content="x"), DONE]
+    with agent.put("server.log", "up\n").open("a"):
+        agent.run(*steps, trust=3, args=["--check", "echo GET >> server.log; test -e b.py", "--attempts", "2"])
+    assert agent.get("a.py") is None and agent.get("b.py")
+
+
+def test_the_archive_of_a_large_file_stays_also_in_a_folder_named_vendor(agent):
+    with agent.put("data/vendor/prices.csv", "").open("w") as prices:
+        prices.truncate(files.LARGEST + 1)
+    agent.run(shell("gzip -1 data/vendor/prices.csv"), DONE, trust=3)
+    assert "may hold what could not be restored" in undo(agent, code=1) and agent.get("data/vendor/prices.csv.gz")
 
 
 def test_packages_and_caches_are_not_listed_and_their_undo_names_the_task_before(agent):

@@ -12,7 +12,7 @@ from support.workspace.tree import CACHES, Tree
 TOOL_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
 TOOL_CACHES |= {".phpunit.cache", ".phpunit.result.cache", ".rspec_status", ".eslintcache"}
 NODE_CACHE = re.compile(r"(?:^|/)node_modules/\.(?:vite|vite-temp|vitest|cache|tmp|package-lock\.json)(?:/|$)")
-INSTALLATIONS = {"node_modules", ".venv", "site-packages", "vendor"}
+INSTALLATIONS = {"node_modules", ".venv", "site-packages"}
 BUILD_CACHES = {".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".gradle"}
 BUILD_FOLDERS = {"build", "dist", "target", "out", "obj", "venv", "env", "vendor", "coverage", ".cache", *BUILD_CACHES}
 BUILD_FOLDERS |= {"_build", "cmake-build-debug", "cmake-build-release"}

@@ -69,6 +69,7 @@ class Plan:
     merged: set[str] = field(default_factory=set)
     mergeable: set[str] = field(default_factory=set)
     stale: set[str] = field(default_factory=set)  # build caches that cannot go back whole
+    logs: set[str] = field(default_factory=set)  # those that running programs add to: they stay, and nothing is lost
     built: set[str] = field(default_factory=set)  # the build output among the moves
     sources: dict[str, str] = field(default_factory=dict)  # where each file that has no copy is now
 
@@ -107,7 +108,7 @@ class Planner:
         for path, (found, now) in present.items():
             self._follow(path, found, now, steps[path])
         if not self.choices.force:
-            self._leave_open_files()
+            self._leave_open_files(present, steps)
         self._excuse_caches(steps)
         if self.plan.stuck and not self.choices.force:
             self._hold_back(steps)
@@ -210,14 +211,35 @@ class Planner:
             state = self.store.keep(mode, data)
         return state
 
-    def _leave_open_files(self) -> None:
+    def _leave_open_files(
+        self, present: dict[str, tuple[os.stat_result | None, str]], steps: dict[str, list[Step]]
+    ) -> None:
         """A server would go on writing to the file that was replaced or removed, where nobody can read it again."""
         plan = self.plan
         replaced = {path for path, move in plan.moves.items() if is_file(move.now)}
-        for path in replaced & writers.open_for_writing(self.root) if replaced else ():
-            del plan.moves[path]
+        candidates = replaced | plan.edited
+        for path in candidates & writers.open_for_writing(self.root) if candidates else ():
+            plan.moves.pop(path, None)
             plan.merged.discard(path)
-            plan.left[path] = BEING_WRITTEN
+            if writers.is_log(path) and self._has_only_grown(present[path][1], steps[path]):
+                plan.edited.discard(path)
+                plan.mergeable.discard(path)
+                plan.logs.add(path)
+                plan.done += [step.row for step in steps[path]]
+            elif path not in plan.edited:
+                plan.left[path] = BEING_WRITTEN
+
+    def _has_only_grown(self, now: str, steps: list[Step]) -> bool:
+        """Whether the file still begins with all that the steps would put there, and no file tool has written it."""
+        goal = steps[-1].target
+        if any(step.origin == Origin.TOOL for step in steps):
+            return False
+        if not goal:
+            return True
+        if not all(is_file(state) and is_kept(state) for state in (now, goal)):
+            return False
+        held, wanted = self.store.content(now), self.store.content(goal)
+        return held is not None and wanted is not None and held.startswith(wanted)
 
     def _excuse_caches(self, steps: dict[str, list[Step]]) -> None:
         plan = self.plan

@@ -328,6 +328,8 @@ class Turn:
             mergeable=sorted(plan.mergeable),
             tasks=[self.task],
         )
+        if plan.logs:
+            outcome.advice.append(f"A running program logs to {names(sorted(plan.logs))}, so those lines stay.")
         if plan.stale:
             outcome.advice.append(f"Not all in {names(sorted(plan.stale))} could be put back, so build again.")
         if any(map(is_installed, plan.lost)):

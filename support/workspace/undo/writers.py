@@ -2,8 +2,15 @@
 
 import glob
 import os
+import re
 import stat
 from contextlib import suppress
+
+LOG = re.compile(r"\.(?:log|out|err)$|(?:^|/)logs?/[^/]+$")
+
+
+def is_log(path: str) -> bool:
+    return bool(LOG.search(path))
 
 
 def open_for_writing(root: str) -> set[str]:
