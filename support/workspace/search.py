@@ -216,11 +216,11 @@ class Search:
 
 def _line(fields: list[bytes]) -> Line:
     """From the name, number, column and text that git prints. The column counts bytes from 1, and context has none."""
-    name, number, text = os.fsdecode(fields[0]), int(fields[1]), fields[-1].decode(errors="replace").rstrip("\r\n")
-    if len(fields) == 3:
-        return Line(name, number, text, matches=False)
-    before = fields[3][: int(fields[2]) - 1].decode(errors="replace")
-    return Line(name, number, text, matches=True, start=len(before))
+    matches = len(fields) == 4 and fields[2].isdigit()  # a line of context may hold a NUL of its own
+    data = fields[3] if matches else b"\0".join(fields[2:])
+    start = len(data[: int(fields[2]) - 1].decode(errors="replace")) if matches else 0
+    text = data.decode(errors="replace").rstrip("\r\n")
+    return Line(os.fsdecode(fields[0]), int(fields[1]), text, matches=matches, start=start)
 
 
 def report(search: Search, pattern: str, place: Path, context: int, limit: int, hide: Callable[[str], str]) -> str:

@@ -37,3 +37,10 @@ def test_no_match_names_the_documents_that_were_not_searched(agent):
         "[Not searched, as they are not plain text: docs/Scan.PDF, docs/terms.docx. `read` shows a .docx.]"
     ]
     assert [len(run.observation(step).splitlines()) for step in (1, 2, 3)] == [1, 1, 1]
+
+
+def test_a_nul_in_a_line_of_context_costs_no_match(agent):
+    agent.put("crash.log", "fine\n" * 5000 + "cut\0\0off\nERROR here\n")
+    agent.put("main.py", "log('ERROR')\n")
+    shown = agent.run(act("grep", pattern="ERROR", context=1), DONE).observation(0)
+    assert "main.py:1: log('ERROR')" in shown
