@@ -37,7 +37,7 @@ TARGET = re.compile(
     r"(?!.*\b(?:types?|format|fmt|lint|style|prettier|compile)\b)(?:(?:[\w:-]*:)?(?:test|check)s?|verify)\b"
 )
 GRADLE_TEST_TASK = re.compile(r"(?:.*:)?(?:test\w*Unit|integration|functional|unit|jvm|js)Test")
-RUBY_TEST_FILE = re.compile(r"(?:^|/)test_\w+\.rb$|_test\.rb$")
+RUBY_TEST_FILE = re.compile(r"(?:^|/)test_(?!helper\.)\w+\.rb$|_test\.rb$")
 # Targets that run the tests on their way.
 WITH_TESTS = {"mvn": {"package", "install"}, "gradle": {"build"}, "rake": {"spec"}}
 NO_TEST_RUNS = {"--version", "--help", "-h", "--collect-only", "--co", "--list", "-list", "--listTests", "--no-run"}
@@ -95,7 +95,7 @@ def _is_runner(words: tuple[str, ...]) -> bool:
         return not {("--target", "test"), ("-t", "test")}.isdisjoint(pairwise(arguments))
     if program == "ruby":
         script = without_leading_options(arguments, {"-I", "-r"})[:1]
-        return "-c" not in arguments and any(map(RUBY_TEST_FILE.search, script))
+        return {"-c", "-wc", "-cw"}.isdisjoint(arguments) and any(map(RUBY_TEST_FILE.search, script))
     if program == "yarn" and arguments[:1] == ("workspace",):
         arguments = arguments[2:]
     if program == "pytest":
@@ -103,16 +103,13 @@ def _is_runner(words: tuple[str, ...]) -> bool:
     if program in BUILDERS:
         return _builds_tests(program, arguments)
     if program in SCRIPT_RUNNERS:
-        return any(map(_is_test_script, _operands(arguments)[:1]))
+        return any(TARGET.match(word) or word == "t" for word in _operands(arguments)[:1])
+    if program == "rails" and arguments[:1] in (("test:system",), ("test:all",)):
+        return True
     if program in TOOLS:
         subcommands = [word for word in without_leading_options(arguments, WITH_A_VALUE) if not word.startswith("+")]
         return subcommands[:1] in (["test"], ["nextest"])
     return program in RUNNERS
-
-
-def _is_test_script(name: str) -> bool:
-    """Unlike make's target of that name, a script called `check` mostly runs a type checker or a linter."""
-    return name == "t" or (bool(TARGET.match(name)) and ("check" not in name or "test" in name))
 
 
 def _builds_tests(program: str, arguments: tuple[str, ...]) -> bool:

@@ -48,6 +48,7 @@ RUNS = [
     *("rake spec", "bin/rails test", "ruby -Ilib -I test test/cart_test.rb", "bundle exec ruby test_cart.rb"),
     *("php -d memory_limit=1G vendor/bin/phpunit", "php artisan test", "vendor/bin/pest", "flutter test"),
     *("./gradlew :app:testDebugUnitTest", "gradle integrationTest", "cmake --build b -t test", "npm run test:check"),
+    *("npm run check", "turbo run check test", "rails test:system"),
 ]
 DOES_NOT = [
     "pytest | tail",
@@ -71,7 +72,7 @@ DOES_NOT = [
     *("npx playwright install", "python manage.py check", "yarn workspace test build"),
     *("npm run format:check", "npx jasmine init", "mvn test-compile", "ctest -N", "make install", "cmake --build b"),
     *("./gradlew build -xtest", "gradle build --exclude-task test", "mvn package -D skipTests", "ninja -n test"),
-    *("npm run check", "pnpm check", "ruby -c cart_test.rb", "ruby tidy.rb cart_test.rb", "rspec --init"),
+    *("ruby -wc a_test.rb", "ruby test_helper.rb", "ruby -c cart_test.rb", "ruby tidy.rb cart_test.rb", "rspec --init"),
     *("php -l vendor/bin/phpunit", "phpunit --list-tests", "gradle -m test", "gradle cleanTest", "make spec"),
     "go run test.go",
     "mvn verify -DskipTests",
