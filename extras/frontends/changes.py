@@ -83,7 +83,8 @@ def rewind(agent: Agent, argument: str) -> str:
         files = "Some of the changes since were recorded by an earlier release, so they stay. /undo takes them back.\n"
     else:
         files = ""
-    outcome = restore.rewind(agent.work.snapshots, [task.undo for task in dropped if task.undo])
+    cut_off_reviews = [task.coach_undo for task in dropped if task.status == "unfinished"]
+    outcome = restore.rewind(agent.work.snapshots, filter(None, [*(task.undo for task in dropped), *cut_off_reviews]))
     if outcome.exit_status:
         return f"{tell_model(agent, outcome)}\nThe conversation was not rewound, as the files are not as they were."
     if outcome.restored:

@@ -1,12 +1,14 @@
 """Where a resumed conversation stood."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from support.console.describing import Line
 from support.console.status import Supervised
 from support.conversation.state import Task
 from support.text import clip, names, one_line
 from support.workspace.undo.snapshots import Snapshots
+from support.workspace.undo.store import Damaged
 
 COACH_CUT_OFF = "The coach was cut off, and what its commands changed in {} is still there. --undo takes that back."
 
@@ -59,25 +61,29 @@ def _standing(agent: Supervised) -> list[Line]:
 
 
 def _left_by_coach(task: Task, snapshots: Snapshots) -> list[str]:
-    if task.status != "unfinished" or task.coach_undo is None:
-        return []
-    snapshots.recover()
-    return [change.path for change in snapshots.changes(task.coach_undo)]
+    return _at_the_crash(task.coach_undo, snapshots) if task.status == "unfinished" else []
+
+
+def _at_the_crash(entry: int | None, snapshots: Snapshots) -> list[str]:
+    """What a task had changed when it was killed, before it could list that."""
+    if entry is not None:
+        with suppress(Damaged):  # the next change tells of that, and starts new records
+            snapshots.recover()
+            return [change.path for change in snapshots.changes(entry)]
+    return []
 
 
 def undone(task: Task, snapshots: Snapshots) -> list[str]:
     """The files whose change by this task has been taken back."""
-    if task.undo is None or not snapshots.title_of(task.undo):  # undo has no record of it
-        return []
-    standing = {change.path for change in snapshots.changes(task.undo)}
-    return [path for path in task.files if path not in standing]
+    with suppress(Damaged):
+        if task.undo is not None and snapshots.title_of(task.undo):  # else undo has no record of it
+            standing = {change.path for change in snapshots.changes(task.undo)}
+            return [path for path in task.files if path not in standing]
+    return []
 
 
 def _changes(task: Task, snapshots: Snapshots) -> list[Line]:
     gone = undone(task, snapshots)
-    files = task.files
-    if task.status == "unfinished" and task.undo:  # it was killed before it could list them
-        snapshots.recover()
-        files = [change.path for change in snapshots.changes(task.undo)]
+    files = _at_the_crash(task.undo, snapshots) if task.status == "unfinished" and task.undo else task.files
     groups = {"Changed files": sorted(set(files) - set(gone)), "Changed, and since undone": gone}
     return [("cyan", f"{label}: {names(paths)}") for label, paths in groups.items() if paths]

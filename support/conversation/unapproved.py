@@ -7,6 +7,7 @@ from support.conversation.folder import Folder
 from support.conversation.state import Conversation, Task
 from support.workspace.undo import diffs
 from support.workspace.undo.snapshots import Change
+from support.workspace.undo.store import Damaged
 
 GO_ON = re.compile(r"\s*(?:go on|continue)[.!]?\s*", re.IGNORECASE)
 ADDED = "The user added this during the work. Where it differs from the above, it counts:"
@@ -61,8 +62,11 @@ def changes(work: Folder) -> list[Change]:
     earlier = [task.undo for task in tasks(work.conversation) if task.undo not in (None, snapshots.task)]
     if not earlier:
         return snapshots.changes()
-    snapshots.recover()  # a run that was killed
-    recorded = snapshots.changes_of(filter(None, [*earlier, snapshots.task]))
+    try:
+        snapshots.recover()  # a run that was killed
+        recorded = snapshots.changes_of(filter(None, [*earlier, snapshots.task]))
+    except Damaged:  # the next change tells of that, and starts new records
+        return snapshots.changes()
     with snapshots.store.transaction():  # the user may have changed the files between two runs
         now = [replace(each, after=snapshots.state(work.root / each.path)) for each in recorded]
     return [each for each in now if each.before != each.after and not each.is_of_folder]

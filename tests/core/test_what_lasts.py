@@ -1,5 +1,6 @@
 """What outlasts a summary, a failed attempt and a crash. The replies are scripted: these test what is sent."""
 
+import pytest
 from harness import DONE, SUMMARY, act, text_of, until
 
 from support.conversation import fragments
@@ -105,6 +106,22 @@ def test_a_killed_review_is_named_and_the_next_one_has_the_diff(agent):
     agent.run(task=None, args=["--undo"])
     run = agent.run(DONE, YES, task=None, args=["--autonomous", "--resume"])
     assert "+LIMIT = 7781" in text_of(run.requests[1]) and "cut off, and" not in run.err
+
+
+def test_a_killed_review_is_rewound_with_its_task(agent):
+    mutation = act("shell", command="echo 'LIMIT = 0' > b.py; echo x > begun; sleep 60")
+    killed(agent, WRITE, DONE, mutation, once="begun", args=["--autonomous"])
+    assert "back before message 1" in agent.run(task=None, stdin="/rewind 1\n", args=["--resume"]).out
+    assert agent.get("b.py") is None and agent.get("begun") is None
+
+
+@pytest.mark.parametrize("mode", [[], ["--autonomous"]])
+def test_a_killed_task_goes_on_although_undos_records_are_damaged(agent, mode):
+    killed(agent, WRITE, act("shell", command="echo made > c.txt; sleep 60"), once="c.txt", args=mode)
+    for part in agent.home.rglob("undo.sqlite*"):
+        part.write_text("junk" * 1000)
+    run = agent.run(act("write", path="d.py", content="x"), DONE, YES, task="Go on.", args=[*mode, "--resume"])
+    assert "records were damaged" in run.err and agent.get("d.py")
 
 
 def test_the_coach_hears_that_the_check_has_passed(agent):
