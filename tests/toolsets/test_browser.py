@@ -273,7 +273,7 @@ ORDER = """<p id="log"></p><img alt="A teapot"><img alt=""><iframe title="Map" s
 <td><input type="password" value="hunter2"></table>
 <div class="card" style="cursor:pointer"><b>Add</b></div><button>Add</button><a href="#"><i>Home</i></a>
 <label style="cursor:pointer"><input type="checkbox"> <span>Agree</span></label>
-<ul><li><span>Green  tea</span><li>Twice<li>Twice<li hidden>Green tea</ul>
+<ul><li><span>Green  tea</span><li>Twice<li>Twice<li hidden>Green tea<li>Mark</ul><mark>x</mark>
 <select id="land" onchange="log.append(`[${value}]`)"><option value="">Choose<option value="de">Germany
 <option value="Germany">Other<option value="fr">France<option disabled>Spain</select>
 <script>addEventListener("click", ({target}) => log.append(`(${target.localName})`))</script>"""
@@ -291,6 +291,7 @@ def test_what_has_a_handler_but_no_role_is_clicked_by_its_text(agent):
         (do("click", "Add"), "(button)"),
         (do("click", "Add #2"), "(button)(div)"),
         (do("click", "Green tea"), "(span)"),
+        (do("click", "Mark"), "(li)"),
         (do("click", "Twice"), "matches 2 elements"),
         (do("click", "Green"), "matches 0 elements"),
     )

@@ -191,7 +191,8 @@ class Browser(Chromium):
         found = []
         with suppress(InvalidSelectorException):
             found = self.driver.find_elements("css selector", target)
-        found = found or operating.showing(self.driver, target.strip('"'))
+        if not found or target.istitle():  # as a selector, `Code` or `Details` is a tag's name
+            found = operating.showing(self.driver, target.strip('"')) or found
         if len(found) != 1:
             hint = similar(target, list(controls)) or " Give a name from the list of controls, or a CSS selector."
             raise Failure(f"`{target}` matches {len(found)} elements, not one.{hint}")
