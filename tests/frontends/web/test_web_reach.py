@@ -46,13 +46,13 @@ def test_conversations_are_listed_and_opened(web, page):
 
 def test_a_conversation_that_is_opened_again_shows_its_undo_and_each_message_once(web, page):
     script = act("write", path="gone.txt", content="x"), DONE
-    web.agent.run(*script, task=None, stdin="Make a file.\n/undo\n")
+    web.agent.run(*script, task=None, stdin="Make gone.txt.\n/undo\n")
     page.reload()
     page.panel("Conversations")
-    page.click_beside("#conversations", "Make a file.")
-    page.sees("#chat", "Undid: Make a file.\nRestored: gone.txt")
+    page.click_beside("#conversations", "Make gone.txt.")
+    page.sees("#chat", "Undid: Make gone.txt.\nRestored: gone.txt")
     page.sees("#chat", "Changed, and since undone: gone.txt")
-    assert page.text("#chat").count("Make a file.") == 2
+    assert page.text("#chat").count("Make gone.txt.") == 2
 
 
 def test_a_conversation_without_a_task_is_listed_with_its_findings_or_output(web, page):
