@@ -46,26 +46,22 @@ def _one(snapshots: Snapshots, change: Change) -> str:
         if old.text and new.text:
             remarks += _form_changes(old, new)
         if old.plain != new.plain:
-            before, after = _views(change.path, old.plain, new.plain)
-            body = hunks.unified(change.path, before, after)
-            if before != old.plain and _hides_a_change(change.path, old.plain, new.plain):
+            body, hides_a_change = _text_diff(change.path, old.plain, new.plain)
+            if hides_a_change:
                 remarks.append("shown as cells; outputs or metadata changed too")
     if body and not remarks:
         return body
     return f"{change.path}: {change.kind} ({'; '.join(remarks) or 'no text to show'})\n{body}"
 
 
-def _views(name: str, old: str, new: str) -> tuple[str, str]:
-    """A notebook's cells, unless they are the same or one side is broken. Otherwise the texts themselves."""
-    before, after = notebooks.view(name, old), notebooks.view(name, new)
-    if before == after or (old and before == old) or (new and after == new):
-        return old, new
-    return before, after
-
-
-def _hides_a_change(name: str, old: str, new: str) -> bool:
+def _text_diff(name: str, old: str, new: str) -> tuple[str, bool]:
+    """The diff, and whether it hides a change. A notebook's is of its cells, if they differ and no side is broken."""
     before, after = notebooks.parse(name, old), notebooks.parse(name, new)
-    return bool(before and after and notebooks.without_sources(before) != notebooks.without_sources(after))
+    old_cells, new_cells = (notebooks.render(each) if each else "" for each in (before, after))
+    if (old and not before) or (new and not after) or old_cells == new_cells:
+        return hunks.unified(name, old, new), False
+    hides_a_change = bool(before and after and notebooks.without_sources(before) != notebooks.without_sources(after))
+    return hunks.unified(name, old_cells, new_cells), hides_a_change
 
 
 def text_of(snapshots: Snapshots, state: str) -> textfile.TextFile | None:
