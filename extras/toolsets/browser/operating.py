@@ -25,13 +25,17 @@ DEFERRED_SECONDS = 0.05  # for a page's handler that waits for the next frame
 COMMAND_KEYS = re.compile(r"([\x00-\x09\x0b-\x1f\x7f\ue000-\ue05d]+)")
 
 
+def _run(driver: Any, function: str, *arguments: Any) -> Any:
+    return driver.execute_script(f"{OPERATING}\nreturn {function}(...arguments);", *arguments)
+
+
 def _call(element: Any, function: str, *arguments: Any) -> Any:
-    return element.parent.execute_script(f"{OPERATING}\nreturn {function}(...arguments);", *arguments)
+    return _run(element.parent, function, *arguments)
 
 
 def showing(driver: Any, text: str) -> list[Any]:
     """The elements that read as this text."""
-    return list(driver.execute_script(f"{OPERATING}\nreturn showing(...arguments);", " ".join(text.split())))
+    return list(_run(driver, "showing", " ".join(text.split())))
 
 
 def click(element: Any) -> None:
