@@ -18,6 +18,7 @@ from harness import DONE, Agent, act, until
 from support import files
 
 LINES = "".join(f"line {number}\n" for number in range(12))
+sees_open_files = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
 
 
 def shell(command):
@@ -200,7 +201,7 @@ def test_a_large_file_goes_to_the_shelf_and_comes_back_also_across_file_systems(
         shutil.rmtree(state)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@sees_open_files
 def test_a_database_that_a_server_has_open_waits_until_that_is_stopped(agent):
     source = agent.put("app.py", "one\n")
     with closing(sqlite3.connect(agent.dir / "app.db", isolation_level=None)) as setup:
@@ -215,7 +216,7 @@ def test_a_database_that_a_server_has_open_waits_until_that_is_stopped(agent):
         assert later.execute("SELECT * FROM rows").fetchall() == [(1,), (2,)]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@sees_open_files
 @pytest.mark.parametrize("way_on", ["close", "force"])
 def test_an_open_file_is_undone_once_it_is_closed_or_by_force(agent, way_on):
     agent.run(shell("echo started > queue.dat"), DONE, trust=3)
@@ -229,7 +230,7 @@ def test_an_open_file_is_undone_once_it_is_closed_or_by_force(agent, way_on):
     assert agent.get("queue.dat") is None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@sees_open_files
 @pytest.mark.parametrize("later", ["", "later\n"])
 def test_a_log_that_has_only_grown_stays_and_the_undo_is_whole(agent, later):
     with agent.put("server.log", "up\n").open("a", buffering=1) as log:
@@ -240,7 +241,7 @@ def test_a_log_that_has_only_grown_stays_and_the_undo_is_whole(agent, later):
     assert agent.get("server.log") == f"up\nGET\n{later}".encode() and agent.get("a.py") == b"x\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@sees_open_files
 def test_an_open_log_that_was_emptied_comes_back_once_it_is_closed(agent):
     with agent.put("server.log", "up\n").open("a"):
         agent.run(shell("echo GET > server.log"), DONE, trust=3)
@@ -249,7 +250,7 @@ def test_an_open_log_that_was_emptied_comes_back_once_it_is_closed(agent):
     assert agent.get("server.log") == b"up\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists open files")
+@sees_open_files
 def test_a_servers_log_does_not_stop_the_next_attempt(agent):
     steps = [act("write", path="a.py", content="x"), DONE, DONE, act("write", path="b.py", content="x"), DONE]
     with agent.put("server.log", "up\n").open("a"):
