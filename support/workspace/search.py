@@ -29,11 +29,11 @@ NAMES_PER_CALL = 500
 DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp")
 DENIED = re.compile(r"'(.+)': Permission denied$", re.MULTILINE)  # in git's complaints
 # Git searches bytes. These patterns find the files whose bytes are not their text: a byte-order mark, anything that is
-# not UTF-8, a lone carriage return, a notebook. The second is coarser, for a git that is built without -P.
+# not UTF-8, a lone carriage return, a notebook, a PDF. The second is coarser, for a git that is built without -P.
 UTF8 = r"[\xC2-\xDF][\x80-\xBF]|[\xE0-\xEF][\x80-\xBF]{2}|[\xF0-\xF4][\x80-\xBF]{3}"
 NOT_PLAIN = (
-    ("-P", rf'^\xEF\xBB\xBF|(?:{UTF8})(*SKIP)(*F)|[\x00\x80-\xFF]|\r(?!$)|"nbformat":'),
-    ("-E", '[^\t -~]|"nbformat":'),
+    ("-P", rf'^(?:\xEF\xBB\xBF|%PDF-)|(?:{UTF8})(*SKIP)(*F)|[\x00\x80-\xFF]|\r(?!$)|"nbformat":'),
+    ("-E", '[^\t -~]|"nbformat":|^%PDF-'),
 )
 
 

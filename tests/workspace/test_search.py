@@ -39,6 +39,14 @@ def test_no_match_names_the_documents_that_were_not_searched(agent):
     assert [len(run.observation(step).splitlines()) for step in (1, 2, 3)] == [1, 1, 1]
 
 
+def test_a_pdf_of_ascii_alone_is_named_too_but_a_text_about_pdfs_is_searched(agent):
+    agent.put("bill.pdf", "%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n")
+    agent.put("format.md", "A PDF begins:\n%PDF-1.4\n1 0 obj\n")
+    run = agent.run(act("grep", pattern="Catalog"), act("grep", pattern="0 obj"), DONE)
+    assert run.observation(0).splitlines()[1:] == ["[Not searched, as they are not plain text: bill.pdf.]"]
+    assert run.observation(1).splitlines() == ["format.md:3: 1 0 obj"]
+
+
 def test_a_nul_in_a_line_of_context_costs_no_match(agent):
     agent.put("crash.log", "fine\n" * 5000 + "cut\0\0off\nERROR here\n")
     agent.put("main.py", "log('ERROR')\n")
