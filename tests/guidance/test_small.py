@@ -435,7 +435,7 @@ def test_the_tests_run_after_an_edit_although_an_objection_still_stands(agent):
     agent.put("notes.py", "")
     agent.put("test_cart.py", TEST)
     script = [EDIT, code(MENDED), DONE, EDIT, code(f"{MENDED}X = 1\n"), RUN_TESTS, DONE]
-    run = agent.run(*script, task="Mend cart.py as notes.py says.", trust=3, args=SMALL)
+    run = agent.run(*script, task="Mend cart.py and notes.py.", trust=3, args=SMALL)
     assert "The task names notes.py" in run.told and list(offered(run.requests[5])) == ["shell"]
 
 

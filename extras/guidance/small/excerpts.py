@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from extras.guidance.small import wishes
 from extras.guidance.small.editing import locations, parts, splitting
+from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.editing.splitting import Part
 from support.conversation.context import survey
 from support.workspace import syntax
@@ -64,6 +65,8 @@ def is_code(name: str) -> bool:
 def is_named(name: str, task: str) -> bool:
     """Also by a word that may be just English, as in "the history" for HISTORY.rst."""
     stem = PurePath(name).stem
+    if changelogs.NAME.match(name) and "/" not in name and _has_word(task, "changelog"):
+        return True
     return is_surely_named(name, task) or (stem.isupper() and _has_word(task, stem))
 
 

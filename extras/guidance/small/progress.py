@@ -6,11 +6,12 @@ from pathlib import PurePosixPath
 
 from extras.guidance import failures, verifying
 from extras.guidance.failures import gist
-from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
+from extras.guidance.small import mentions, questions, resuming, steering, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
-from extras.guidance.small.excerpts import is_code, is_surely_named
+from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.excerpts import defined_names, is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
 from extras.guidance.verifying import FAILED_TEST, PROSE
 from llm import Agent
@@ -111,8 +112,14 @@ class Progress:
         changed = {PurePosixPath(path).name for path in self.changed}
         files = [PurePosixPath(name) for name in self.files if not survey.TEST_FILE.search(name)]
         unchanged = [str(path) for path in files if path.name not in changed and "." in path.name]
-        request = locations.FRAME.sub("", self.wanted)  # a traceback also runs through files that are right
-        return [name for name in unchanged if is_surely_named(name, request)][:3]
+        named = [name for name in unchanged if is_surely_named(name, self._to_change)]
+        if mentions.CHANGELOG.search(self._to_change) and not any(map(changelogs.NAME.search, [*named, *changed])):
+            named += [name for name in self.files if changelogs.NAME.match(name) and "/" not in name][:1]
+        return named[:3]
+
+    @cached_property
+    def _to_change(self) -> str:
+        return mentions.to_change(locations.FRAME.sub("", self.wanted))  # a traceback also runs through right files
 
     @cached_property
     def located(self) -> list[locations.Location]:
@@ -121,11 +128,17 @@ class Progress:
 
     @cached_property
     def still_due(self) -> list[str]:
-        """The files that the task names and the functions of long files that have not changed, and unwritten ones."""
-        found = []
+        """The files and the definitions that the task names and that have not changed, and unwritten functions."""
+        found: list[str] = []
+        defined, changed = set(), set()
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
-            found += parts.forgotten(path, self.original(path) or "", text, self.wanted[:2000])
-        return self.named_and_unchanged + [part.name for part in found[:3]] + self._not_added
+            before = self.original(path) or ""
+            found += [part.name for part in parts.forgotten(path, before, text, self.wanted[:2000])]
+            defined |= defined_names(path, before)
+            changed |= {name for place in traces.places(path, before, text) for name in place.name.split(".")}
+        listed = mentions.left_of_lists(self._to_change[:2000], defined, changed)
+        found += [name for name in listed if not any(name in each.split(".") for each in found)]
+        return self.named_and_unchanged + found[:3] + self._not_added
 
     @cached_property
     def _not_added(self) -> list[str]:
