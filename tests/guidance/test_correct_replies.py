@@ -228,3 +228,50 @@ def test_a_made_up_copy_of_an_imported_name_is_no_helper():
     before, old = f"from words import greeting\n\n\n{MAIL}", '    def body(self):\n        return "Hi"\n'
     reply = "def greeting():\n    pass\n\n\nclass Mail:\n" + old.replace('"Hi"', "greeting()")
     assert spliced(before, old, reply) == before.replace('"Hi"', "greeting()")
+
+
+SHOP = f'"""The shop."""\n\nRATE = 2\n\n\n# In euros.\n{FEE}\n\n{TOTAL}\n\n{SUM.replace("total", "every")}\n\nprint(RATE)\n'
+
+
+@pytest.mark.parametrize("start", ['"""The shop', "def total"])
+@pytest.mark.parametrize("end", ["\n\ndef every", "\n\nprint"])
+def test_a_reply_for_a_short_file_may_begin_late_or_stop_early(agent, start, end):
+    wanted = SHOP.replace(TOTAL, ROUNDED)
+    reply = wanted[wanted.index(start) : wanted.index(end)] + (end + "(RATE)\n") * ("print" in end)
+    assert edited(agent, SHOP, "Round in total().", reply)[0] == wanted
+
+
+def test_no_end_is_put_back_where_a_constant_would_be_lost():
+    reply = f'"""The shop."""\n\n{FEE}'
+    assert splicing.with_lost_ends("shop.py", SHOP, reply, ["total", "every"]) == reply
+
+
+def test_a_last_function_that_is_to_go_is_not_put_back(agent):
+    assert edited(agent, f"{FEE}\n\n{TOTAL}", "Remove whatever calls fee, such as total.", FEE)[0] == FEE
+
+
+@pytest.mark.parametrize(
+    ("head", "change", "is_a_property"),
+    [
+        ("__len__(self)", "Give Account a __len__.", False),
+        ("allows(self, amount)", "Give Account allows.", False),
+        ("spare(self)", "Add a spare method to Account.", False),
+        ("spare(self)", "Add Account.spare().", False),
+        ("spare(self)", "Add a property method spare to Account.", True),
+        ("spare(self)", "Give Account a spare.", True),
+    ],
+)
+def test_a_new_method_is_no_property_like_its_neighbour(agent, head, change, is_a_property):
+    method = f"    def {head}:\n        return 0\n"
+    before = f"class Account:\n{GETTER}"
+    after, _ = edited(agent, before, change, f"{before}\n    @property\n{method}")
+    assert after == f"{before}\n" + "    @property\n" * is_a_property + method
+
+
+def test_a_reply_that_needs_self_is_meant_for_the_method_of_that_name(agent):
+    before = f"{MAIL}\n\ndef send():\n    Mail().send()\n{FILLER}"
+    method = "    def send(self):\n        return self.body()\n"
+    agent.put("shop.py", before)
+    edit = act("edit", changes=[{"path": "shop.py", "change": "The module-level send must return the body."}])
+    agent.run(edit, "```\ndef send():\n    return self.body()\n```", f"```\n{method}```", DONE, args=FLAGS)
+    assert agent.get("shop.py").decode() == before.replace("        pass\n", "        return self.body()\n")

@@ -96,9 +96,9 @@ def test_an_edit_may_revert_what_has_failed(agent, trial, flags):
 
 def test_an_unsound_text_is_asked_for_again_and_never_written(agent):
     agent.put("cart.py", CART)
-    fragment, broken = code("def total(prices):\n    return sum(prices)\n"), code(MENDED + "def (")
+    fragment, broken = code("import math\n\n\ndef count(prices):\n    return 0\n"), code(MENDED + "def (")
     run = agent.run(EDIT, fragment, broken, "No code.", EDIT, code(MENDED), DONE, args=SMALL)
-    assert "leaves out count" in text_of(run.requests[2]) and "does not parse" in text_of(run.requests[3])
+    assert "leaves out total" in text_of(run.requests[2]) and "does not parse" in text_of(run.requests[3])
     assert run.requests[1]["temperature"] == 0 < run.requests[2]["temperature"]
     assert "was not changed" in run.observation(3) and agent.get("cart.py") == MENDED.encode()
 

@@ -244,3 +244,11 @@ def test_such_a_remark_in_the_place_of_code_is_sent_back(agent):
     edit = act("edit", changes=[{"path": "cart.py", "change": "Drop the minus one."}])
     run = agent.run(edit, f"```\n{short}```", f"```\n{MENDED}```", DONE, args=FLAGS)
     assert "in the place of real code" in run.told and agent.get("cart.py").decode() == MENDED
+
+
+@pytest.mark.parametrize("mark", ["#", "#:", "//", "///", " *"])
+def test_an_empty_comment_that_the_copy_drops_is_kept(mark):
+    before = f"{mark} The fee.\n{mark}\n{mark} In cents.\nFEE = 1\n"
+    copy = before.replace(f"{mark}\n", "").replace("1", "2")
+    assert layout.restored(before, copy, "Raise the fee.") == before.replace("1", "2")
+    assert layout.restored(before, copy, "Raise the fee, and tidy its comment.") == copy

@@ -14,6 +14,7 @@ from extras.guidance.small.editing import (
     imports,
     indentation,
     layout,
+    namesakes,
     parts,
     removing,
     soundness,
@@ -21,7 +22,7 @@ from extras.guidance.small.editing import (
     splitting,
     trimming,
 )
-from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.editing.documents import changelogs, fences, paragraphs
 from extras.guidance.small.editing.soundness import Unchanged, Unusable
 from extras.guidance.small.progress import Progress
 from extras.guidance.verifying import PROSE
@@ -86,7 +87,7 @@ def _new_text(now: Progress, path: str, before: str, change: str, with_evidence:
 def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence: str, in_full: bool = False) -> str:
     agent, before = now.agent, "".join(part.lines)
     docstring = None if in_full else docstrings.kept(path, part, now.request, change)
-    shown = docstring.shown if docstring else part.text
+    shown = docstring.shown if docstring else fences.with_tildes(path, part.text)
     asked = _question(now, path, part, shown, change, evidence)
     has_fences = "```" in shown or path.endswith(".md")
     # What a model writes after the code block only costs time.
@@ -94,18 +95,18 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
     request, complaint = f"{now.request}\n{change}", ""
     for temperature in TEMPERATURES:
         reply = ask(agent, asked, complaint, temperature, **limits)
-        code = code_in(reply, shown, has_fences)
+        code = fences.with_backticks(path, part.text, code_in(reply, shown, has_fences))
         if not before and not code and "```" in reply.text and not reply.cut and _may_be_empty(path, request):
             return ""
-        code = indentation.restored(path, part.text, code, request)
+        if method := namesakes.method_meant(path, part, code, parts.MOST_CHARS):
+            return _rewritten(now, path, method, change, evidence)
+        code = indentation.restored(path, part.text, fences.completed(path, part, code), request)
+        code = trimming.without_stray_property(path, before, code, request)
         spliced = splicing.spliced(path, part, code, change)
         whole = docstring.put_back(path, spliced) if docstring and code else spliced
         if whole is None:  # renamed, perhaps, and then the model has to carry the docstring over itself
             return _rewritten(now, path, part, change, evidence, in_full=True)
-        after = _without_remarks(path, before, whole, now.request)
-        after = imports.completed(path, before, layout.restored(before, after, request))
-        after = compiled_imports.completed(path, before, after, now.files)
-        after = changelogs.in_order(path, before, after, now.request)
+        after = _mended(now, path, part, whole, request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
             complaint = soundness.lost_lines(part.text, code, request)
@@ -120,6 +121,17 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unchanged(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
+
+
+def _mended(now: Progress, path: str, part: parts.Part, after: str, request: str) -> str:
+    """The new file without the slips that need no further request."""
+    before = "".join(part.lines)
+    if part.is_whole:
+        after = splicing.with_lost_ends(path, before, after, soundness.unasked_losses(path, before, after, request))
+    after = _without_remarks(path, before, after, now.request)
+    after = layout.restored(before, paragraphs.restored(path, before, after, request), request)
+    after = compiled_imports.completed(path, before, imports.completed(path, before, after), now.files)
+    return changelogs.in_order(path, before, after, now.request)
 
 
 def ask(agent: Agent, asked: str, complaint: str, temperature: float | None, **limits: Any) -> Reply:

@@ -11,6 +11,7 @@ CALLED_FOR = re.compile(
     r"(?i)(?:blank|empty) lines?|trailing (?:white ?)?space|line break|paragraph|indent|\btabs\b|reformat|pep ?8"
 )
 SPACING = re.compile(r"(?i)\b(?:spaces?\b|align|margin)")
+EMPTY_COMMENT = re.compile(r"\s*(?:#:?|//[/!]?|\*)\s*")
 INDENTATION_MATTERS = (*syntax.PYTHON, ".yml", ".yaml", ".mk", "Makefile", "makefile")
 
 
@@ -47,7 +48,7 @@ def _nesting(text: str) -> list[tuple[int, bool]]:
 
 
 def restored(before: str, after: str, request: str) -> str:
-    """The new text, with the old one's blank lines and trailing spaces wherever its lines are unchanged."""
+    """The new text, with the old one's blank lines, empty comments and trailing spaces around its unchanged lines."""
     if CALLED_FOR.search(request):
         return after
     old, new = _lines(before), _lines(after)
@@ -58,6 +59,10 @@ def restored(before: str, after: str, request: str) -> str:
         # After a changed line the gap may be meant, as none is under a new decorator. One that only shrank is not.
         if follows_the_same_line or 0 < gap.count("\n") < old[twin].gap.count("\n"):
             gap = old[twin].gap
+        elif index - 1 in twins and "comment" not in request.lower():
+            between = old[twins[index - 1] + 1 : twin]
+            if all(EMPTY_COMMENT.fullmatch(line.text) for line in between):
+                gap = "".join(line.gap + line.text for line in between) + old[twin].gap
         if old[twin].text.endswith("\n") == text.endswith("\n"):
             text = old[twin].text
         new[index] = Line(gap, text)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from extras.guidance.small.editing import splitting
+from extras.guidance.small.editing.documents import fences
 from extras.guidance.small.editing.splitting import Part
 from support.workspace.hunks import lines_of
 
@@ -98,4 +99,4 @@ def parts_at(location: Location, text: str, most_chars: int) -> list[Part]:
         return []
     every = splitting.split(location.path, text, most_chars)
     around = [part for part in every if part.start < location.last and location.first <= part.end]
-    return around[:MOST] or [splitting.window(lines, location.first - 1, most_chars)]
+    return around[:MOST] or [fences.window(location.path, lines, location.first - 1, most_chars)]

@@ -2,11 +2,12 @@
 
 import re
 
-from extras.guidance.small.editing import wording
+from extras.guidance.small.editing import splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 
 DECLARING = re.compile(r"(?i)\b(?:declaration|prototype)")
+SELF = re.compile(r"\bself\.\w")
 
 
 def marks(path: str, found: list[Part]) -> dict[int, str]:
@@ -35,6 +36,16 @@ def settled(path: str, found: list[Part], change: str, task: str) -> list[Part]:
     twins = [part for part in found if part.start in marked]
     ranked = iter(sorted(twins, key=lambda part: scores[part.start], reverse=True))
     return [next(ranked) if part.start in marked else part for part in found]
+
+
+def method_meant(path: str, part: Part, code: str, most_chars: int) -> Part | None:
+    """The one method of a Python function's name, if the reply for that function needs a `self`."""
+    is_a_function = path.endswith(syntax.PYTHON) and part.name and not part.owner
+    if not is_a_function or SELF.search(part.text) or not SELF.search(code) or re.search(r"(?m)^\s*class ", code):
+        return None
+    every = splitting.split(path, "".join(part.lines), most_chars)
+    methods = [each for each in every if each.name.endswith(f".{part.name}")]
+    return methods[0] if len(methods) == 1 else None
 
 
 def _definitions(path: str, found: list[Part]) -> dict[int, syntax.Definition]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from extras.guidance.small.editing import docstrings, layout, overloads, unbound, wording
-from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.editing.documents import changelogs, fences, paragraphs
 from support.errors import Failure
 from support.text import names
 from support.workspace import patching, syntax, unreachable
@@ -36,12 +36,12 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     problem = syntax.new_problem(path, before, after)
     if problem:
         return f"it does not parse ({problem})."
+    if fences.faults(path, after) > fences.faults(path, before):
+        return "a code block in it lacks its opening or its closing fence."
     placeholder = patching.placeholder(before, after)
     if placeholder:
         return f"it has `{placeholder}` in the place of real code."
-    lost = _lost(path, before, after, request)
-    removals = "\n".join(filter(REMOVING.search, request.splitlines()))
-    lost = [name for name in lost if not _is_spoken_of(name, removals)]
+    lost, removals = unasked_losses(path, before, after, request), REMOVING.search(request)
     if not removals and not SHORTENING.search(request):
         lost += overloads.replaced(path, before, after, request)
     if wording.ADDING.search(request) and not removals:
@@ -51,6 +51,8 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     twice = _newly_doubled(path, before, after)
     if twice:
         return f"it defines {names(twice)} twice. Give only the new version."
+    if paragraphs.are_repeated(path, before, after, request):
+        return "it has some of the old lines twice."
     if changelogs.misplaced(path, before, after, request):
         return "the new version must come first, and the older ones must stay as they are."
     if _is_mostly_lost(before, after, request) and not _only_shortens(path, before, after, request):
@@ -59,6 +61,12 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
     if undefined:
         return f"it uses {names(undefined)} without importing or defining it."
     return ""
+
+
+def unasked_losses(path: str, before: str, after: str, request: str) -> list[str]:
+    """The definitions that have gone, although the request does not remove them."""
+    removals = "\n".join(filter(REMOVING.search, request.splitlines()))
+    return [name for name in _lost(path, before, after, request) if not _is_spoken_of(name, removals)]
 
 
 def _lost(path: str, before: str, after: str, request: str) -> list[str]:
@@ -135,6 +143,8 @@ def doubt(path: str, before: str, after: str, request: str) -> str:
     dead = Counter(unreachable.statements(path, after)) - Counter(unreachable.statements(path, before))
     if dead:
         return f"`{next(iter(dead))[:80]}` would never run, as the statement before it leaves the function."
+    if paragraphs.are_lost(path, before, after, request):
+        return "it leaves out a paragraph. Keep that, unless the change is to remove it."
     old, new = (_decorators(path, text) for text in (before, after))
     gone = [(name, each) for name in new for each in old.get(name, []) if each not in new[name]]
     lost = [f"the line with `{each}` above {name}" for name, each in gone if not _is_spoken_of(each, request)]

@@ -21,6 +21,28 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
     return compiled_imports.with_lost_includes(path, "".join(part.lines), after, change)
 
 
+def with_lost_ends(path: str, before: str, after: str, lost: list[str]) -> str:
+    """A reply for a whole file may begin at the function that changes, or stop after it. The rest is put back."""
+    old, new = ([each for each in syntax.definitions(path, text) if not each.depth] for text in (before, after))
+    names, was, now = [each.name for each in old], lines_of(before), lines_of(after)
+    if not lost or not new or len(set(names)) < len(names):
+        return after
+    first, last = new[0], new[-1]
+    if last.name in names and last.last == len(now) and set(lost) >= set(names[names.index(last.name) + 1 :]):
+        now = now + was[old[names.index(last.name)].last :]
+    begins = not "".join(now[: comments.start_above(now, first.first - 1)]).strip()
+    if first.name in names and begins and set(lost) >= set(names[: names.index(first.name)]):
+        now = was[: old[names.index(first.name)].first - 1] + now[first.first - 1 :]
+    whole = "".join(now)
+    return whole if _other_lines(path, whole) >= _other_lines(path, before) else after
+
+
+def _other_lines(path: str, text: str) -> int:
+    """How many stand outside any definition. The loss of a constant would not be noticed later."""
+    inside = {number for each in syntax.definitions(path, text) for number in range(each.first, each.last + 1)}
+    return sum(number not in inside for number, line in enumerate(lines_of(text), 1) if line.strip())
+
+
 def _with_part(path: str, part: Part, code: str, change: str) -> str:
     needed, bare = compiled_imports.split_off(path, code)
     if extended := members.added(path, part, bare, change):

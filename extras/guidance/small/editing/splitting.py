@@ -90,9 +90,9 @@ def _runs(numbers: list[int]) -> Iterator[range]:
             first = index
 
 
-def window(lines: list[str], line: int, most_chars: int) -> Part:
+def window(lines: list[str], line: int, most_chars: int, size: int = WINDOW_LINES) -> Part:
     """The lines around one, without the pieces of paragraphs at either end, which a model would drop or complete."""
-    start, end = max(0, line - WINDOW_LINES // 2), min(len(lines), line + WINDOW_LINES // 2)
+    start, end = max(0, line - size // 2), min(len(lines), line + size // 2)
     blank = [index for index in range(start, end) if not lines[index].strip()]
     if start and lines[start - 1].strip() and lines[start].strip():
         start = min((index + 1 for index in blank if index < line), default=start)

@@ -17,6 +17,8 @@ CALL = re.compile(r"\s*([\w.]+)\(")
 CALLING = re.compile(r"(?i)\b(?:call|register|run) (?:it|them)\b|__main__|on import")
 RUNNING = re.compile(r"(?i)\b(?:call|regist|run|invok)")
 ACCESSOR = re.compile(r"(?m)^\s*@\w+\.(setter|deleter)\b")
+PROPERTY = re.compile(r"(?m)^[ \t]*@property\n(?=[ \t]*def (\w+)\(\s*self\s*(,\s*[\w*])?)")
+SPECIAL = re.compile(r"__(?:len|iter|next|reversed|repr|str|hash|bool|int|float|enter|call)__")
 OWN_NAME = re.compile(r"(?m)^\s*(?:async def|def|class) (\w+)")
 
 
@@ -40,6 +42,18 @@ def _is_same(path: str, one: Part, other: Part) -> bool:
         return False
     texts = (indentation.moved(each.text, "") for each in (one, other))
     return one.text.split() == other.text.split() or comments.only_these_differ(path, *texts)
+
+
+def without_stray_property(path: str, before: str, code: str, request: str) -> str:
+    """Shown a property, a model makes its new method one too, and calling it then fails."""
+
+    def decorator(found: re.Match[str]) -> str:
+        name, takes_arguments = found[1], found[2]
+        is_called = re.search(rf"(?i)\b{name}\(|\bmethod\b", request) and "propert" not in request.lower()
+        is_a_method = SPECIAL.fullmatch(name) or takes_arguments or is_called
+        return "" if is_a_method and not re.search(rf"@property\s+def {name}\(", before) else found[0]
+
+    return PROPERTY.sub(decorator, code) if path.endswith(syntax.PYTHON) else code
 
 
 def without_imports(path: str, part: Part, code: str) -> tuple[list[str], str]:
