@@ -56,7 +56,7 @@ def are_repeated(path: str, before: str, after: str, request: str) -> bool:
         return False
     old, new = (Counter(line.strip() for line in lines_of(text)) for text in (before, after))
     added = list((new - old).elements())
-    copies = [line for line in added if line in old and line.count(" ") > 2]
+    copies = [line for line in added if line in old and len(line) > 20]
     return len(copies) > 1 and len("".join(copies)) > len("".join(added)) / 2
 
 
