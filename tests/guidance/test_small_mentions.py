@@ -87,3 +87,36 @@ def test_the_rest_of_a_list_is_urged(agent, edits, is_urged):
 )
 def test_a_list_counts_once_one_of_its_names_has_changed(task, left):
     assert mentions.left_of_lists(mentions.to_change(task), {"Cart", "total", "tax", "fee"}, {"total"}) == left
+
+
+@pytest.mark.parametrize(
+    ("task", "spared"),
+    [
+        ("Fix it. Don't touch `cart.py`.", ["a/cart.py", "b/cart.py"]),
+        ("Fix it without changing a/cart.py or the README", ["README.md", "a/cart.py"]),
+        ("Leave b/cart.py alone, and fix it.", ["b/cart.py"]),
+        ("Don't change the table in README.md.", []),
+        ("Don't change cart.py more than you must.", []),
+        ("Don't change README.md's title.", []),
+        ("Don't touch anything.", []),
+    ],
+)
+def test_only_a_whole_file_is_forbidden(task, spared):
+    assert mentions.forbidden(task, ["README.md", "a/cart.py", "b/cart.py", "anything"]) == spared
+
+
+@pytest.mark.parametrize(
+    ("task", "is_refused"),
+    [
+        ("Set FEE to 7. Don't touch fee.py.", True),
+        ("Set FEE to 7 in fee.py. Apart from that, don't touch fee.py.", False),
+    ],
+)
+def test_an_edit_of_a_forbidden_file_is_refused(agent, task, is_refused):
+    agent.put("fee.py", "FEE = 1\n")
+    agent.put("shop.py", SHOP)
+    edit = act("edit", changes=[{"path": "fee.py", "change": "Set FEE to 7."}])
+    script = [edit, DONE] if is_refused else [edit, "```\nFEE = 7\n```", DONE]
+    run = agent.run(*script, task=task, args=["--guidance", "small", "--no-verify"])
+    assert ("fee.py stays as it is" in run.told) == is_refused == (agent.get("fee.py") == b"FEE = 1\n")
+    assert ("fee.py" in str(run.requests[0]["response_format"])) != is_refused

@@ -67,6 +67,8 @@ def _edit(agent: Agent, changes: list[Change]) -> Observation:
             place = (each.path, 0 if now.only_adds_tests else _first_line(now, each))
             if each.change not in wanted.get(place, ""):
                 wanted[place] = f"{wanted.get(place, '')} {each.change}".strip()
+    if not wanted and changes and changes[0].path in now.forbidden:
+        raise Failure(f"The task says that {changes[0].path} stays as it is. Change another file.")
     if not wanted and now.only_tests_may_change:
         raise Failure("The task asks only for tests, so the code stays as it is. Change a test file.")
     if not wanted:

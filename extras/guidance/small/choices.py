@@ -150,13 +150,14 @@ def editable(agent: Agent, now: Progress) -> list[str]:
         return list(filter(now.may_change, now.files))
     if finding.due(now):
         return list(filter(survey.TEST_FILE.search, now.files))
+    files = [name for name in now.files if name not in now.forbidden]
     if not briefing.has_parts(agent) or now.may_change_tests:
-        return now.files
+        return files
     shown = f"{agent.conversation.notes}{agent.conversation.survey}"
     heard = "\n".join(f"{turn.topic} {turn.text}" for turn in now.turns)
     return [
-        name for name in now.files if f" {name}:\n```" in shown or name in heard or excerpts.is_named(name, now.request)
-    ] or now.files
+        name for name in files if f" {name}:\n```" in shown or name in heard or excerpts.is_named(name, now.request)
+    ] or files
 
 
 def _closest_tests(agent: Agent, now: Progress) -> list[str]:

@@ -16,6 +16,10 @@ UNWANTED = re.compile(
     rf"|(?<!\S){LISTED} (?:(?:should|must|can) (?:not (?:change|be \w+ed)|stay|remain)|stays|is (?:fine|correct))"
     rf"|(?:\bexcept|\bbut not|, not) (?:in |for )?(?:the )?{LISTED}"
 )
+FORBIDDEN = re.compile(
+    rf"(?i)\b{wording.DO_NOT} (?:touch|chang|modify|edit)\w* (?:the )?({LISTED})(?:(?<=[.!;)])|(?=[,\n]|$))"
+    rf"|\bleave (?:the )?({LISTED}) (?:alone|untouched|unchanged)\b"
+)
 SOURCE = re.compile(
     r"(?i)\b(?:(?:like|as)(?: \w+ed| shown| done)? in|(?:described|documented|specified|explained) in|according to"
     rf"|based on|similar to|to match|see) (?:the )?{LISTED}"
@@ -33,6 +37,14 @@ RELATING = re.compile(r"(?i)\b(?:between|us(?:es?|ing)|call(?:s|ing)?|like|from|
 def to_change(task: str) -> str:
     """The task without its words on what is to stay, or only to be looked at."""
     return SOURCE.sub(" ", UNWANTED.sub(" ", wording.plain(task)))
+
+
+def forbidden(task: str, files: list[str]) -> list[str]:
+    """The files that are to stay as a whole. "Don't change the table in README.md" leaves room for an edit."""
+    listed = " ".join(found[1] or found[2] for found in FORBIDDEN.finditer(wording.plain(task)))
+    names = {name.rstrip(".") for name in re.findall(r"[\w./-]+", listed)}
+    readmes = [path for path in files if path.startswith("README.") and "README" in map(str.upper, names)]
+    return readmes + [path for path in files if "." in path and names & {path, path.rpartition("/")[2]}]
 
 
 def left_of_lists(task: str, defined: Collection[str], changed: Collection[str]) -> list[str]:

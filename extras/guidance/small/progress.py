@@ -122,6 +122,12 @@ class Progress:
         return mentions.to_change(locations.FRAME.sub("", self.wanted))  # a traceback also runs through right files
 
     @cached_property
+    def forbidden(self) -> list[str]:
+        """The files that the task says not to touch, unless other words of the user's ask for a change to them."""
+        spared = mentions.forbidden(self.first_words, self.files)
+        return [path for path in spared if not is_surely_named(path, mentions.to_change(self.request))]
+
+    @cached_property
     def located(self) -> list[locations.Location]:
         """The lines that the task points to, as they were numbered at its start."""
         return locations.find(self.first_words, self.files)
@@ -241,6 +247,8 @@ class Progress:
         return {path: tests for path, tests in failing.items() if tests}
 
     def may_change(self, path: str) -> bool:
+        if path in self.forbidden:
+            return False
         if not survey.TEST_FILE.search(path):
             return not self.only_tests_may_change
         is_named_data = path in self._ordered and not syntax.is_source(path)  # such as specs/api.yaml
