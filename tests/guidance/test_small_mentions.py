@@ -3,7 +3,7 @@
 import pytest
 from harness import DONE, act
 
-from extras.guidance.small import mentions
+from extras.guidance.small.wishes import mentions
 
 SHOP = "FEE = 1\n\n\nclass Cart:\n    def total(self):\n        return 1\n\n\nclass Order:\n    def total(self):\n        return 2\n"
 

@@ -6,13 +6,14 @@ from pathlib import PurePosixPath
 
 from extras.guidance import failures, verifying
 from extras.guidance.failures import gist
-from extras.guidance.small import mentions, questions, resuming, steering, testing, traces, wishes
+from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
 from extras.guidance.small.briefing import heading, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
 from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.excerpts import defined_names, is_code, is_surely_named
 from extras.guidance.small.new_tests import cases
+from extras.guidance.small.wishes import mentions
 from extras.guidance.verifying import FAILED_TEST, PROSE
 from llm import Agent
 from support.conversation.context import survey
