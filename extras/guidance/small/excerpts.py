@@ -65,7 +65,7 @@ def is_code(name: str) -> bool:
 def is_named(name: str, task: str) -> bool:
     """Also by a word that may be just English, as in "the history" for HISTORY.rst."""
     stem = PurePath(name).stem
-    if changelogs.NAME.match(name) and "/" not in name and _has_word(task, "changelog"):
+    if changelogs.is_the_projects(name) and _has_word(task, "changelog"):
         return True
     return is_surely_named(name, task) or (stem.isupper() and _has_word(task, stem))
 

@@ -115,7 +115,7 @@ class Progress:
         unchanged = [str(path) for path in files if path.name not in changed and "." in path.name]
         named = [name for name in unchanged if is_surely_named(name, self._to_change)]
         if mentions.CHANGELOG.search(self._to_change) and not any(map(changelogs.NAME.search, [*named, *changed])):
-            named += [name for name in self.files if changelogs.NAME.match(name) and "/" not in name][:1]
+            named += list(filter(changelogs.is_the_projects, self.files))[:1]
         return named[:3]
 
     @cached_property

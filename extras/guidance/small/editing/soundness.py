@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from extras.guidance.small.editing import docstrings, layout, overloads, unbound, wording
+from extras.guidance.small.editing import docstrings, layout, overloads, splitting, unbound, wording
 from extras.guidance.small.editing.documents import changelogs, fences, paragraphs
 from support.errors import Failure
 from support.text import names
@@ -109,8 +109,7 @@ def _only_shortens(path: str, before: str, after: str, request: str) -> bool:
 
 def _unspoken(path: str, text: str, request: str) -> str:
     spoken = [each for each in syntax.definitions(path, text) if _is_spoken_of(each.name, request)]
-    inside = {number for each in spoken for number in range(each.first, each.last + 1)}
-    return "".join(line.strip() for number, line in enumerate(lines_of(text), 1) if number not in inside)
+    return "".join(splitting.outside(text, spoken))
 
 
 def _newly_doubled(path: str, before: str, after: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.compiled import members
-from extras.guidance.small.editing import comments, imports, indentation, trimming
+from extras.guidance.small.editing import comments, imports, indentation, splitting, trimming
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -23,9 +23,11 @@ def spliced(path: str, part: Part, code: str, change: str) -> str:
 
 def with_lost_ends(path: str, before: str, after: str, lost: list[str]) -> str:
     """A reply for a whole file may begin at the function that changes, or stop after it. The rest is put back."""
+    if not lost:
+        return after
     old, new = ([each for each in syntax.definitions(path, text) if not each.depth] for text in (before, after))
     names, was, now = [each.name for each in old], lines_of(before), lines_of(after)
-    if not lost or not new or len(set(names)) < len(names):
+    if not new or len(set(names)) < len(names):
         return after
     first, last = new[0], new[-1]
     if last.name in names and last.last == len(now) and set(lost) >= set(names[names.index(last.name) + 1 :]):
@@ -39,8 +41,7 @@ def with_lost_ends(path: str, before: str, after: str, lost: list[str]) -> str:
 
 def _other_lines(path: str, text: str) -> int:
     """How many stand outside any definition. The loss of a constant would not be noticed later."""
-    inside = {number for each in syntax.definitions(path, text) for number in range(each.first, each.last + 1)}
-    return sum(number not in inside for number, line in enumerate(lines_of(text), 1) if line.strip())
+    return len(splitting.outside(text, syntax.definitions(path, text)))
 
 
 def _with_part(path: str, part: Part, code: str, change: str) -> str:

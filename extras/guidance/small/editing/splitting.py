@@ -58,6 +58,12 @@ def margin(text: str) -> str:
     return min(margins, key=len, default="")
 
 
+def outside(text: str, definitions: list[syntax.Definition]) -> list[str]:
+    """The lines that are in none of them and not blank, without their margins."""
+    inside = {number for each in definitions for number in range(each.first, each.last + 1)}
+    return [line.strip() for number, line in enumerate(lines_of(text), 1) if number not in inside and line.strip()]
+
+
 def split(path: str, text: str, most_chars: int) -> list[Part]:
     """The parts in order. There are none if the file has no definitions."""
     lines, definitions = lines_of(text), syntax.definitions(path, text)

@@ -11,6 +11,11 @@ README = re.compile(r"(?i)(?:^|/)readme(?:\.(?:md|rst|txt))?$")
 ELSEWHERE = re.compile(r"(?i)\b(?:at|to) the (?:very )?(?:bottom|end)\b|\b(?:below|after|under) \D{0,12}\d+\.\d")
 
 
+def is_the_projects(path: str) -> bool:
+    """Whether "the changelog" may mean this file."""
+    return "/" not in path and bool(NAME.match(path))
+
+
 def in_order(path: str, before: str, after: str, task: str) -> str:
     """Only where the misplaced section is the one change."""
     start = misplaced(path, before, after, task)

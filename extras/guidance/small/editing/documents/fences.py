@@ -2,8 +2,6 @@
 
 import re
 
-from markdown_it import MarkdownIt
-
 from extras.guidance.small.editing import splitting
 from extras.guidance.small.editing.splitting import Part
 from support.workspace.hunks import lines_of
@@ -67,5 +65,9 @@ def faults(path: str, text: str) -> int:
 
 
 def _blocks(path: str, lines: list[str]) -> list[range]:
-    tokens = MarkdownIt().disable("inline").parse("".join(lines)) if path.endswith(MARKDOWN) else []
+    if not path.endswith(MARKDOWN):
+        return []
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().disable("inline").parse("".join(lines))
     return [range(*token.map) for token in tokens if token.type == "fence" and token.map]
