@@ -128,3 +128,11 @@ def test_a_quotation_points_to_its_line(task, most_lines):
     text = f"{TALK}It is an object with a handle.\n\n{TALK}Change or sort a jug at the list's handle.\n"
     part = parts.to_rewrite("README.md", text, task, task, 5000)
     assert "object with a handle" in part.text and len(lines_of(part.text)) == most_lines
+
+
+@pytest.mark.parametrize("path", ["shop.markdown", "shop.mdx"])
+def test_other_names_for_markdown_may_have_backticks_in_the_reply(agent, path):
+    agent.put(path, README)
+    edit = act("edit", changes=[{"path": path, "change": "Charge 7 for shipping."}])
+    agent.run(edit, f"```md\n{DEARER}```", DONE, args=["--guidance", "small", "--no-verify"])
+    assert agent.get(path).decode() == DEARER

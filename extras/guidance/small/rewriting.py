@@ -89,7 +89,7 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
     docstring = None if in_full else docstrings.kept(path, part, now.request, change)
     shown = docstring.shown if docstring else fences.with_tildes(path, part.text)
     asked = _question(now, path, part, shown, change, evidence)
-    has_fences = "```" in shown or path.endswith(".md")
+    has_fences = "```" in shown or path.endswith(fences.MARKDOWN)
     # What a model writes after the code block only costs time.
     limits = {"max_tokens": len(part.text) // 2 + 1000, "stop": () if has_fences else ("\n```\n\n",)}
     request, complaint = f"{now.request}\n{change}", ""
