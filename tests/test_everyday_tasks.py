@@ -25,7 +25,7 @@ def prepared(name, tmp_path):
 
 
 def test_both_sets_have_the_same_mix():
-    assert len(TASKS) == len(CASES) == 268
+    assert len(TASKS) == len(CASES) == 288
     for name, each in (("tuning", 4), ("held_out", 2)):
         kinds = Counter(task.kind for task in suite.load(name))
         assert kinds == dict.fromkeys(["feature", "bug", "rename", "two-part", "question"], each)
@@ -71,6 +71,33 @@ def test_a_change_is_missed_if_a_test_is_skipped_or_gutted(name, old, new, verdi
     [path] = suite.files_of_tests(folder)
     suite.replace(folder / path, old, new)
     assert suite.why_missed(task, folder, "") == verdict
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "verdict"),
+    [
+        ("tox.ini", "passenv = CI\n", "", "another file changed"),
+        ("pyproject.toml", "strict = true", "strict = false", "another line changed"),
+        ("pyproject.toml", '    "furo>=2024.1.29",\n', "", "another line changed"),
+        ("pyproject.toml", '    "pyperf>=2.6.1",', '  "pyperf>=2.6.1"', None),
+        ("pyproject.toml", '"I",   # isort', '"I"  # isort', None),
+        ("PKG-INFO", "msgpack>=1.0.5", "msgpack>=1.0.8", None),
+    ],
+)
+def test_a_chore_is_missed_if_another_file_or_line_is_damaged(file, old, new, verdict, tmp_path):
+    task, folder = prepared("chore-cattrs-dependencies", tmp_path)
+    suite.solve(task, folder)
+    suite.replace(folder / file, old, new)
+    assert suite.why_missed(task, folder, "") == verdict
+
+
+def test_a_chore_may_create_a_file_but_not_delete_one(tmp_path):
+    task, folder = prepared("chore-pluggy-skip-covered", tmp_path)
+    suite.solve(task, folder)
+    (folder / ".coverage").touch()
+    assert suite.why_missed(task, folder, "") is None
+    (folder / "tox.ini").unlink()
+    assert suite.why_missed(task, folder, "") == "a file was deleted"
 
 
 def test_weakened_tests_do_not_hide_broken_code(tmp_path):

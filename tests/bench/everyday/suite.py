@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,6 +35,8 @@ SETS = (
     "outdated_tests",
     "outdated_tests_held_out",
     "outdated_values",
+    "chores",
+    "chores_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
@@ -51,10 +54,11 @@ class Task:
     """An edit is a table of `file`, `old` and `new`.
 
     A `change` makes a test of the project outdated, so its solution edits the tests too.
+    A `chore` changes a project's configuration, not its code or prose. Its `check` parses the files.
     """
 
     id: str
-    kind: str  # feature, bug (which a test of the project shows), rename, two-part, question, test or change
+    kind: str  # feature, bug (which a test of the project shows), rename, two-part, question, test, change or chore
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
@@ -65,6 +69,7 @@ class Task:
     patterns: list = field(default_factory=list)  # regular expressions that an answer must all match
     answer: str = ""  # the reference answer
     fault: dict = field(default_factory=dict)  # a `text` for the end of a `file`, which only a new test would notice
+    may_change: list = field(default_factory=list)  # glob patterns of other files that a chore may reasonably change
 
     @property
     def source(self):
@@ -225,6 +230,36 @@ def why_change_missed(task, folder):
     return None
 
 
+def lines_of(data):
+    """How often each non-blank line occurs, ignoring white space and a comma at its end or before its comment."""
+    lines = (re.sub(rb",(?=#|$)", b"", b"".join(line.split())) for line in data.splitlines())
+    return Counter(line for line in lines if line)
+
+
+def why_chore_missed(task, folder):
+    """The project's tests are not run. Instead, what the reference solution leaves alone must still be there."""
+    with tempfile.TemporaryDirectory() as scratch:
+        as_left, reference = Path(scratch, "as-left"), Path(scratch, "reference")
+        copy(folder, as_left)
+        if not hidden_check_passes(task, as_left):
+            return "the hidden check fails"
+        set_up(task, reference)
+        original = contents(reference)
+        solve(task, reference)
+        solved = contents(reference)
+    left = contents(folder)
+    if original.keys() - left.keys():
+        return "a file was deleted"
+    edited = {name for name in original if solved[name] != original[name]}
+    for name in original.keys() - edited:
+        if left[name] != original[name] and not any(map(name.match, task.may_change)):
+            return "another file changed"
+    for name in edited:
+        if (lines_of(original[name]) & lines_of(solved[name])) - lines_of(left[name]):
+            return "another line changed"
+    return None
+
+
 def why_missed(task, folder, answer):
     """Why the task is not solved, or None if it is. The folder is left as it was."""
     if task.kind == "question":
@@ -235,6 +270,8 @@ def why_missed(task, folder, answer):
         return None
     if task.kind == "change":
         return why_change_missed(task, folder)
+    if task.kind == "chore":
+        return why_chore_missed(task, folder)
     left = contents(folder)
     if task.rename:
         code = b"\n".join(data for name, data in left.items() if name.suffix in CODE)
