@@ -10,6 +10,7 @@ from support.conversation.state import Conversation, Task
 
 UNCHANGED = "No file has changed. If the task asks for a change, make it now. If it only asks a question, answer it."
 UNTESTED = "You changed code and have not tested it. Run `{}`, or say why not."
+FAILED_BEFORE = "The tests fail in the same way without the changes."
 PROSE = (".md", ".rst", ".txt", "README", "LICENSE", "AUTHORS", "NEWS", "CHANGES", "CHANGELOG", "ChangeLog")
 GO_ON = re.compile(r"(?i)\s*(?:please )?(?:go on|carry on|continue|keep going|try again|retry)\W*(?:please\W*)?")
 BUILD_FILE = re.compile(r"(?:^|/)(?:CMakeLists|(?:requirements|constraints)[\w./-]*)\.txt$")
@@ -19,7 +20,7 @@ NO_RUNNER = re.compile(
     r"(?m)^(?:\S*python[\d.]*: No module named \w+|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
     r"|make: \S+: No such file or directory)$"
 )
-MISSING_MODULE = re.compile(r"No module named|Cannot find module")
+MISSING_MODULE = re.compile(r"No module named|Cannot find (?:module|package)")
 
 
 class Verifying(Guidance):
@@ -43,6 +44,8 @@ class Verifying(Guidance):
         if check and check["current"] and not check["passed"] and changed_paths(agent):
             if cannot_run_tests(agent):
                 return "The changes are untested: the program that runs the tests is not installed."
+            if failed_before(agent.conversation.task.checks[-1]["output"]):
+                return FAILED_BEFORE
             return "The tests fail after the changes."
         return ""
 
@@ -74,6 +77,10 @@ def continued(conversation: Conversation) -> Iterator[Task]:
 
 def lacks_runner(output: str) -> bool:
     return bool(NO_RUNNER.search(output)) and not FAILED_TEST.search(output)
+
+
+def failed_before(output: str) -> bool:
+    return FAILED_BEFORE in output.split("\n")
 
 
 def cannot_run_tests(agent: Agent) -> bool:

@@ -37,10 +37,14 @@ def run(work: Folder, command: str, seconds: int = LONGEST_SECONDS) -> str:
 
 def record_if_tests(work: Folder, arguments: dict[str, Any], observation: Observation) -> None:
     """A shell action that runs the project's tests counts as a check."""
-    if observation.status == "refused" or not runs_tests(arguments, work.settings):
-        return
-    if arguments["command"].strip() == work.settings.check or not _found_no_test(observation):
+    if is_check(arguments, observation, work.settings):
         _record(work, arguments["command"], observation.status == "ok", observation.text)
+
+
+def is_check(arguments: dict[str, Any], observation: Observation, settings: Settings) -> bool:
+    if observation.status == "refused" or not runs_tests(arguments, settings):
+        return False
+    return arguments["command"].strip() == settings.check or not _found_no_test(observation)
 
 
 def _found_no_test(observation: Observation) -> bool:

@@ -51,6 +51,7 @@ class Task:
     requirements: list[str] = field(default_factory=list)  # the conversation's, before this task
     reviewed: list[str] = field(default_factory=list)  # those that its coach went by
     checks: list[Event] = field(default_factory=list)
+    edited: set[str] = field(default_factory=set)  # the files that its actions wrote, unlike those of its commands
     edited_since_check: bool = False
     actions: set[str] = field(default_factory=set)  # the names of those that the model has chosen
     objections: list[str] = field(default_factory=list)  # what the model has been told when it wanted to end
@@ -144,6 +145,7 @@ class Conversation:
                     self.seen_whole.add(event["path"])
             case "diff" if "by" not in event:
                 self.written.append(event["path"])
+                self.task.edited.add(event["path"])
             case "question":
                 self.asking = True
             case "approval":

@@ -346,7 +346,8 @@ def test_a_missing_test_runner_is_no_reason_to_repair_the_code(agent, recipe, is
     agent.put("Makefile", f"test:\n\t{recipe}\n")
     script = [EDIT, code(MENDED), act("shell", command="make test"), DONE]
     run = agent.run(*script, task="Mend it.", trust=3, code=3, args=SMALL)
-    assert ("final" in offered(run.requests[3])) == ("cannot be run here" in text_of(run.requests[3])) == is_missing
+    assert "final" in offered(run.requests[3]) and ("cannot be run here" in text_of(run.requests[3])) == is_missing
+    assert ("in the same way without the changes" in run.err) != is_missing
     assert ("untested" in run.out + run.err) == is_missing
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from extras.guidance.failures import gist
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
+from extras.guidance.small.baseline import comparing
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
@@ -66,7 +67,7 @@ class Small(Verifying):
         return [briefing.system(agent)]
 
     def messages(self, agent: Agent) -> list[Message]:
-        turns = real(agent.conversation.turns)
+        turns = comparing.without_old_failures(agent, real(agent.conversation.turns))
         messages = as_messages([replace(t, text=f"Task: {t.text}") if t.kind == "instruction" else t for t in turns])
         if messages:
             messages[0]["content"] = f"{briefing.protocol(agent)}\n\n{messages[0]['content']}"

@@ -9,6 +9,7 @@ from functools import partial
 import tools
 from extras.guidance.failures import gist
 from extras.guidance.small import aiming, briefing, diagnosis, looking, resuming, rewriting
+from extras.guidance.small.baseline import comparing
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
@@ -54,6 +55,7 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
 
     own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename, fix) if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
+    others = {name: comparing.watching(agent, tool) for name, tool in others.items()}
     every = {tool.name: tool for tool in own} | others
     said = " ".join([*(task.text for task in agent.conversation.tasks), *resuming.later_words(agent.conversation)])
     return {name: tool for name, tool in every.items() if re.search(CALLED_FOR.get(name, ""), said)}

@@ -22,6 +22,7 @@ MOST_CHANGES = 5
 MOST_TEST_FILES = 3
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
+COMMANDING = re.compile(r"(?i)\b(?:install|commit|push|build|generat|regenerat|delet|mov|chmod|executable)")
 NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
 
 
@@ -114,7 +115,7 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
         names.add("final")
     if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}
-    if now.was_refused("shell"):
+    if now.was_refused("shell") or (now.excuse and now.changed and not _needs_commands(now)):
         names.add("shell")
     # While nothing changes, there is nothing to learn from any repeat, and a model may go round several files.
     recent = now.actions[-2:]
@@ -126,6 +127,11 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     if _missed_renames(now) and not _names_to_retry_with(now):
         names.add("rename")
     return names
+
+
+def _needs_commands(now: Progress) -> bool:
+    """Where the tests cannot pass, a model would go on to install whatever comes to its mind."""
+    return questions.asks_to_run(now.request) or bool(COMMANDING.search(now.request))
 
 
 def _missed_renames(now: Progress) -> list[Turn]:

@@ -185,8 +185,8 @@ class Progress:
 
     @property
     def tests_fail(self) -> bool:
-        """Whether the last check failed, and nothing was edited after it."""
-        return self._last_check_failed and not self.runner_is_missing
+        """Whether the last check failed, nothing was edited after it, and the model is to mend that."""
+        return self._last_check_failed and not self.excuse
 
     @property
     def broken_builds(self) -> int:
@@ -200,6 +200,15 @@ class Progress:
         return self._last_check_failed and verifying.cannot_run_tests(self.agent)
 
     @property
+    def excuse(self) -> str:
+        """Why the failure of the last check is nothing to mend."""
+        if self.runner_is_missing:
+            return "The tests cannot be run here, as their program is not installed. That is no fault of the code."
+        if self._last_check_failed and verifying.failed_before(self.task.checks[-1]["output"]):
+            return "The tests that fail did so before, and have nothing to do with this task."
+        return ""
+
+    @property
     def _last_check_failed(self) -> bool:
         return bool(self.task.checks) and not self.task.checks[-1]["passed"] and not self.task.edited_since_check
 
@@ -209,7 +218,8 @@ class Progress:
 
     @property
     def failures_after_edits(self) -> int:
-        return sum(check["edited"] and not check["passed"] for check in self.checks)
+        failed = [check["output"] for check in self.checks if check["edited"] and not check["passed"]]
+        return sum(not verifying.failed_before(output) for output in failed)
 
     @cached_property
     def may_change_tests(self) -> bool:
@@ -365,8 +375,8 @@ class Progress:
             return f"{words} The tests fail. Find the cause, and edit the file that is wrong."
         if verifying.has_a_command_left(self.agent):
             return words
-        if self.runner_is_missing:
-            words += " The tests cannot be run here, as their program is not installed. That is no fault of the code."
+        if self.excuse:
+            words += f" {self.excuse}"
         if self.failed_from_the_start and self.task.checks[-1]["passed"] and not self.task.edited_since_check:
             words += " That has mended it: the tests pass now."
         if self.still_due:

@@ -19,12 +19,15 @@ MOST_CHARS = 1500  # of one test
 
 
 def due(now: Progress) -> dict[str, list[str]]:
-    """By file, the names of the tests that get another value only because the task's values are in the code now."""
     if not now.tests_fail or now.speaks_of_failing_tests or now.failed_from_the_start or not now.may_change_tests:
         return {}
     if now.was_refused("fix") or now.unheeded_line:
         return {}
-    output = now.test_output()
+    return outdated(now, now.test_output())
+
+
+def outdated(now: Progress, output: str) -> dict[str, list[str]]:
+    """By file, the names of the tests that get another value only because the task's values are in the code now."""
     reports = failures.reports(output)
     if len(reports) > MOST_FAILURES or not all(map(WRONG_VALUE.search, reports)) or not replaced_values(now):
         return {}
