@@ -4,6 +4,7 @@ import re
 
 import llm
 from extras.guidance.small import briefing, resuming, wishes
+from extras.guidance.small.configs import topics
 from extras.guidance.small.editing import locations, namesakes, parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
 from extras.guidance.small.progress import Progress
@@ -12,6 +13,7 @@ from llm import Agent
 from support.text import clip
 
 REFERRING = re.compile(r"(?i)\b(?:it|them|that|same|too|likewise)\b")  # perhaps to another wish
+SHORT = 300  # characters of a task
 WHICH = 'Which one of these must be edited for that change? Reply with JSON only: {"place": "its words from the list"}'
 
 
@@ -27,6 +29,8 @@ def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tu
     part = _chosen(now.agent, path, change, [each for each in candidates if each in due and now.changed] or candidates)
     if path.endswith(PROSE) and wording.is_reworded(change, wish[:2000], text):
         return part, wish
+    if topics.is_config(path) and wish == now.request and not now.changed and len(wish) <= SHORT:
+        return part, wish  # the model's own words tend to lose a name or a value
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
     return part, as_asked(part, now.request) if is_a_repeat and part in due else change
 
@@ -61,6 +65,8 @@ def task_for(path: str, part: Part, change: str, task: str) -> str:
     own = wishes.behind(change, task)
     if part.is_whole or own == task or REFERRING.search(own):
         return task
+    if topics.NAME.search(path):
+        return own
     every = splitting.split(path, "".join(part.lines), parts.MOST_CHARS)
     kept = []
     for wish in wishes.split(task):

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from extras.guidance.small import excerpts
 from extras.guidance.small.compiled import declarations
+from extras.guidance.small.configs import finding
 from extras.guidance.small.editing import locations, wording
 from extras.guidance.small.editing.splitting import Part
 from llm import CHECKED, Agent, background
@@ -30,6 +31,7 @@ MOST_OUTLINED, MOST_OF_TYPES = 1500, 2000  # characters
 # Something quoted, a name with a dot or an underscore inside, camelCase, or CAPITALS.
 TERM = re.compile(rf"({wording.QUOTED.pattern})|\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{{3,}}\b")
 PART_OF = "part of the file"
+ONLY_CONFIGURATION = "The task seems to be about this configuration."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
 
@@ -74,6 +76,11 @@ def has_parts(agent: Agent) -> bool:
     return bool(re.search(rf"{PART_OF} .+:\n```", agent.conversation.survey or ""))
 
 
+def is_a_chore(agent: Agent) -> bool:
+    """Whether the prompt shows configuration alone."""
+    return (agent.conversation.survey or "").endswith(ONLY_CONFIGURATION)
+
+
 def texts(agent: Agent, names: list[str]) -> dict[str, str]:
     found = {}
     for name in names:
@@ -88,15 +95,21 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     room = min(MOST_CHARS, window * 3 // 4)
     ranked = survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)
     closest = texts(agent, ranked[:20])
-    wanted, pieces = list(closest), []
+    wanted, pieces, chore = list(closest), [], finding.Chore()
     # Where not all fits, the licence or the Makefile would only cost time and draw the model away.
     if sum(map(len, closest.values())) > room:
-        pieces = excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
+        code = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+        chore = finding.chore(_configs(agent, task), code, task, room // 2)
+        pieces = [] if chore.is_all else excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
         if pieces:
             wanted = excerpts.worth_showing(closest, pieces, task)
-        elif tests_fail:
-            closest = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+        elif tests_fail or chore.is_all:
+            closest = {} if chore.is_all else code
             wanted = list(closest)
+        closest, wanted = chore.whole | closest, [*chore.whole, *wanted]
+        for each in chore.blocks:
+            if each not in pieces:
+                pieces.append(each)
     quoted = [_quoted(name, part) for name, part in pieces]
     room -= sum(map(len, quoted))
     shown: dict[str, str] = {}
@@ -115,8 +128,14 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     if outline:
         outline.insert(0, "Outline of other files:")
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
-    parts = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
-    return "\n\n".join(filter(None, [*parts, "\n".join(outline), *quoted])).rstrip()
+    first = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
+    verdict = ONLY_CONFIGURATION if chore.is_all else ""
+    return "\n\n".join(filter(None, [*first, "\n".join(outline), *quoted, verdict])).rstrip()
+
+
+def _configs(agent: Agent, task: str) -> dict[str, str]:
+    names = finding.candidates(agent.work.tree.walk(survey.MOST_FILES), task)
+    return texts(agent, [name for name in names if not agent.work.is_secret(agent.work.root / name)])
 
 
 def _types(unseen: dict[str, str], task: str, pieces: list[tuple[str, Part]]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from extras.guidance.small import briefing, excerpts, questions
+from extras.guidance.small import briefing, excerpts, questions, wishes
 from extras.guidance.small.compiled import repairs
 from extras.guidance.small.editing import wording
 from extras.guidance.small.outdated import baseline, finding, updating
@@ -22,7 +22,12 @@ MOST_CHANGES = 5
 MOST_TEST_FILES = 3
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
-COMMANDING = re.compile(r"(?i)\b(?:install|commit|push|build|generat|regenerat|delet|mov|chmod|executable)")
+COMMANDING = re.compile(
+    rf"(?i)(?:^|[.,;!]\s+|\b(?:and|then) ){wishes.LEAD_IN}"
+    r"(?:(?:re)?(?:run|install|build|generate)|commit|push|delete|move|lock|sync)\b"
+    r"|`\w+ |\b(?:with|using|via) (?:pip|uv|npm|yarn|pnpm|cargo|poetry)\b"
+)
+ANOTHER_FILE = re.compile(r"(?i)\b(?:creat|mov|split|(?:an?|new|another|own) (?:\S+ ){0,3}(?:file|workflow|config))")
 NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
 
 
@@ -106,6 +111,8 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     is_about_a_function = wording.ABOUT_A_FUNCTION.search(now.request) and not NEW_FILE.search(now.request)
     if is_about_a_function and not now.actions and briefing.has_parts(now.agent):
         names.add("create")  # or a new function gets a file of its own, where nothing imports it
+    if briefing.is_a_chore(now.agent) and not now.actions and not now.is_question:
+        names |= _beside_a_chore(now)
     if now.only_adds_tests and not now.actions and "edit" in now.agent.offered():
         names |= now.agent.offered().keys() - {"edit"}  # the request for the test has all that it needs
     if not unread_files and not now.changed:
@@ -115,7 +122,9 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
         names.add("final")
     if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}
-    if now.was_refused("shell") or (now.excuse and now.changed and not _needs_commands(now)):
+    if now.was_refused("shell"):
+        names.add("shell")
+    if now.excuse and now.changed and not _needs_commands(now):  # or it installs whatever comes to its mind
         names.add("shell")
     # While nothing changes, there is nothing to learn from any repeat, and a model may go round several files.
     recent = now.actions[-2:]
@@ -129,8 +138,15 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     return names
 
 
+def _beside_a_chore(now: Progress) -> set[str]:
+    """At the first step. The model would read a test, try the new setting as a command, or make up a file for it."""
+    if "edit" not in now.agent.offered():
+        return set()
+    needed = {"create": bool(ANOTHER_FILE.search(now.request)), "shell": _needs_commands(now)}
+    return {name for name in ("read", "grep", "create", "shell") if not needed.get(name)}
+
+
 def _needs_commands(now: Progress) -> bool:
-    """Where the tests cannot pass, a model would go on to install whatever comes to its mind."""
     return questions.asks_to_run(now.request) or bool(COMMANDING.search(now.request))
 
 
@@ -157,7 +173,7 @@ def editable(agent: Agent, now: Progress) -> list[str]:
     if finding.due(now):
         return list(filter(survey.TEST_FILE.search, now.files))
     files = [name for name in now.files if name not in now.forbidden]
-    if not briefing.has_parts(agent) or now.may_change_tests:
+    if not briefing.is_a_chore(agent) and (not briefing.has_parts(agent) or now.may_change_tests):
         return files
     shown = f"{agent.conversation.notes}{agent.conversation.survey}"
     heard = "\n".join(f"{turn.topic} {turn.text}" for turn in now.turns)

@@ -5,9 +5,10 @@ from collections import Counter
 from typing import Any
 
 import llm
-from extras.guidance.small import aiming, briefing, resuming, testing
+from extras.guidance.small import aiming, briefing, resuming, testing, wishes
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.compiled import imports as compiled_imports
+from extras.guidance.small.configs import removing as config_removing
 from extras.guidance.small.editing import (
     comments,
     docstrings,
@@ -68,6 +69,8 @@ def _new_text(now: Progress, path: str, before: str, change: str, with_evidence:
     going = removing.meant(path, before, change, now.request)
     if going:
         return removing.new_text(path, before, going)
+    if (shorter := config_removing.new_text(path, before, change, wishes.behind(change, now.request))) is not None:
+        return shorter
     due = parts.forgotten(path, now.original(path) or before, before, now.wanted[:2000])
     part, change = aiming.aim(now, path, before, change, due)
     evidence = _evidence(now) if with_evidence else ""
@@ -109,7 +112,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
         after = _mended(now, path, part, whole, request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
-            complaint = soundness.lost_lines(part.text, code, request)
+            written = "".join(lines_of(after)[part.start : len(lines_of(after)) - len(part.lines) + part.end])
+            complaint = soundness.lost_lines(part.text, max(code, written, key=len), request)
         if not complaint and temperature == TEMPERATURES[0]:
             complaint = soundness.doubt(path, before, after, request)
         if not complaint:

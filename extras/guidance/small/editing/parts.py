@@ -3,6 +3,7 @@
 import re
 
 from extras.guidance.small.compiled import members
+from extras.guidance.small.configs import blocks
 from extras.guidance.small.editing import namesakes, splitting, wording
 from extras.guidance.small.editing.documents import passages
 from extras.guidance.small.editing.splitting import Part as Part
@@ -22,10 +23,12 @@ def to_rewrite(path: str, text: str, change: str, task: str, most_chars: int) ->
 def candidates(path: str, text: str, change: str, task: str, most_chars: int) -> list[Part]:
     """The parts that a change may be meant for, the likeliest first."""
     lines, most_chars = lines_of(text), min(most_chars, MOST_CHARS)
-    if len(text) <= most_chars:
-        return [Part(lines, 0, len(lines))]
     change, task = (wording.SPARED.sub("", wording.plain(said)) for said in (change, task))
     said = f"{change}\n{task}"
+    if found := blocks.meant(path, lines, said, most_chars):
+        return found
+    if len(text) <= most_chars:
+        return [Part(lines, 0, len(lines))]
     every = splitting.split(path, text, most_chars)
     if not every:
         return [passages.meant(path, lines, change, task, most_chars)]

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.compiled import members
+from extras.guidance.small.configs import splicing as config_splicing
+from extras.guidance.small.configs import topics
 from extras.guidance.small.editing import comments, imports, indentation, splitting, trimming
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
@@ -17,6 +19,8 @@ TAKES_SELF = re.compile(r"(?:\s*@.*\n)*\s*(?:async )?def \w+\(\s*(?:self|cls)\b"
 
 def spliced(path: str, part: Part, code: str, change: str) -> str:
     """The whole file."""
+    if topics.NAME.search(path) and code and not part.is_whole:
+        return config_splicing.spliced(path, part, code, change)
     after = part.replaced_by(code) if part.is_whole or not code else _with_part(path, part, code, change)
     return compiled_imports.with_lost_includes(path, "".join(part.lines), after, change)
 

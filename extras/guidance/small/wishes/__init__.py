@@ -45,7 +45,7 @@ SUBJECT = re.compile(
     r"""\w_|_\w|\w\.\w\w|\w\(|\d\.\d|(?<!\w)[`"']\W?\w{3}"""  # code, a version, or a quoted word
     r"|(?<=[a-z] )(?!None|True|False|\w*(?:Error|Exception))[A-Z]\w"  # a class or a constant
     rf"|(?i:\b(?:make|have|give|let|fix) {NAME}|^{NAME} {SHOULD}|\b{NAME} (?:method|function|class|property)\b)"
-    r"|(?i:\b(?:tests?|readme|changelog|docs)\b)"
+    r"|(?i:\b(?:tests?|readme|changelog|docs|dependenc(?:y|ies))\b)"
     r"|(?i:\b(?:bump|change|decrease|increase|lower|raise|reduce) the (?:\w+ ){1,5}to \d)"  # a setting, in plain words
 )
 # These spell out the wish before them, say what is to stay, or ask for something other than an edit.

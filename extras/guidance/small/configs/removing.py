@@ -1,0 +1,74 @@
+"""Take an entry out of a configuration file. Asked for the block without it, a small model copies it or empties it."""
+
+import re
+
+from extras.guidance.small.configs import blocks, outline, topics
+from extras.guidance.small.configs.outline import CLOSING, COMMENT, Entry
+from extras.guidance.small.editing import wording
+from support.workspace import syntax
+from support.workspace.hunks import lines_of
+
+KIND = (
+    r"(?:dependency|requirement|package|plugin|extra|group|hook|job|step|target|script|environment|env|section|table"
+    r"|entry|setting|option|key|rule|line)"
+)
+REMOVAL = re.compile(
+    rf"""(?i)(?<!n't )(?<!not )\b(?:remove|delete|drop|get rid of|take(?=.* out\b)) (?:the |our )?(?:unused |old )?"""
+    rf"""(?:{KIND} )?[`'"]?(?P<name>[\w.@/*][\w.@/*:-]*?)[`'"]?(?: (?:[\w-]+ )??{KIND})?"""
+    r"(?= (?:from|in|out|as|because|since)\b|[,;:]|\.?$|\.\s)"
+)
+# A key, an item with perhaps its version, an item of YAML by its name, and a section.
+IS_CALLED = (
+    r"""["']?{0}["']?\s*(?::|=(?!=)).*|(?:- +)?["']?{0}(?:\s*[\[<>=~!;@][^"']*)?["']?,?"""
+    r"""|- +(?:id|name|uses): ["']?{0}(?:@\S+)?["']?|\[(?:\S*[.:])?{0}\]"""
+)
+PLACE = re.compile(r" (?:from|in|out of)(?: [^\s,;:]+){1,4}")
+PHONY = ".PHONY:"
+
+
+def new_text(path: str, before: str, change: str, wish: str) -> str | None:
+    """None unless the task and the model's change both remove one whole entry, and it is plain which."""
+    removal = REMOVAL.search(wording.plain(wish[:2000]))
+    if not topics.NAME.search(path) or not removal or not re.search(r"(?i)remov|delet|drop", change):
+        return None
+    name = removal["name"]
+    if name.lower() not in change.lower():
+        return None
+    lines = lines_of(before)
+    every = outline.entries(path, lines)
+    called = re.compile(IS_CALLED.format(re.escape(name)), re.IGNORECASE)
+    matches = [entry for entry in every if called.fullmatch(entry.text)]
+    matches = [entry for entry in matches if not any(each in matches for each in entry.parents)]
+    fitting = [entry for entry in blocks.closest(every, wish) if entry in matches]
+    if len(fitting) != 1 or _is_elsewhere(every, fitting[0], wish[removal.end() :]):
+        return None
+    after = "".join(_without(path, lines, every, _with_emptied(path, every, fitting[0])))
+    after = re.sub(rf"(?m)^({re.escape(PHONY)}.*?) {re.escape(name)}(?!\S)", r"\1", after)
+    return None if syntax.new_problem(path, before, after) else after
+
+
+def _is_elsewhere(every: list[Entry], entry: Entry, rest: str) -> bool:
+    """As after "Remove the version from click", where the file has click in another place than that version."""
+    place = PLACE.match(rest)
+    others = outline.tokens(place[0] if place else "") - outline.tokens(entry.address)
+    return any(others & outline.tokens(each.text) for each in every if not COMMENT.match(each.text))
+
+
+def _with_emptied(path: str, every: list[Entry], entry: Entry) -> Entry:
+    """In YAML an emptied list would be null. So a repository of pre-commit goes with its only hook."""
+    if not path.endswith((".yml", ".yaml")) or not entry.parents:
+        return entry
+    if any(each.parents == entry.parents and each is not entry and not COMMENT.match(each.text) for each in every):
+        return entry
+    return entry.parents[-2] if entry.parents[-1].text == "hooks:" and len(entry.parents) > 1 else entry.parents[-1]
+
+
+def _without(path: str, lines: list[str], every: list[Entry], entry: Entry) -> list[str]:
+    above, below = lines[: entry.index], lines[blocks.end_of(every, entry) :]
+    while below and not below[0].strip() and (not above or not above[-1].strip()):
+        del below[0]
+    while above and not below and not above[-1].strip():
+        del above[-1]
+    if path.endswith(".json") and above and below and CLOSING.match(below[0]):
+        above[-1] = re.sub(r",(\s*)$", r"\1", above[-1])
+    return above + below

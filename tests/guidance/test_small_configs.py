@@ -1,0 +1,245 @@
+"""Chores in configuration files. The replies are scripted, so this says nothing of task success."""
+
+import json
+
+import pytest
+from harness import DONE, text_of
+from test_small import SMALL, offered
+from test_small_compiled import edit, fenced, text
+
+from extras.guidance.small.configs import removing, splicing
+from extras.guidance.small.editing import parts
+
+CLASSIFIERS = "".join(f'    "Programming Language :: Python :: 3.{minor}",\n' for minor in range(8, 14))
+DEPENDENCIES = 'dependencies = [\n    "click>=8",\n    "rich",\n]\n'
+RUFF = '[tool.ruff]\ntarget-version = "py310"\n'
+PYPROJECT = f"""\
+[project]
+name = "shop"
+version = "1.2.0"
+classifiers = [
+{CLASSIFIERS}]
+{DEPENDENCIES}
+[project.optional-dependencies]
+docs = [
+    "rich",
+    "sphinx",
+]
+test = [
+    "pytest",
+]
+
+{RUFF}
+[tool.mypy]
+strict = true
+files = ["shop"]  # the line length does not matter here
+"""
+SCRIPTS = {"build": "tsc", "start": "node ."}
+PACKAGE = json.dumps(
+    {"name": "shop", "scripts": SCRIPTS, "dependencies": {f"left-pad{n}": "^1.0.0" for n in range(40)}}, indent=2
+)
+WORKFLOW = """\
+name: Tests
+on: [push]
+jobs:
+  test:
+    strategy:
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    steps:
+      - run: pytest
+"""
+HOOKS = """\
+repos:
+- repo: https://example.com/black
+  rev: 24.1.0
+  hooks:
+  - id: black
+    name: black
+
+- repo: https://example.com/hooks
+  rev: v5.0.0
+  hooks:
+  - id: check-toml
+  - id: check-yaml
+    args: [--unsafe]
+"""
+MAKEFILE = ".PHONY: clean dist\n\n" + "\n".join(f"{name}:\n\techo {name * 40}\n" for name in ("clean", "dist", "html"))
+CODE = "".join(
+    f'def step_{n}(line):\n    """Add the length of the line to a set, and drop the rest."""\n    return {n}\n\n\n'
+    for n in range(100)
+)
+
+
+@pytest.fixture
+def shop(agent):
+    agent.put("shop/steps.py", CODE)
+    agent.put("pyproject.toml", PYPROJECT)
+    agent.put(".github/workflows/ci.yml", WORKFLOW)
+    agent.put(".github/workflows/release.yml", "name: Release\non: [release]\n")
+    agent.put(".pre-commit-config.yaml", HOOKS)
+    agent.put(".gitignore", "dist/\n")
+    return agent
+
+
+def editable(request):
+    return offered(request)["edit"]["changes"]["items"]["properties"]["path"]["enum"]
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "shown"),
+    [
+        ("Add platformdirs>=4 to the dependencies.", "pyproject.toml", DEPENDENCIES),
+        ("Set ruff's line length to 100.", "pyproject.toml", RUFF),
+        ("Add hypothesis to the test dependencies.", "pyproject.toml", 'test = [\n    "pytest",'),
+        ("Drop macOS from the CI matrix.", ".github/workflows/ci.yml", WORKFLOW),
+        ("Add the check-json hook.", ".pre-commit-config.yaml", HOOKS),
+        ("Have git ignore .idea/", ".gitignore", "dist/"),
+    ],
+)
+def test_a_chore_is_shown_its_configuration_and_no_code(shop, task, path, shown):
+    request = shop.run(DONE, DONE, task=task, args=SMALL).requests[0]
+    assert shown in text_of(request) and "def step_" not in text_of(request)
+    assert editable(request) == [path] and not {"create", "read"} & offered(request).keys()
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Fix the mypy errors in the steps.",
+        "Make step_7() return 8, and add rich to the test dependencies.",
+        "Add a pytest test for the length of the line.",
+        "Drop the rest of the line.",
+    ],
+)
+def test_a_task_about_code_keeps_the_code_although_it_names_a_tool(shop, task):
+    assert "def step_" in text_of(shop.run(DONE, DONE, task=task, args=SMALL).requests[0])
+
+
+def test_a_topic_that_is_the_projects_own_keeps_the_code(shop):
+    shop.put("shop/steps.py", f"{CODE}def sorted_dependencies(graph):\n    return sorted(graph)\n")
+    request = shop.run(DONE, DONE, task="Sort the dependencies backwards.", args=SMALL).requests[0]
+    assert "shop/steps.py" in editable(request)
+
+
+def test_a_new_file_can_still_be_made_and_a_secret_is_not_shown(shop):
+    shop.put(".env", "CI_WORKFLOW_TOKEN=hunter2hunter2\n")
+    request = shop.run(DONE, DONE, task="Add a CI workflow with the token.", args=SMALL).requests[0]
+    assert "create" in offered(request) and "CI_WORKFLOW_TOKEN" not in text_of(request)
+
+
+@pytest.mark.parametrize(("end", "mark"), [("\n", ""), ("\r\n", "\ufeff")])
+def test_one_block_is_asked_for_in_the_users_words(shop, end, mark):
+    shop.put("pyproject.toml", mark + PYPROJECT.replace("\n", end))
+    new = f"{RUFF}line-length = 100\n"
+    script = [edit("pyproject.toml", "Change the settings of ruff."), fenced(new), DONE]
+    asked = text_of(shop.run(*script, task="Set ruff's line length to 100.", args=SMALL).requests[1])
+    assert "do only this: Set ruff's line length to 100." in asked and "[tool.mypy]" not in asked
+    assert text(shop, "pyproject.toml") == mark + PYPROJECT.replace(RUFF, new).replace("\n", end)
+
+
+def test_a_change_to_several_blocks_of_a_short_file_gets_the_whole():
+    assert parts.to_rewrite("pyproject.toml", PYPROJECT, "Replace rich by textual.", "", 4000).text.count("rich") == 2
+
+
+def test_a_rule_of_a_long_stylesheet_is_found_by_a_short_selector():
+    rules = [f".item-{n} {{\n\tcolor: red;\n}}\n" for n in range(300)]
+    rules[100] = "main h1 {\n\tcolor: red;\n}\n"
+    assert parts.to_rewrite("site.css", "\n".join(rules), "Make the h1 blue.", "", 4000).text == rules[100]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "lint:\n\truff check\n",
+        f"{MAKEFILE}\nlint:\n\truff check\n",
+        MAKEFILE.partition("dist\n\n")[2] + "\nlint:\n\truff check\n",
+    ],
+)
+def test_a_reply_may_have_only_what_is_new_or_more_than_its_block(agent, reply):
+    agent.put("Makefile", MAKEFILE)
+    agent.run(edit("Makefile", "Add a target for lint."), fenced(reply), DONE, task="Add a lint target.", args=SMALL)
+    assert text(agent, "Makefile") == f"{MAKEFILE}\nlint:\n\truff check\n"
+
+
+@pytest.mark.parametrize("shape", ['  "scripts": {},\n', '"scripts": {}\n', '{{\n  "scripts": {}\n}}\n'])
+def test_a_piece_of_json_that_was_made_whole_fits_again(agent, shape):
+    agent.put("package.json", PACKAGE)
+    scripts = json.dumps(SCRIPTS | {"format": "prettier"}, indent=2)
+    reply = shape.format(scripts.replace("\n", "\n  ") if shape[0] != '"' else scripts)
+    agent.run(edit("package.json", "Add the script."), fenced(reply), DONE, task="Add a format script.", args=SMALL)
+    assert text(agent, "package.json") == PACKAGE.replace('"node ."', '"node .",\n    "format": "prettier"')
+
+
+def test_a_key_that_would_stand_twice_is_asked_for_again(agent):
+    agent.put("de.json", '{\n  "TR": "Türkei",\n  "TV": "Tuvalu"\n}\n')
+    twice = '{\n  "TR": "Türkei",\n  "TV": "Tuvalu",\n  "TR": "Türkiye"\n}\n'
+    once = '{\n  "TR": "Türkiye",\n  "TV": "Tuvalu"\n}\n'
+    run = agent.run(edit("de.json", "Change TR's name."), fenced(twice), fenced(once), DONE, args=SMALL)
+    assert '"TR" twice' in run.told and text(agent, "de.json") == once
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "added"),
+    [
+        ("tox.ini", "[testenv]\ndeps =\n    py312: pytest\n", "    py312: mock\n"),
+        ("tox.ini", "[testenv]\ndeps = pytest\n", "[testenv:docs]\ndeps = sphinx\n"),
+        ("ci.yml", "steps:\n- name: a\n  run: a\n", "- name: b\n  run: b\n"),
+        ("ci.yml", "run: |\n  x=1\n", "  x=2\n"),
+        ("all.yaml", "kind: Service\n", "---\nkind: Deployment\n"),
+    ],
+)
+def test_a_key_may_stand_again_in_another_place(path, before, added):
+    assert splicing.doubled(path, before, before + added) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "task", "gone"),
+    [
+        ("pyproject.toml", PYPROJECT, "Remove click from the dependencies.", '    "click>=8",\n'),
+        ("pyproject.toml", PYPROJECT, "Drop the test extra, nobody uses it.", 'test = [\n    "pytest",\n]\n'),
+        ("pyproject.toml", PYPROJECT, "Delete the ruff section.", f"{RUFF}\n"),
+        ("pyproject.toml", PYPROJECT, "Take `strict` out of mypy's settings", "strict = true\n"),
+        (".pre-commit-config.yaml", HOOKS, "Drop the check-yaml hook.", "  - id: check-yaml\n    args: [--unsafe]\n"),
+        (
+            ".pre-commit-config.yaml",
+            HOOKS,
+            "drop the black hook",
+            HOOKS[7 : HOOKS.index("\n- repo: https://example.com/h")],
+        ),
+        ("package.json", PACKAGE, "Remove the start script.", ',\n    "start": "node ."'),
+        ("package.json", PACKAGE, "Remove the left-pad3 dependency.", '    "left-pad3": "^1.0.0",\n'),
+        ("requirements.txt", "six\nrich==13.0\nrich-click\n", "Remove rich.", "rich==13.0\n"),
+    ],
+)
+def test_an_entry_is_removed_with_what_stands_under_it(path, before, task, gone):
+    assert gone in before and removing.new_text(path, before, f"Remove: {task}", task) == before.replace(gone, "")
+
+
+def test_of_two_namesakes_the_task_says_which_goes():
+    task = "Remove rich from the docs extra."
+    assert removing.new_text("pyproject.toml", PYPROJECT, task, task) == PYPROJECT.replace('"rich",\n    "sph', '"sph')
+
+
+@pytest.mark.parametrize(
+    ("task", "change"),
+    [
+        ("Remove rich.", ""),
+        ("Remove the version pin from click.", ""),
+        ("Remove the version from click.", ""),
+        ("Don't remove click.", ""),
+        ("Drop the 8 from click.", ""),
+        ("Remove click from the docs extra.", ""),
+        ("Remove click, and use argparse.", "Add argparse."),
+    ],
+)
+def test_in_doubt_the_model_is_asked(task, change):
+    assert removing.new_text("pyproject.toml", PYPROJECT, change or task, task) is None
+
+
+def test_a_target_is_removed_with_no_request_and_can_be_undone(agent):
+    agent.put("Makefile", MAKEFILE)
+    run = agent.run(edit("Makefile", "Remove the dist target."), DONE, task="Remove the dist target.", args=SMALL)
+    assert len(run.requests) == 2 and "dist" not in text(agent, "Makefile") and "\n\n\n" not in text(agent, "Makefile")
+    agent.run(task=None, args=["--undo"])
+    assert text(agent, "Makefile") == MAKEFILE
