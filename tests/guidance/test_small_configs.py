@@ -243,3 +243,52 @@ def test_a_target_is_removed_with_no_request_and_can_be_undone(agent):
     assert len(run.requests) == 2 and "dist" not in text(agent, "Makefile") and "\n\n\n" not in text(agent, "Makefile")
     agent.run(task=None, args=["--undo"])
     assert text(agent, "Makefile") == MAKEFILE
+
+
+def test_a_job_is_found_by_its_key_and_not_where_another_needs_it():
+    steps = "".join(f"      - run: echo {n}\n" for n in range(40))
+    head = "    runs-on: ubuntu-latest\n"
+    workflow = f"jobs:\n  test:\n{head}    steps:\n{steps}  report:\n    needs: [test]\n"
+    assert parts.to_rewrite("ci.yml", workflow, "The test job needs a timeout.", "", 4000).text == head
+
+
+@pytest.mark.parametrize(
+    ("task", "is_kept"),
+    [("Set ruff's line length to 100.", True), ("Give ruff a line length of 100, and no target version.", False)],
+)
+def test_a_dropped_line_is_put_back_unless_the_task_speaks_of_less(task, is_kept):
+    after = PYPROJECT.replace(RUFF, "[tool.ruff]\n").replace("[tool.mypy]\n", "line-length = 100\n[tool.mypy]\n")
+    assert (RUFF in splicing.with_lost_lines("pyproject.toml", PYPROJECT, after, task)) == is_kept
+
+
+def test_a_line_that_has_moved_is_not_put_back():
+    assert splicing.with_lost_lines("requirements.txt", "b\nc\na\n", "a\nb\nc\n", "Sort them.") == "a\nb\nc\n"
+
+
+@pytest.mark.parametrize("echo", [RUFF, 'target-version = "py310"\n'])
+def test_a_mere_copy_of_the_block_is_asked_for_once_more(shop, echo):
+    new = f"{RUFF}line-length = 100\n"
+    script = [edit("pyproject.toml", "Set the line length."), fenced(echo), fenced(new), DONE]
+    shop.run(*script, task="Set ruff's line length to 100.", args=SMALL)
+    assert text(shop, "pyproject.toml") == PYPROJECT.replace(RUFF, new)
+
+
+def test_a_removal_is_kept_out_of_the_request_for_another_part(agent):
+    agent.put("package.json", PACKAGE.replace("left-pad20", "express"))
+    line = '"express": "^1.0.0"'
+
+    def upgraded(request):
+        assert "left-pad3 dependency" not in text_of(request).partition("The whole task")[2]
+        return fenced(
+            text_of(request).rpartition("```json\n")[2].partition("```")[0].replace(line, line.replace("1.", "2."))
+        )
+
+    script = [
+        edit("package.json", "Change the dependency 'express'."),
+        upgraded,
+        edit("package.json", "Remove the left-pad3 dependency."),
+        DONE,
+    ]
+    agent.run(*script, task="Upgrade express to ^2.0.0 and remove the left-pad3 dependency.", args=SMALL)
+    dependencies = json.loads(text(agent, "package.json"))["dependencies"]
+    assert len(dependencies) == 39 and "left-pad3" not in dependencies and dependencies["express"] == "^2.0.0"

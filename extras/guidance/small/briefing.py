@@ -99,7 +99,8 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     # Where not all fits, the licence or the Makefile would only cost time and draw the model away.
     if sum(map(len, closest.values())) > room:
         code = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
-        chore = finding.chore(_configs(agent, task), code, task, room // 2)
+        if not tests_fail:
+            chore = finding.chore(_configs(agent, task), code, task, room // 2)
         pieces = [] if chore.is_all else excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
         if pieces:
             wanted = excerpts.worth_showing(closest, pieces, task)

@@ -9,6 +9,8 @@ from extras.guidance.small import aiming, briefing, resuming, testing, wishes
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.configs import removing as config_removing
+from extras.guidance.small.configs import splicing as config_splicing
+from extras.guidance.small.configs import topics
 from extras.guidance.small.editing import (
     comments,
     docstrings,
@@ -112,8 +114,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
         after = _mended(now, path, part, whole, request)
         complaint = soundness.complaint(path, before, after, request) if code else "it held no whole code block."
         if not complaint and not part.is_whole and not part.name:
-            written = "".join(lines_of(after)[part.start : len(lines_of(after)) - len(part.lines) + part.end])
-            complaint = soundness.lost_lines(part.text, max(code, written, key=len), request)
+            written = part.standing_in(after) if topics.NAME.search(path) else code
+            complaint = soundness.lost_lines(part.text, written, request)
         if not complaint and temperature == TEMPERATURES[0]:
             complaint = soundness.doubt(path, before, after, request)
         if not complaint:
@@ -121,7 +123,8 @@ def _rewritten(now: Progress, path: str, part: parts.Part, change: str, evidence
             if left_out := trimming.left_out(path, part, code, change, after):
                 agent.emit("note", text=LEFT_OUT.format(path=path, what=names(left_out)))
             return after
-        if complaint == soundness.UNCHANGED:
+        is_an_echo = topics.NAME.search(path) and not now.changed and temperature == TEMPERATURES[0]
+        if complaint == soundness.UNCHANGED and not is_an_echo:
             place, other = (f"{part.name} in {path}", "function") if part.name else (path, "file")
             raise Unchanged(f"{place} is unchanged: there seems to be nothing to change there. Is it another {other}?")
     raise Unusable(f"{path} was not changed, as the new text could not be used: {complaint}")
@@ -132,6 +135,7 @@ def _mended(now: Progress, path: str, part: parts.Part, after: str, request: str
     before = "".join(part.lines)
     if part.is_whole:
         after = splicing.with_lost_ends(path, before, after, soundness.unasked_losses(path, before, after, request))
+    after = config_splicing.with_lost_lines(path, before, after, now.request)
     after = _without_remarks(path, before, after, now.request)
     after = layout.restored(before, paragraphs.restored(path, before, after, request), request)
     after = compiled_imports.completed(path, before, imports.completed(path, before, after), now.files)

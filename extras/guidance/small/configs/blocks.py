@@ -16,6 +16,7 @@ NOT_ONLY_ADDING = re.compile(
 SHORT = 500  # characters of a file that is written whole
 MOST_LINES = 30  # of a block
 NEAR_LINES = 5  # on each side of a line in a longer one
+MOST_TIED = 200
 NEAR = 0.95  # of the best line's score, for another to be meant too
 
 
@@ -32,12 +33,13 @@ def meant(path: str, lines: list[str], said: str, most_chars: int) -> list[Part]
     if not (topics.NAME.search(path) or (is_long and path.endswith(STYLESHEETS))):
         return []
     every = outline.entries(path, lines)
-    best = closest(every, said)
+    best = closest(every, said)[:MOST_TIED]
     if only_adds(said):
         best = best[:1] or every[-1:]
     found: list[Part] = []
     for entry in best:
-        if not any(each.start <= entry.index < each.end for each in found):
+        is_inherited = any(each in best and best.index(each) < best.index(entry) for each in entry.parents)
+        if not is_inherited and not any(each.start <= entry.index < each.end for each in found):
             found.append(_around(lines, every, entry, most_chars))
             if len(found) > 2:
                 break

@@ -39,7 +39,7 @@ def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: 
     """`code` has the source files that are closest to the task."""
     code = {name: text for name, text in code.items() if name not in configs}
     every, rivals = _entries(configs), _entries(code)
-    found = Chore(is_all=not (testing.are_to_be_written(task) or testing.are_failing(task)))
+    found = Chore(is_all=not testing.are_to_be_written(task))
     for wish in map(mentions.to_change, wishes.split(task[: wishes.MOST_CHARS])):
         names, is_plain = _for_wish(every, rivals, code, wish)
         found.is_all = found.is_all and is_plain and not _names_code(code, wish)

@@ -12,12 +12,14 @@ CLOSING = re.compile(r"\s*[]})]")
 COMMENT = re.compile(r"\s*(?:#|;|//|/?\*)")
 BLURB = re.compile(r"""["']?(?:description|summary)\b""")  # it has the words of any task in the project
 REMARK = re.compile(r"(?<=\S)\s+# .*")
-TOKEN = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]{2,}|[^\W\d_]\d+")
+TOKEN = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]{2,}")
+NUMBERED = re.compile(r"\b[^\W\d_]+\d+")
 FILLERS = frozenset(
     re.findall(
         r"\w+",
         "a an the to from in of on at for with by as and or but is are be it its that this we our us i you not no"
-        " so too also should must can please instead add set make change remove drop update use have has file now all",
+        " so too also file should must can please instead add set make change remove drop update use have has"
+        " need needs now all",
     )
 )
 LONGEST_LINE = 300
@@ -62,14 +64,15 @@ def _depth(line: str) -> int:
 
 def tokens(text: str) -> set[str]:
     """Also numbers and short words, which here are often all there is: `h1`, `3.13`, `TR`."""
-    split = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text)
+    split = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z]{2})", " ", text)
     words = set(TOKEN.findall(f"{text} {split}".lower())) - FILLERS
-    return {word if word[0].isdigit() else word.removesuffix("s")[:6] for word in words}
+    stems = {word if word[0].isdigit() else word.removesuffix("s")[:6] for word in words}
+    return stems.union(NUMBERED.findall(text.lower()))
 
 
 def scores(every: list[Entry], said: str) -> list[float]:
     """By the request's words in each line, its parents and its file's name. The rarer a word, the more it counts."""
-    wanted, places = tokens(said), topics.raised_by(said).values()
+    wanted, places = tokens(said), [*topics.raised_by(said).values(), *topics.keys_named(said)]
     own = {entry: wanted & tokens(entry.text) for entry in every}
     in_path = {path: wanted & tokens(path) for path in {entry.path for entry in every}}
     frequency = Counter(word for found in (*own.values(), *in_path.values()) for word in found)

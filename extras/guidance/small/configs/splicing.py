@@ -1,5 +1,6 @@
 """Put a small model's reply for a block of configuration in its place, and notice an entry that it has doubled."""
 
+import difflib
 import re
 from collections import Counter
 from dataclasses import replace
@@ -7,9 +8,14 @@ from dataclasses import replace
 from extras.guidance.small.configs import blocks, outline, topics
 from extras.guidance.small.editing.splitting import Part
 from support.workspace import syntax
-from support.workspace.hunks import lines_of
+from support.workspace.hunks import common_ends, lines_of
 
 KEY = re.compile(r"""("[^"]+"|[\w.-]+)\s*(?::(?:\s|$)|=(?!=))""")
+LESS = re.compile(
+    r"(?i)\b(?:remov|delet|drop|rid\b|tak\w+ (?:\S+ ){0,5}out\b|stop|no\b|not\b|\w+n't|never|only|just|disabl|off\b"
+    r"|without|un[a-z]{3}|less|fewer|instead|replac|switch|mov|merg|simpl|clean|tidy|trim|prun|cut\b|ditch|kill|gone"
+    r"|obsolete|dead|redundant|duplicat|retire|default)"
+)
 LONG_TEXT = re.compile(r"[|>][+-]?$")  # in YAML
 INI = (".cfg", ".ini")
 WITH_UNIQUE_KEYS = (".json", ".yml", ".yaml", *INI)
@@ -68,6 +74,23 @@ def _with_commas(path: str, part: Part, code: str) -> list[str]:
         code,
         *(f"{each.rstrip().removesuffix(',')}{comma}\n" for each in [code, *(braced.groups() if braced else ())]),
     ]
+
+
+def with_lost_lines(path: str, before: str, after: str, request: str) -> str:
+    """Those that are gone with nothing in their place, where the request says nothing of less."""
+    if not topics.NAME.search(path) or LESS.search(request):
+        return after
+    old, new = lines_of(before), lines_of(after)
+    head, tail = common_ends(old, new)
+    was, now = old[head : len(old) - tail], new[head : len(new) - tail]
+    runs = difflib.SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
+    written = {line.strip() for tag, _, _, start, end in runs if tag != "equal" for line in now[start:end]} - {""}
+    kept = []
+    for tag, first, last, start, end in runs:
+        is_lost = tag == "delete" and written.isdisjoint(map(str.strip, was[first:last]))
+        kept += was[first:last] if is_lost else now[start:end]
+    whole = "".join([*new[:head], *kept, *new[len(new) - tail :]])
+    return after if syntax.new_problem(path, after, whole) else whole
 
 
 def doubled(path: str, before: str, after: str) -> list[str]:

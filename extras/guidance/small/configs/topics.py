@@ -19,6 +19,8 @@ OF_CODE = re.compile(
     r"(?i)\b(?:fix|bug|crash|code\b(?! coverage)|function|method|class\b|argument|parameter|annotat|type hint"
     r"|happy|complain|pass(?:es)?\b|work(?:s|ing)? (?:on|with))"
 )
+A_KEY = re.compile(r"(?i)([\w-]+)[`'\"]? (?:job|target|section|env|environment|group|extra|script)\b")
+KEY_CALLED = r"""(?:^[^:]*:| >) (?:"|\[(?:\S*[.:])?)?{}["\]]?(?: >|$| ?[=:])"""
 MANIFEST = r"^(?:pyproject\.toml|setup\.(?:py|cfg)|package\.json|Cargo\.toml)"
 NOT_MAIN = r"(?!.*\b(?:dev|development|test|tests|testing|docs?|optional|peer|build|extras?|groups?)\b)"
 
@@ -57,6 +59,11 @@ TOPICS = [
 
 def is_config(path: str) -> bool:
     return bool(NAME.search(path) or IN_CODE.search(path))
+
+
+def keys_named(task: str) -> list[re.Pattern[str]]:
+    """Where "the lint job" is, and not where another job needs it."""
+    return [re.compile(KEY_CALLED.format(re.escape(name)), re.IGNORECASE) for name in A_KEY.findall(task)]
 
 
 def raised_by(task: str) -> dict[str, re.Pattern[str]]:

@@ -44,6 +44,11 @@ class Part:
         """The whole file."""
         return "".join([*self.lines[: self.start], self.indented(code), *self.lines[self.end :]])
 
+    def standing_in(self, text: str) -> str:
+        """What a new text of the file has in the place of these lines."""
+        lines = lines_of(text)
+        return "".join(lines[self.start : len(lines) - len(self.lines) + self.end])
+
     def indented(self, code: str) -> str:
         """A model often moves a method to the left margin, or indents a function like a method."""
         given = indentation.outer_margin(code)

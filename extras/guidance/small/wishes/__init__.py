@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from extras.guidance.small.editing.wording import plain
+from extras.guidance.small.editing.wording import plain, quotations
 from support.conversation.context.survey import words
 
 MOST_CHARS = 2000
@@ -12,7 +12,7 @@ COMMON_VERB = (
     r"(?:accept|add|allow|bump|change|convert|correct|create|decrease|define|delete|derive|disable|document|drop|enable"
     r"|export|expose|fix|get rid|give|have|hide|ignore|implement|increase|let|list|lower|make|mark|mention|move|note"
     r"|raise|record|reduce|reject|remove|rename|replace|set|show|skip|stop|support|switch|teach|treat|turn|update"
-    r"|write)"
+    r"|upgrade|write)"
 )
 NO_VERB = (
     r"(?:an?|the|in|on|at|of|to|for|from|with|without|after|before|since|because|when|if|but|and|or|not|all|both|then"
@@ -73,7 +73,8 @@ def split(task: str) -> list[str]:
 
 def behind(change: str, task: str) -> str:
     """The wish that a model's words for a change stand for, or the whole task if that is not clear."""
-    shared = {wish: len(telling_words(wish) & telling_words(change)) for wish in split(task)}
+    said, quoted = telling_words(change), telling_words(" ".join(quotations(change)))
+    shared = {wish: (len(telling_words(wish) & said), len(telling_words(wish) & quoted)) for wish in split(task)}
     closest = [wish for wish, count in shared.items() if count == max(shared.values())]
     return closest[0] if len(closest) == 1 else task
 
