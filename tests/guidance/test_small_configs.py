@@ -1,9 +1,13 @@
 """Chores in configuration files. The replies are scripted, so this says nothing of task success."""
 
 import json
+import re
+import tomllib
+from collections import Counter
 
 import pytest
-from harness import DONE, text_of
+import yaml
+from harness import DONE, act, text_of
 from test_small import SMALL, offered
 from test_small_compiled import edit, fenced, text
 
@@ -292,3 +296,76 @@ def test_a_removal_is_kept_out_of_the_request_for_another_part(agent):
     agent.run(*script, task="Upgrade express to ^2.0.0 and remove the left-pad3 dependency.", args=SMALL)
     dependencies = json.loads(text(agent, "package.json"))["dependencies"]
     assert len(dependencies) == 39 and "left-pad3" not in dependencies and dependencies["express"] == "^2.0.0"
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new", "expected"),
+    [
+        ("Give it a timeout.", "os: linux\n", "timeout: 15\n", "os: linux\ntimeout: 15\n"),
+        ("Correct the key for the license files.", "license_file: a\n", "license_files: a\n", "license_files: a\n"),
+        ("Run it on a Mac.", "os: linux\n", "os: macos\n", "os: macos\n"),
+    ],
+)
+def test_a_new_key_does_not_displace_another(task, old, new, expected):
+    assert splicing.with_lost_lines("ci.yml", f"name: a\n{old}", f"name: a\n{new}", task) == f"name: a\n{expected}"
+
+
+def test_a_copy_of_the_requests_heading_is_dropped(shop):
+    new = f"{RUFF}line-length = 100\n"
+    reply = fenced(f"# File pyproject.toml, lines 26 to 27, as it is now:\n{new}")
+    shop.run(edit("pyproject.toml", "Set the length."), reply, DONE, task="Set ruff's line length to 100.", args=SMALL)
+    assert text(shop, "pyproject.toml") == PYPROJECT.replace(RUFF, new)
+
+
+def test_a_link_out_of_the_folder_is_not_shown(shop):
+    (shop.outside / "tox.ini").write_text("[tox]\nenvlist = private\n")
+    (shop.dir / "tox.ini").symlink_to(shop.outside / "tox.ini")
+    assert "private" not in shop.run(DONE, DONE, task="Add py313 to tox.ini.", args=SMALL).told
+
+
+def test_a_repair_of_a_setting_is_asked_for_in_the_words_of_the_diagnosis(agent):
+    agent.put("limits.json", '{\n  "largest_order": 5\n}\n')
+    agent.put(
+        "test_limits.py",
+        "import json\n\n\ndef test_it():\n    assert json.load(open('limits.json'))['largest_order'] == 50\n",
+    )
+    mended = '{\n  "largest_order": 50\n}\n'
+    script = [act("fix"), f"A zero is missing.\n{fenced(mended)}", fenced(mended), DONE]
+    run = agent.run(*script, task="Fix the failing test.", args=[*SMALL, "--check", "python3 -m pytest -q"])
+    assert "do only this: A zero is missing." in run.told and text(agent, "limits.json") == mended
+
+
+def values(data, place=()):
+    if isinstance(data, dict):
+        return [value for key, each in data.items() for value in values(each, (*place, key))]
+    return [value for each in data for value in values(each, place)] if isinstance(data, list) else [(place, data)]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "load"),
+    [
+        ("pyproject.toml", PYPROJECT, tomllib.loads),
+        (
+            "pyproject.toml",
+            f"{PYPROJECT}pretty = true\n  cache = 1\n\n  [[tool.mypy.more]]\n  fast = 1\n",
+            tomllib.loads,
+        ),
+        ("package.json", PACKAGE, json.loads),
+        (
+            "ci.yml",
+            WORKFLOW.replace("on: [push]\n", "") + "      - name: Upload\n        uses: upload@v1\n",
+            yaml.safe_load,
+        ),
+    ],
+)
+def test_whatever_word_is_removed_no_other_value_changes_and_a_copy_changes_nothing(path, before, load):
+    before, removals = before.rstrip() + "\n", 0
+    for word in sorted(set(re.findall(r"[a-z][\w-]+", before))):
+        part = parts.to_rewrite(path, before, f"Change {word}.", "", 4000)
+        assert splicing.spliced(path, part, part.text, f"Change {word}.") == before
+        after = removing.new_text(path, before, f"Remove {word}.", f"Remove {word}.")
+        if after:
+            old, new = Counter(values(load(before))), Counter(values(load(after)))
+            assert not new - old and all(word in repr(each).lower() for each in old - new)
+            removals += 1
+    assert removals > 2

@@ -7,7 +7,7 @@ from extras.guidance.small import briefing, resuming, wishes
 from extras.guidance.small.configs import topics
 from extras.guidance.small.editing import locations, namesakes, parts, splitting, wording
 from extras.guidance.small.editing.splitting import Part
-from extras.guidance.small.progress import Progress
+from extras.guidance.small.progress import CHANGING, Progress
 from extras.guidance.verifying import PROSE
 from llm import Agent
 from support.text import clip
@@ -29,7 +29,8 @@ def aim(now: Progress, path: str, text: str, change: str, due: list[Part]) -> tu
     part = _chosen(now.agent, path, change, [each for each in candidates if each in due and now.changed] or candidates)
     if path.endswith(PROSE) and wording.is_reworded(change, wish[:2000], text):
         return part, wish
-    if topics.is_config(path) and wish == now.request and not now.changed and len(wish) <= SHORT:
+    is_first_try = sum(turn.action in CHANGING for turn in now.actions) == 1 and not now.tests_fail
+    if topics.is_config(path) and text and is_first_try and wish == now.request and len(wish) <= SHORT:
         return part, wish  # the model's own words tend to lose a name or a value
     is_a_repeat = any(change in str(turn.arguments) and now.ended(turn, "ok") for turn in now.actions)
     return part, as_asked(part, now.request) if is_a_repeat and part in due else change

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import PurePath
+from typing import NamedTuple
 
 from extras.guidance.small import excerpts
 from extras.guidance.small.compiled import declarations
@@ -34,6 +35,13 @@ PART_OF = "part of the file"
 ONLY_CONFIGURATION = "The task seems to be about this configuration."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
+
+
+class Selection(NamedTuple):
+    closest: dict[str, str]
+    wanted: list[str]  # whole, if they fit
+    pieces: list[tuple[str, Part]]
+    remark: str = ""
 
 
 def system(agent: Agent) -> Message:
@@ -93,24 +101,7 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
     """The survey, then the files closest to the task, whole while they fit, and parts or outlines of the others."""
     work, window = agent.work, agent.provider.window
     room = min(MOST_CHARS, window * 3 // 4)
-    ranked = survey.ranked(work, work.tree.walk(survey.MOST_FILES), task)
-    closest = texts(agent, ranked[:20])
-    wanted, pieces, chore = list(closest), [], finding.Chore()
-    # Where not all fits, the licence or the Makefile would only cost time and draw the model away.
-    if sum(map(len, closest.values())) > room:
-        code = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
-        if not tests_fail:
-            chore = finding.chore(_configs(agent, task), code, task, room // 2)
-        pieces = [] if chore.is_all else excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
-        if pieces:
-            wanted = excerpts.worth_showing(closest, pieces, task)
-        elif tests_fail or chore.is_all:
-            closest = {} if chore.is_all else code
-            wanted = list(closest)
-        closest, wanted = chore.whole | closest, [*chore.whole, *wanted]
-        for each in chore.blocks:
-            if each not in pieces:
-                pieces.append(each)
+    closest, wanted, pieces, remark = _selection(agent, task, room, tests_fail)
     quoted = [_quoted(name, part) for name, part in pieces]
     room -= sum(map(len, quoted))
     shown: dict[str, str] = {}
@@ -130,13 +121,27 @@ def survey_with_files(agent: Agent, task: str, tests_fail: bool = False) -> str:
         outline.insert(0, "Outline of other files:")
     # In the order of their names, so that a project that fits whole gives every task the same cached prompt.
     first = [survey.describe(work, task, window // 4, with_outline=False), *(shown[name] for name in sorted(shown))]
-    verdict = ONLY_CONFIGURATION if chore.is_all else ""
-    return "\n\n".join(filter(None, [*first, "\n".join(outline), *quoted, verdict])).rstrip()
+    return "\n\n".join(filter(None, [*first, "\n".join(outline), *quoted, remark])).rstrip()
 
 
-def _configs(agent: Agent, task: str) -> dict[str, str]:
-    names = finding.candidates(agent.work.tree.walk(survey.MOST_FILES), task)
-    return texts(agent, [name for name in names if not agent.work.is_secret(agent.work.root / name)])
+def _selection(agent: Agent, task: str, room: int, tests_fail: bool) -> Selection:
+    """Where not all fits, the licence or the Makefile would only cost time and draw the model away."""
+    files = agent.work.tree.walk(survey.MOST_FILES)
+    ranked = survey.ranked(agent.work, files, task)
+    closest = texts(agent, ranked[:20])
+    if sum(map(len, closest.values())) <= room:
+        return Selection(closest, list(closest), [])
+    code = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+    configs = [] if tests_fail else survey.ranked(agent.work, finding.candidates(files, task), "")  # so no secrets
+    chore = finding.chore(texts(agent, configs), code, task, room // 2)
+    if chore.is_all:
+        return Selection(chore.whole, list(chore.whole), chore.blocks, ONLY_CONFIGURATION)
+    pieces = excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)
+    if tests_fail and not pieces:
+        return Selection(code, list(code), [])
+    wanted = excerpts.worth_showing(closest, pieces, task) if pieces else list(closest)
+    pieces += [each for each in chore.blocks if each not in pieces]
+    return Selection(chore.whole | closest, [*chore.whole, *wanted], pieces)
 
 
 def _types(unseen: dict[str, str], task: str, pieces: list[tuple[str, Part]]) -> dict[str, str]:

@@ -39,6 +39,7 @@ from support.workspace.undo import restore
 WHOLE = "Reply with the complete new {path} in one code block. Keep all else exactly as it is."
 PART = "Reply with the new version of just these lines, in one code block. Keep all else as it is."
 NEW = "Reply with the complete {path} in one code block."
+AS_IT_IS = ", as it is now"
 COMPILING = "Correct this code, as the compiler refuses it:\n{}"
 LEFT_OUT = "An edit changes one part of {path}, so this was left out: {what}. If the task needs it, edit again."
 MARKERS = ("__init__.py", "py.typed", ".gitkeep")  # files that count by being there
@@ -189,7 +190,7 @@ def _question(now: Progress, path: str, part: parts.Part, shown: str, change: st
         sections.append(evidence)
     if part.text:
         name = path if part.is_whole else f"{path}, lines {part.start + 1} to {part.end}"
-        sections.append(briefing.block(path, shown).replace(path, f"{name}, as it is now", 1))
+        sections.append(briefing.block(path, shown).replace(path, name + AS_IT_IS, 1))
     ending = WHOLE if part.is_whole else PART
     sections.append(f"Now, in {path}, do only this: {change}\n{(ending if part.text else NEW).format(path=path)}")
     return "\n\n".join(sections)
@@ -217,6 +218,8 @@ def code_in(reply: Reply, shown: str, has_fences: bool) -> str:
     lines = lines_of(max(blocks, key=len, default=""))
     while lines and not lines[-1].strip():
         lines.pop()
+    if lines and lines[0].rstrip().endswith(f"{AS_IT_IS}:") and lines[0] not in shown:  # the request's heading
+        del lines[0]
     return "".join(lines).rstrip(" \r\n") + "\n" if lines else ""  # a last tab may stand before an empty cell
 
 

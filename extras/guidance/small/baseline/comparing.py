@@ -29,16 +29,14 @@ TIMED_OUT = re.compile(r"(?m)^\[Ended after(?= \d+ seconds)")
 
 def watching(agent: Agent, tool: Tool) -> Tool:
     """`shell`, with a remark where the tests fail as they did before. It becomes part of the recorded check."""
-    if tool != TOOLS["shell"]:
+    if tool != TOOLS["shell"] or agent.job != "player":
         return tool
 
     def shell(work: Workdir, **arguments: Any) -> Observation | str:
         result: Observation | str = tool.function(work, **arguments)
-        if (
-            isinstance(result, str)
-            or result.status != "failed"
-            or not checks.is_check(arguments, result, work.settings)
-        ):
+        if isinstance(result, str) or result.status != "failed":
+            return result
+        if not checks.is_check(arguments, result, work.settings):
             return result
         seconds = arguments.get("timeout", swapping.USUAL_SECONDS)
         is_old = _is_old(Progress(agent), arguments["command"], seconds, result.text)
@@ -88,11 +86,11 @@ def _may_be_old(now: Progress, output: str) -> bool:
 
 def _has_other_changes(now: Progress) -> bool:
     """Those that a command may have made, or the task that this one goes on with."""
-    others = [turn for turn in now.actions if turn.action not in (*CHANGING, "fix", *HARMLESS)]
-    only_tests = all(
-        turn.action == "shell" and checks.runs_tests(turn.arguments, now.agent.settings) for turn in others
-    )
-    return not only_tests or any(verifying.continued(now.agent.conversation))
+    for turn in now.actions:
+        runs_tests = turn.action == "shell" and checks.runs_tests(turn.arguments, now.agent.settings)
+        if not runs_tests and turn.action not in (*CHANGING, "fix", *HARMLESS):
+            return True
+    return any(verifying.continued(now.agent.conversation))
 
 
 def _seems_related(now: Progress, output: str) -> bool:

@@ -33,7 +33,7 @@ def meant(path: str, lines: list[str], said: str, most_chars: int) -> list[Part]
     if not (topics.NAME.search(path) or (is_long and path.endswith(STYLESHEETS))):
         return []
     every = outline.entries(path, lines)
-    best = closest(every, said)[:MOST_TIED]
+    best = _closest(every, said)[:MOST_TIED]
     if only_adds(said):
         best = best[:1] or every[-1:]
     found: list[Part] = []
@@ -46,7 +46,7 @@ def meant(path: str, lines: list[str], said: str, most_chars: int) -> list[Part]
     return found if is_long or len(found) == 1 else []
 
 
-def closest(every: list[Entry], said: str) -> list[Entry]:
+def _closest(every: list[Entry], said: str) -> list[Entry]:
     """Of equal lines, those with the fewest other words come first. There are none if all fit alike."""
     scored, wanted = dict(zip(every, outline.scores(every, said), strict=True)), outline.tokens(said)
     settings = [score for entry, score in scored.items() if not COMMENT.match(entry.text)]

@@ -37,6 +37,8 @@ def candidates(files: list[str], task: str) -> list[str]:
 
 def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: int) -> Chore:
     """`code` has the source files that are closest to the task."""
+    if not configs:
+        return Chore()
     code = {name: text for name, text in code.items() if name not in configs}
     every, rivals = _entries(configs), _entries(code)
     found = Chore(is_all=not testing.are_to_be_written(task))
@@ -47,7 +49,7 @@ def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: 
             part = parts.to_rewrite(name, configs[name], wish, "", parts.MOST_CHARS)
             if part.is_whole or (questions.is_question(task) and len(configs[name]) <= most_chars):
                 found.whole[name] = configs[name]
-            elif len(part.text) <= most_chars:
+            elif len(part.text) <= most_chars and (name, part) not in found.blocks:
                 found.blocks.append((name, part))
     found.is_all = found.is_all and bool(found.whole or found.blocks)
     return found

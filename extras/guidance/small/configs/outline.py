@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from extras.guidance.small.configs import topics
 
 HEADER = re.compile(r"\[\[?[\w\"'][^\n=,]*\]\s*(?:#.*)?$")
+TABLE = re.compile(r"\s*\[\[?[A-Za-z][\w.-]*\]")  # of TOML, which may be indented
+OPENING = re.compile(r"""[\[{,]$|["']{3}""")
 CLOSING = re.compile(r"\s*[]})]")
 COMMENT = re.compile(r"\s*(?:#|;|//|/?\*)")
 BLURB = re.compile(r"""["']?(?:description|summary)\b""")  # it has the words of any task in the project
@@ -42,16 +44,18 @@ class Entry:
 def entries(path: str, lines: list[str]) -> list[Entry]:
     found: list[Entry] = []
     stack: list[tuple[int, Entry]] = []
+    is_toml = path.endswith(".toml")
     for index, line in enumerate(lines):
         if not line.strip():
             continue
-        depth = _depth(line)
+        depth = _depth(line.lstrip() if is_toml and TABLE.match(line) else line)
         above = [(other, entry) for other, entry in stack if other < depth]
         found.append(
             Entry(path, index, REMARK.sub("", line.strip()[:LONGEST_LINE]), tuple(entry for _, entry in above))
         )
         if not COMMENT.match(line):
-            stack = [*above, (depth, found[-1])]
+            is_closed = is_toml and depth >= 0 and not OPENING.search(found[-1].text)  # then indentation means nothing
+            stack = above if is_closed else [*above, (depth, found[-1])]
     return found
 
 

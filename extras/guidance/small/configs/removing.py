@@ -37,12 +37,17 @@ def new_text(path: str, before: str, change: str, wish: str) -> str | None:
     lines = lines_of(before)
     every = outline.entries(path, lines)
     called = re.compile(IS_CALLED.format(re.escape(name)), re.IGNORECASE)
-    matches = [entry for entry in every if called.fullmatch(entry.text)]
-    matches = [entry for entry in matches if not any(each in matches for each in entry.parents)]
-    fitting = [entry for entry in blocks.closest(every, wish) if entry in matches]
+    matches = {entry for entry in every if called.fullmatch(entry.text)}
+    scored = zip(every, outline.scores(every, wish), strict=True)
+    outermost = {entry: score for entry, score in scored if entry in matches and matches.isdisjoint(entry.parents)}
+    least = blocks.NEAR * max(outermost.values(), default=0)
+    fitting = [entry for entry, score in outermost.items() if score >= least]
     if len(fitting) != 1 or _is_elsewhere(every, fitting[0], wish[removal.end() :]):
         return None
-    after = "".join(_without(path, lines, every, _with_emptied(path, every, fitting[0])))
+    going = _with_emptied(every, fitting[0])
+    if not going:
+        return None
+    after = "".join(_without(path, lines, every, going))
     after = re.sub(rf"(?m)^({re.escape(PHONY)}.*?) {re.escape(name)}(?!\S)", r"\1", after)
     return None if syntax.new_problem(path, before, after) else after
 
@@ -54,13 +59,13 @@ def _is_elsewhere(every: list[Entry], entry: Entry, rest: str) -> bool:
     return any(others & outline.tokens(each.text) for each in every if not COMMENT.match(each.text))
 
 
-def _with_emptied(path: str, every: list[Entry], entry: Entry) -> Entry:
-    """In YAML an emptied list would be null. So a repository of pre-commit goes with its only hook."""
-    if not path.endswith((".yml", ".yaml")) or not entry.parents:
+def _with_emptied(every: list[Entry], entry: Entry) -> Entry | None:
+    """A repository of pre-commit goes with its only hook. What any other emptied key of YAML should be is not plain."""
+    parent = entry.parents[-1] if entry.parents else None
+    others = (each for each in every if each.parents == entry.parents and each is not entry)
+    if not parent or not parent.text.endswith(":") or not all(COMMENT.match(each.text) for each in others):
         return entry
-    if any(each.parents == entry.parents and each is not entry and not COMMENT.match(each.text) for each in every):
-        return entry
-    return entry.parents[-2] if entry.parents[-1].text == "hooks:" and len(entry.parents) > 1 else entry.parents[-1]
+    return parent.parents[-1] if parent.text == "hooks:" and parent.parents else None
 
 
 def _without(path: str, lines: list[str], every: list[Entry], entry: Entry) -> list[str]:

@@ -87,10 +87,18 @@ def with_lost_lines(path: str, before: str, after: str, request: str) -> str:
     written = {line.strip() for tag, _, _, start, end in runs if tag != "equal" for line in now[start:end]} - {""}
     kept = []
     for tag, first, last, start, end in runs:
-        is_lost = tag == "delete" and written.isdisjoint(map(str.strip, was[first:last]))
-        kept += was[first:last] if is_lost else now[start:end]
+        gone, fresh = was[first:last], now[start:end]
+        is_lost = tag == "delete" or (tag == "replace" and _is_displaced(gone, fresh, request))
+        kept += gone + fresh if is_lost and written.isdisjoint(map(str.strip, gone)) else fresh
     whole = "".join([*new[:head], *kept, *new[len(new) - tail :]])
     return after if syntax.new_problem(path, after, whole) else whole
+
+
+def _is_displaced(gone: list[str], fresh: list[str], request: str) -> bool:
+    """Whether a new key has taken the place of one that the request does not speak of."""
+    old, new = ({key[1] for line in lines if (key := KEY.match(line.strip()))} for lines in (gone, fresh))
+    is_spoken_of = outline.tokens(" ".join(old)) & outline.tokens(request)
+    return bool(old and new) and old.isdisjoint(new) and not is_spoken_of
 
 
 def doubled(path: str, before: str, after: str) -> list[str]:
