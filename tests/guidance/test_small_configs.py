@@ -11,7 +11,7 @@ from harness import DONE, act, text_of
 from test_small import SMALL, offered
 from test_small_compiled import edit, fenced, text
 
-from extras.guidance.small.configs import removing, splicing
+from extras.guidance.small.configs import removing, slips, splicing
 from extras.guidance.small.editing import parts
 
 CLASSIFIERS = "".join(f'    "Programming Language :: Python :: 3.{minor}",\n' for minor in range(8, 14))
@@ -114,6 +114,7 @@ def test_a_chore_is_shown_its_configuration_and_no_code(shop, task, path, shown)
         "Make step_7() return 8, and add rich to the test dependencies.",
         "Add a pytest test for the length of the line.",
         "Drop the rest of the line.",
+        "Make the steps read the length of the line from pyproject.toml.",
     ],
 )
 def test_a_task_about_code_keeps_the_code_although_it_names_a_tool(shop, task):
@@ -194,7 +195,7 @@ def test_a_key_that_would_stand_twice_is_asked_for_again(agent):
     ],
 )
 def test_a_key_may_stand_again_in_another_place(path, before, added):
-    assert splicing.doubled(path, before, before + added) == []
+    assert slips.doubled(path, before, before + added) == []
 
 
 @pytest.mark.parametrize(
@@ -262,11 +263,11 @@ def test_a_job_is_found_by_its_key_and_not_where_another_needs_it():
 )
 def test_a_dropped_line_is_put_back_unless_the_task_speaks_of_less(task, is_kept):
     after = PYPROJECT.replace(RUFF, "[tool.ruff]\n").replace("[tool.mypy]\n", "line-length = 100\n[tool.mypy]\n")
-    assert (RUFF in splicing.with_lost_lines("pyproject.toml", PYPROJECT, after, task)) == is_kept
+    assert (RUFF in slips.with_lost_lines("pyproject.toml", PYPROJECT, after, task)) == is_kept
 
 
 def test_a_line_that_has_moved_is_not_put_back():
-    assert splicing.with_lost_lines("requirements.txt", "b\nc\na\n", "a\nb\nc\n", "Sort them.") == "a\nb\nc\n"
+    assert slips.with_lost_lines("requirements.txt", "b\nc\na\n", "a\nb\nc\n", "Sort them.") == "a\nb\nc\n"
 
 
 @pytest.mark.parametrize("echo", [RUFF, 'target-version = "py310"\n'])
@@ -307,7 +308,7 @@ def test_a_removal_is_kept_out_of_the_request_for_another_part(agent):
     ],
 )
 def test_a_new_key_does_not_displace_another(task, old, new, expected):
-    assert splicing.with_lost_lines("ci.yml", f"name: a\n{old}", f"name: a\n{new}", task) == f"name: a\n{expected}"
+    assert slips.with_lost_lines("ci.yml", f"name: a\n{old}", f"name: a\n{new}", task) == f"name: a\n{expected}"
 
 
 def test_a_copy_of_the_requests_heading_is_dropped(shop):
@@ -369,3 +370,17 @@ def test_whatever_word_is_removed_no_other_value_changes_and_a_copy_changes_noth
             assert not new - old and all(word in repr(each).lower() for each in old - new)
             removals += 1
     assert removals > 2
+
+
+def test_a_new_item_like_its_neighbours_takes_the_place_of_none():
+    users = [{"id": n, "name": f"user {n}"} for n in range(200)]
+    part = parts.to_rewrite("users.json", json.dumps(users, indent=2), "Add Ann after user 77.", "", 4000)
+    code = part.text + part.text.replace("user 77", "Ann").replace("77", "200")
+    after = splicing.spliced("users.json", part, code, "Add Ann after user 77.")
+    assert json.loads(after) == [*users[:78], {"id": 200, "name": "Ann"}, *users[78:]]
+
+
+def test_a_copy_of_the_whole_file_may_change_another_line_too():
+    part = parts.to_rewrite("Makefile", MAKEFILE, "Add a lint target.", "", 4000)
+    code = MAKEFILE.replace("clean dist", "clean dist lint") + "\nlint:\n\truff check\n"
+    assert not part.is_whole and splicing.spliced("Makefile", part, code, "Add a lint target.") == code

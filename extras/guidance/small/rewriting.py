@@ -9,8 +9,7 @@ from extras.guidance.small import aiming, briefing, resuming, testing, wishes
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.compiled import imports as compiled_imports
 from extras.guidance.small.configs import removing as config_removing
-from extras.guidance.small.configs import splicing as config_splicing
-from extras.guidance.small.configs import topics
+from extras.guidance.small.configs import slips, topics
 from extras.guidance.small.editing import (
     comments,
     docstrings,
@@ -136,7 +135,7 @@ def _mended(now: Progress, path: str, part: parts.Part, after: str, request: str
     before = "".join(part.lines)
     if part.is_whole:
         after = splicing.with_lost_ends(path, before, after, soundness.unasked_losses(path, before, after, request))
-    after = config_splicing.with_lost_lines(path, before, after, now.request)
+    after = slips.with_lost_lines(path, before, after, now.request)
     after = _without_remarks(path, before, after, now.request)
     after = layout.restored(before, paragraphs.restored(path, before, after, request), request)
     after = compiled_imports.completed(path, before, imports.completed(path, before, after), now.files)

@@ -58,12 +58,12 @@ def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: 
 def _for_wish(every: list[Entry], rivals: list[Entry], code: dict[str, str], wish: str) -> tuple[list[str], bool]:
     """The files, and whether they fit so much better than the code that it need not be shown."""
     named = _named(list(dict.fromkeys(entry.path for entry in every)), wish)
-    if named:
-        return named, True
     best: dict[str, float] = {}
     for entry, score in zip(every + rivals, outline.scores(every + rivals, wish), strict=True):
         best[entry.path] = max(score, best.get(entry.path, 0))
     of_code = max((best.pop(name, 0) for name in code), default=0)
+    if named:  # "Read the port from config.json" is a change to the code
+        return named, of_code < max(map(best.__getitem__, named)) * WITH_A_TOPIC and not topics.OF_CODE.search(wish)
     of_configs = max(best.values(), default=0)
     near = [name for name in sorted(best, key=best.__getitem__, reverse=True) if best[name] > NEAR * of_configs]
     raised = [word for word, place in topics.raised_by(wish).items() if _has(every, place)]

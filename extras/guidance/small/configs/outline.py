@@ -10,6 +10,7 @@ from extras.guidance.small.configs import topics
 HEADER = re.compile(r"\[\[?[\w\"'][^\n=,]*\]\s*(?:#.*)?$")
 TABLE = re.compile(r"\s*\[\[?[A-Za-z][\w.-]*\]")  # of TOML, which may be indented
 OPENING = re.compile(r"""[\[{,]$|["']{3}""")
+KEY = re.compile(r"""("[^"]+"|[\w.-]+)\s*(?::(?:\s|$)|=(?!=))""")
 CLOSING = re.compile(r"\s*[]})]")
 COMMENT = re.compile(r"\s*(?:#|;|//|/?\*)")
 BLURB = re.compile(r"""["']?(?:description|summary)\b""")  # it has the words of any task in the project

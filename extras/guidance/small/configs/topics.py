@@ -17,7 +17,8 @@ TOOL = re.compile(
 # After "Fix the errors that mypy finds", the tool's settings are the last thing to change.
 OF_CODE = re.compile(
     r"(?i)\b(?:fix|bug|crash|code\b(?! coverage)|function|method|class\b|argument|parameter|annotat|type hint"
-    r"|happy|complain|pass(?:es)?\b|work(?:s|ing)? (?:on|with))"
+    r"|happy|complain|pass(?:es)?\b|work(?:s|ing)? (?:on|with)"
+    r"|read(?:s|ing)?\b(?! the docs)|load|pars(?:e|ing)|sav(?:e|ing)|print|return|rais\w+ an? |exists?\b|is missing)"
 )
 A_KEY = re.compile(r"(?i)([\w-]+)[`'\"]? (?:job|target|section|env|environment|group|extra|script)\b")
 KEY_CALLED = r"""(?:^[^:]*:| >) (?:"|\[(?:\S*[.:])?)?{}["\]]?(?: >|$| ?[=:])"""

@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from extras.guidance.small.configs import splicing as config_splicing
+from extras.guidance.small.configs import slips
 from extras.guidance.small.editing import docstrings, layout, overloads, splitting, unbound, wording
 from extras.guidance.small.editing.documents import changelogs, fences, paragraphs
 from support.errors import Failure
@@ -49,7 +49,7 @@ def complaint(path: str, before: str, after: str, request: str) -> str:
         lost += changelogs.lost(path, before, after)
     if lost:
         return f"it leaves out {names(lost)}, which must stay."
-    twice = _newly_doubled(path, before, after) or config_splicing.doubled(path, before, after)
+    twice = _newly_doubled(path, before, after) or slips.doubled(path, before, after)
     if twice:
         return f"it defines {names(twice)} twice. Give only the new version."
     if paragraphs.are_repeated(path, before, after, request):
