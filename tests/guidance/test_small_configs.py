@@ -384,3 +384,17 @@ def test_a_copy_of_the_whole_file_may_change_another_line_too():
     part = parts.to_rewrite("Makefile", MAKEFILE, "Add a lint target.", "", 4000)
     code = MAKEFILE.replace("clean dist", "clean dist lint") + "\nlint:\n\truff check\n"
     assert not part.is_whole and splicing.spliced("Makefile", part, code, "Add a lint target.") == code
+
+
+@pytest.mark.parametrize(
+    ("task", "path"),
+    [
+        ("Add version 1.3.0 to HISTORY.md: 'Drop Python 3.8'.", "HISTORY.md"),
+        ("Add Python 3.14 and ruff to the README.", "README.md"),
+        ("Ignore HISTORY.md in ruff.", "pyproject.toml"),
+    ],
+)
+def test_a_document_that_is_named_can_be_edited_although_the_words_fit_a_setting(shop, task, path):
+    shop.put("HISTORY.md", "# History\n")
+    shop.put("README.md", "# Shop\n")
+    assert path in editable(shop.run(DONE, DONE, task=task, args=SMALL).requests[0])

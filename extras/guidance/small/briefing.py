@@ -133,7 +133,7 @@ def _selection(agent: Agent, task: str, room: int, tests_fail: bool) -> Selectio
         return Selection(closest, list(closest), [])
     code = texts(agent, list(filter(excerpts.is_code, ranked))[:20])
     configs = [] if tests_fail else survey.ranked(agent.work, finding.candidates(files, task), "")  # so no secrets
-    chore = finding.chore(texts(agent, configs), code, task, room // 2)
+    chore = finding.chore(texts(agent, configs), code, files, task, room // 2)
     if chore.is_all:
         return Selection(chore.whole, list(chore.whole), chore.blocks, ONLY_CONFIGURATION)
     pieces = excerpts.chosen(closest, task, room // 2, may_guess=not tests_fail)

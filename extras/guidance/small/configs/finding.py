@@ -35,8 +35,8 @@ def candidates(files: list[str], task: str) -> list[str]:
     return list(dict.fromkeys(_named(every, task) + usual))[:MOST_FILES]
 
 
-def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: int) -> Chore:
-    """`code` has the source files that are closest to the task."""
+def chore(configs: dict[str, str], code: dict[str, str], files: list[str], task: str, most_chars: int) -> Chore:
+    """`code` has the source files that are closest to the task, and `files` names all."""
     if not configs:
         return Chore()
     code = {name: text for name, text in code.items() if name not in configs}
@@ -44,7 +44,10 @@ def chore(configs: dict[str, str], code: dict[str, str], task: str, most_chars: 
     found = Chore(is_all=not testing.are_to_be_written(task))
     for wish in map(mentions.to_change, wishes.split(task[: wishes.MOST_CHARS])):
         names, is_plain = _for_wish(every, rivals, code, wish)
-        found.is_all = found.is_all and is_plain and not _names_code(code, wish)
+        others = [name for name in files if not topics.is_config(name) and excerpts.is_named(name, wish)]
+        found.is_all = found.is_all and is_plain and not others and not _names_code(code, wish)
+        if others and not topics.raised_by(wish):
+            names = _named(names, wish)
         for name in names[:MOST_SHOWN]:
             part = parts.to_rewrite(name, configs[name], wish, "", parts.MOST_CHARS)
             if part.is_whole or (questions.is_question(task) and len(configs[name]) <= most_chars):
@@ -97,7 +100,5 @@ def _has_other_sense(code: dict[str, str], raised: list[str], wish: str) -> bool
 
 
 def _names_code(code: dict[str, str], wish: str) -> bool:
-    if any(excerpts.is_surely_named(name, wish) for name in code):
-        return True
     every = (part for name, text in code.items() for part in splitting.split(name, text, parts.MOST_CHARS))
     return any(part.name and parts.is_named_as_code(part, wish) for part in every)

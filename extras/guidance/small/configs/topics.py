@@ -18,7 +18,8 @@ TOOL = re.compile(
 OF_CODE = re.compile(
     r"(?i)\b(?:fix|bug|crash|code\b(?! coverage)|function|method|class\b|argument|parameter|annotat|type hint"
     r"|happy|complain|pass(?:es)?\b|work(?:s|ing)? (?:on|with)"
-    r"|read(?:s|ing)?\b(?! the docs)|load|pars(?:e|ing)|sav(?:e|ing)|print|return|rais\w+ an? |exists?\b|is missing)"
+    r"|read(?:s|ing)?\b(?! the docs)|load|pars(?:e|ing)|sav(?:e|ing)|print|return|rais\w+ an? |exists?\b|is missing"
+    r"|document\b|docstring|mention|note\b|in the docs)"
 )
 A_KEY = re.compile(r"(?i)([\w-]+)[`'\"]? (?:job|target|section|env|environment|group|extra|script)\b")
 KEY_CALLED = r"""(?:^[^:]*:| >) (?:"|\[(?:\S*[.:])?)?{}["\]]?(?: >|$| ?[=:])"""
