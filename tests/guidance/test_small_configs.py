@@ -398,3 +398,21 @@ def test_a_document_that_is_named_can_be_edited_although_the_words_fit_a_setting
     shop.put("HISTORY.md", "# History\n")
     shop.put("README.md", "# Shop\n")
     assert path in editable(shop.run(DONE, DONE, task=task, args=SMALL).requests[0])
+
+
+@pytest.mark.parametrize(
+    ("needs", "left"),
+    [
+        ("needs: lint", None),
+        ("needs: [lint]", None),
+        ("needs:\n      - lint", None),
+        ("needs: [lint, pylint]", ["pylint"]),
+        ('needs: [pylint, "lint"]', ["pylint"]),
+        ("needs:\n      - pylint\n      - lint", ["pylint"]),
+    ],
+)
+def test_no_job_goes_on_needing_one_that_is_removed(needs, left):
+    workflow = f"jobs:\n  lint:\n    name: Lint\n  pylint:\n    name: Pylint\n  all:\n    {needs}\n    name: All\n"
+    task = "Remove the lint job from CI."
+    jobs = yaml.safe_load(removing.new_text(".github/workflows/ci.yml", workflow, task, task))["jobs"]
+    assert jobs == {"pylint": {"name": "Pylint"}, "all": {"name": "All"} | ({"needs": left} if left else {})}

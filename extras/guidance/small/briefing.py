@@ -141,6 +141,7 @@ def _selection(agent: Agent, task: str, room: int, tests_fail: bool) -> Selectio
         return Selection(code, list(code), [])
     wanted = excerpts.worth_showing(closest, pieces, task) if pieces else list(closest)
     pieces += [each for each in chore.blocks if each not in pieces]
+    wanted = [name for name in wanted if name not in dict(chore.blocks)]
     return Selection(chore.whole | closest, [*chore.whole, *wanted], pieces)
 
 

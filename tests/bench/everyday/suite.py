@@ -36,7 +36,7 @@ SETS = (
     "outdated_tests_held_out",
     "outdated_values",
     "chores",
-    "chores_held_out",
+    "chores_second",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.

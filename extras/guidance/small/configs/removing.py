@@ -49,7 +49,26 @@ def new_text(path: str, before: str, change: str, wish: str) -> str | None:
         return None
     after = "".join(_without(path, lines, every, going))
     after = re.sub(rf"(?m)^({re.escape(PHONY)}.*?) {re.escape(name)}(?!\S)", r"\1", after)
+    if [each.text for each in going.parents] == ["jobs:"]:
+        after = _needed_by_none(path, after, going.text.rstrip(":"))
     return None if syntax.new_problem(path, before, after) else after
+
+
+def _needed_by_none(path: str, text: str, job: str) -> str:
+    """A workflow is invalid if one of its jobs needs one that has gone."""
+    name = rf"""["']?{re.escape(job)}["']?"""
+    lines = lines_of(text)
+    every = outline.entries(path, lines)
+    for entry in reversed(every):
+        is_listed = entry.parents and entry.parents[-1].text == "needs:" and re.fullmatch(rf"- +{name}", entry.text)
+        if is_listed:
+            first = _with_emptied(every, entry) or entry.parents[-1]
+            del lines[first.index : entry.index + 1]
+        elif re.fullmatch(rf"needs: (?:{name}|\[ ?{name} ?\])", entry.text):
+            del lines[entry.index]
+        elif entry.text.startswith("needs: ["):
+            lines[entry.index] = re.sub(rf"(?<=[\[ ]){name}, *|, *{name}(?= ?\])", "", lines[entry.index])
+    return "".join(lines)
 
 
 def _is_elsewhere(every: list[Entry], entry: Entry, rest: str) -> bool:

@@ -47,10 +47,10 @@ TOPICS = [
     Topic(r"\b(?:classifier|metadata|pypi\b|homepage|project url|entry.?point|console script)", MANIFEST),
     Topic(
         r"\b(?:CI\b|github action|workflow|pipeline|(?:test|build|lint|docs) (?:matrix|job))"
-        r"|\btest(?:ing)? (?:on|against)\b",
+        r"|\btest(?:s|ing)? (?:on|against)\b|\b(?:macos|windows|linux|ubuntu) runner",
         r"^(?:\.github/workflows/|\.(?:gitlab-ci|travis|circleci)|azure-pipelines)",
     ),
-    Topic(r"\bgit\b[^.]*\bignor|\bignor[^.]*\bgit\b|\bgitignore", r"^\.gitignore"),
+    Topic(r"\bgit\b[^.]*\bignor|\bignor[^.]*\bgit\b|\bgitignore|\buntracked", r"^\.gitignore"),
     Topic(r"\b(?:sdist|source distribution)", r"^MANIFEST\.in|\bsdist\b"),
     Topic(r"\b(?:npm|yarn|pnpm) (?:run|script)", r"^package\.json.*\"scripts\""),
     Topic(r"\bmake (?:target|[\w-]+(?= should))|`make \w", r"^[Mm]akefile"),
