@@ -142,8 +142,12 @@ def _beside_a_chore(now: Progress) -> set[str]:
     """At the first step. The model would read a test, try the new setting as a command, or make up a file for it."""
     if "edit" not in now.agent.offered():
         return set()
-    needed = {"create": bool(ANOTHER_FILE.search(now.request)), "shell": _needs_commands(now)}
-    return {name for name in ("read", "grep", "create", "shell") if not needed.get(name)}
+    names = {"read", "grep"}
+    if not ANOTHER_FILE.search(now.request):
+        names.add("create")
+    if not _needs_commands(now):
+        names.add("shell")
+    return names
 
 
 def _needs_commands(now: Progress) -> bool:

@@ -63,8 +63,9 @@ def without_old_failures(agent: Agent, turns: list[Turn]) -> list[Turn]:
 def _is_old(now: Progress, command: str, seconds: int, output: str) -> bool:
     if not _may_be_old(now, output):
         return False
+    causes = _causes(output)
     for check in now.checks:
-        if not check["passed"] and _causes(check["output"]) == _causes(output):
+        if not check["passed"] and _causes(check["output"]) == causes:
             return verifying.failed_before(check["output"]) and _is_no_worse(output, check["output"])
     try:
         process = swapping.run(now, runners.with_their_status(command), sorted(now.task.edited), seconds)

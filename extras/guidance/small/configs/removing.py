@@ -38,9 +38,11 @@ def new_text(path: str, before: str, change: str, wish: str) -> str | None:
     every = outline.entries(path, lines)
     called = re.compile(IS_CALLED.format(re.escape(name)), re.IGNORECASE)
     matches = {entry for entry in every if called.fullmatch(entry.text)}
+    if not matches:
+        return None
     scored = zip(every, outline.scores(every, wish), strict=True)
     outermost = {entry: score for entry, score in scored if entry in matches and matches.isdisjoint(entry.parents)}
-    least = blocks.NEAR * max(outermost.values(), default=0)
+    least = blocks.NEAR * max(outermost.values())
     fitting = [entry for entry, score in outermost.items() if score >= least]
     if len(fitting) != 1 or _is_elsewhere(every, fitting[0], wish[removal.end() :]):
         return None
