@@ -221,6 +221,15 @@ def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     return head, next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
 
 
+def opcodes(old: list[str], new: list[str]) -> list[tuple[str, int, int, int, int]]:
+    """As difflib's, which is slow and so gets only the stretch that differs. The first and the last may be empty."""
+    head, tail = common_ends(old, new)
+    old_end, new_end = len(old) - tail, len(new) - tail
+    matcher = difflib.SequenceMatcher(None, old[head:old_end], new[head:new_end], autojunk=False)
+    between = [(tag, head + a, head + b, head + c, head + d) for tag, a, b, c, d in matcher.get_opcodes()]
+    return [("equal", 0, head, 0, head), *between, ("equal", old_end, len(old), new_end, len(new))]
+
+
 def unified(name: str, before: str, after: str) -> str:
     """A diff for people to read."""
     old, new = lines_of(before), lines_of(after)

@@ -1,13 +1,12 @@
 """What a small model gets wrong in configuration that still parses: a lost line, and a key that stands twice."""
 
-import difflib
 import re
 from collections import Counter
 
 from extras.guidance.small.configs import outline, topics
 from extras.guidance.small.configs.outline import KEY
 from support.workspace import syntax
-from support.workspace.hunks import common_ends, lines_of
+from support.workspace.hunks import lines_of, opcodes
 
 LESS = re.compile(
     r"(?i)\b(?:remov|delet|drop|rid\b|tak\w+ (?:\S+ ){0,5}out\b|stop|no\b|not\b|\w+n't|never|only|just|disabl|off\b"
@@ -24,16 +23,14 @@ def with_lost_lines(path: str, before: str, after: str, request: str) -> str:
     if not topics.NAME.search(path) or LESS.search(request):
         return after
     old, new = lines_of(before), lines_of(after)
-    head, tail = common_ends(old, new)
-    was, now = old[head : len(old) - tail], new[head : len(new) - tail]
-    runs = difflib.SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
-    written = {line.strip() for tag, _, _, start, end in runs if tag != "equal" for line in now[start:end]} - {""}
+    runs = opcodes(old, new)
+    written = {line.strip() for tag, _, _, start, end in runs if tag != "equal" for line in new[start:end]} - {""}
     kept = []
     for tag, first, last, start, end in runs:
-        gone, fresh = was[first:last], now[start:end]
+        gone, fresh = old[first:last], new[start:end]
         is_lost = tag == "delete" or (tag == "replace" and _is_displaced(gone, fresh, request))
         kept += gone + fresh if is_lost and written.isdisjoint(map(str.strip, gone)) else fresh
-    whole = "".join([*new[:head], *kept, *new[len(new) - tail :]])
+    whole = "".join(kept)
     return after if syntax.new_problem(path, after, whole) else whole
 
 

@@ -1,11 +1,10 @@
 """Tell the white space that a small model meant to change from what it lost in copying a file."""
 
-import difflib
 import re
 from typing import NamedTuple
 
 from support.workspace import syntax
-from support.workspace.hunks import common_ends, lines_of
+from support.workspace.hunks import lines_of, opcodes
 
 CALLED_FOR = re.compile(
     r"(?i)(?:blank|empty) lines?|trailing (?:white ?)?space|line break|paragraph|indent|\btabs\b|reformat|pep ?8"
@@ -82,9 +81,6 @@ def _lines(text: str) -> list[Line]:
 
 
 def _twins(old: list[str], new: list[str]) -> dict[int, int]:
-    """For each unchanged line of `new`, its place in `old`. difflib is slow, so it gets only the part that differs."""
-    head, tail = common_ends(old, new)
-    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
-    runs = [(head + each.a, head + each.b, each.size) for each in matcher.get_matching_blocks()]
-    runs += [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
-    return {in_new + n: in_old + n for in_old, in_new, size in runs for n in range(size)}
+    """For each unchanged line of `new`, its place in `old`."""
+    runs = [(first, last, start) for tag, first, last, start, _ in opcodes(old, new) if tag == "equal"]
+    return {start + n: first + n for first, last, start in runs for n in range(last - first)}

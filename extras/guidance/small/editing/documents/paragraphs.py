@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from extras.guidance.verifying import PROSE
-from support.workspace.hunks import common_ends, lines_of
+from support.workspace.hunks import lines_of, opcodes
 
 SHORTENING = re.compile(
     r"(?i)\b(?:remov|delet|drop|rid\b|cut\b|strip|trim|prun|tak\w+ (?:\S+ ){0,5}out\b|no longer|obsolete|outdated"
@@ -68,9 +68,7 @@ def _runs(before: str, after: str) -> list[Run]:
     """As difflib tags them, but `lost` for what is deleted and has not turned up elsewhere."""
     old, new = _paragraphs(before), _paragraphs(after)
     was, now = [each.words for each in old], [each.words for each in new]
-    head, tail = common_ends(was, now)
-    matcher = difflib.SequenceMatcher(None, was[head : len(was) - tail], now[head : len(now) - tail], autojunk=False)
-    runs = [run for tag, a, b, c, d in matcher.get_opcodes() for run in _split(tag, old[head:][a:b], new[head:][c:d])]
+    runs = [run for tag, a, b, c, d in opcodes(was, now) for run in _split(tag, old[a:b], new[c:d])]
     added = " ".join(each.words for tag, _, fresh in runs if tag != "equal" for each in fresh)
     inserted = [each for tag, _, fresh in runs if tag == "insert" for each in fresh]
 
@@ -80,7 +78,7 @@ def _runs(before: str, after: str) -> list[Run]:
     for index, (tag, gone, fresh) in enumerate(runs):
         if tag == "delete" and not any(map(has_moved, gone)):
             runs[index] = ("lost", gone, fresh)
-    return [("equal", old[:head], new[:head]), *runs, ("equal", old[len(old) - tail :], new[len(new) - tail :])]
+    return runs
 
 
 def _split(tag: str, old: list[Paragraph], new: list[Paragraph]) -> list[Run]:
