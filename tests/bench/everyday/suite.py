@@ -37,6 +37,7 @@ SETS = (
     "outdated_values",
     "chores",
     "chores_second",
+    "sweeps_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
@@ -51,14 +52,15 @@ SKIP = re.compile(r"\b(?:mark|pytest|unittest|test|t)\.(?:skip|xfail|todo)|[{,]\
 
 @dataclass
 class Task:
-    """An edit is a table of `file`, `old` and `new`.
+    """An edit is a table of `file`, `old` and `new`, and of `times` if `old` stands there more than once.
 
     A `change` makes a test of the project outdated, so its solution edits the tests too.
     A `chore` changes a project's configuration, not its code or prose. Its `check` parses the files.
+    A `sweep` makes one change in many places, and is judged as a chore is.
     """
 
     id: str
-    kind: str  # feature, bug (which a test of the project shows), rename, two-part, question, test, change or chore
+    kind: str  # feature, bug (which a test shows), rename, two-part, question, test, change, chore or sweep
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
@@ -116,10 +118,10 @@ def contents(folder):
     return found
 
 
-def replace(path, old, new):
+def replace(path, old, new, times=1):
     text = path.read_text()
-    if text.count(old) != 1:
-        raise ValueError(f"{path} has {old!r} {text.count(old)} times, not once")
+    if text.count(old) != times:
+        raise ValueError(f"{path} has {old!r} {text.count(old)} times, not {times}")
     path.write_text(text.replace(old, new))
 
 
@@ -144,7 +146,7 @@ def solve(task, folder):
     for edit in task.setup:
         replace(folder / edit["file"], edit["new"], edit["old"])
     for edit in task.solution:
-        replace(folder / edit["file"], edit["old"], edit["new"])
+        replace(folder / edit["file"], edit["old"], edit["new"], edit.get("times", 1))
     if task.rename:
         rename(folder, *task.rename)
     return task.answer
@@ -270,7 +272,7 @@ def why_missed(task, folder, answer):
         return None
     if task.kind == "change":
         return why_change_missed(task, folder)
-    if task.kind == "chore":
+    if task.kind in ("chore", "sweep"):
         return why_chore_missed(task, folder)
     left = contents(folder)
     if task.rename:
