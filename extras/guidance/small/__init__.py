@@ -14,6 +14,7 @@ from extras.guidance.small.baseline import comparing
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
+from extras.guidance.small.sweeps import leftovers, planning
 from extras.guidance.verifying import Verifying, cannot_run_tests
 from llm import Agent, Result
 from support.conversation import checks
@@ -45,15 +46,18 @@ class Small(Verifying):
                 intent.settle(agent, task)
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
         now = Progress(agent)
+        plan = planning.plan(agent, task if is_playing and now.may_sweep else "")
         if now.only_adds_tests:
             survey = briefing.survey_for_a_test(agent, task)
+        elif plan.sweeps:
+            survey = briefing.survey_for_a_sweep(agent, task, plan.is_all)
         else:
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
         looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
         lines = "\n\n".join(filter(None, looked_up))
-        if lines:
+        if lines and not (plan.sweeps and plan.is_all):
             agent.emit("note", text=lines)
         if is_playing and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
@@ -113,6 +117,7 @@ class Small(Verifying):
         result, now = super().judge(agent, claim), Progress(agent)
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
+        warnings += leftovers.warnings(now) if self.applies(agent) else []
         if now.failures_after_edits and (tests := finding.changed(now)):
             warnings.append(BENT.format(names(tests)))
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))

@@ -17,6 +17,7 @@ from extras.guidance.small.new_tests import asking
 from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.renaming import rename
+from extras.guidance.small.sweeps import sweeping
 from llm import Agent, run_check
 from support import textfile
 from support.conversation.observations import Observation
@@ -53,7 +54,12 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         """Find out why the tests fail, and mend the code."""
         return _fix(agent)
 
-    own = [tools.define(each, level=2, gates_itself=True) for each in (edit, create, rename, fix) if "write" in offered]
+    def substitute(work: Workdir) -> str:
+        """Replace the task's old text with its new one, in all files."""
+        return sweeping.substitute(agent)
+
+    changing: list[tools.Function] = [edit, create, rename, fix, *([substitute] if briefing.is_a_sweep(agent) else [])]
+    own = [tools.define(each, level=2, gates_itself=True) for each in changing if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
     others = {name: comparing.watching(agent, tool) for name, tool in others.items()}
     every = {tool.name: tool for tool in own} | others

@@ -33,6 +33,8 @@ MOST_OUTLINED, MOST_OF_TYPES = 1500, 2000  # characters
 TERM = re.compile(rf"({wording.QUOTED.pattern})|\b\w+(?:[._]\w+)+|\b[a-z]+[A-Z]\w+|\b[A-Z]{{3,}}\b")
 PART_OF = "part of the file"
 ONLY_CONFIGURATION = "The task seems to be about this configuration."
+ONLY_A_SWEEP = "The action substitute does this task."
+PARTLY_A_SWEEP = "The action substitute does one part of this task."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
 
@@ -87,6 +89,14 @@ def has_parts(agent: Agent) -> bool:
 def is_a_chore(agent: Agent) -> bool:
     """Whether the prompt shows configuration alone."""
     return (agent.conversation.survey or "").endswith(ONLY_CONFIGURATION)
+
+
+def is_a_sweep(agent: Agent) -> bool:
+    return (agent.conversation.survey or "").startswith((ONLY_A_SWEEP, PARTLY_A_SWEEP))
+
+
+def is_only_a_sweep(agent: Agent) -> bool:
+    return (agent.conversation.survey or "").startswith(ONLY_A_SWEEP)
 
 
 def texts(agent: Agent, names: list[str]) -> dict[str, str]:
@@ -153,6 +163,13 @@ def _types(unseen: dict[str, str], task: str, pieces: list[tuple[str, Part]]) ->
 def closest_code(agent: Agent, task: str) -> dict[str, str]:
     ranked = survey.ranked(agent.work, agent.work.tree.walk(survey.MOST_FILES), task)
     return texts(agent, list(filter(excerpts.is_code, ranked))[:20])
+
+
+def survey_for_a_sweep(agent: Agent, task: str, is_all: bool) -> str:
+    """The model needs no file for the replacement, and would go on to edit what it is shown."""
+    if not is_all:
+        return f"{PARTLY_A_SWEEP}\n\n{survey_with_files(agent, task)}"
+    return f"{ONLY_A_SWEEP}\n\n{survey.describe(agent.work, task, agent.provider.window // 4, with_outline=False)}"
 
 
 def survey_for_a_test(agent: Agent, task: str) -> str:

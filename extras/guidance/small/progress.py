@@ -26,7 +26,7 @@ from support.workspace.undo import diffs
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 NEXT_PART = re.compile(r",? and |[.;] ")
-CHANGING = ("edit", "create", "rename")
+CHANGING = ("edit", "create", "rename", "substitute")
 MOST_COMPARED = 10  # changed files
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
@@ -70,6 +70,12 @@ class Progress:
     @cached_property
     def _on_tests(self) -> list[str]:
         return steering.on_tests(self.first_words, self.later_words)
+
+    @property
+    def may_sweep(self) -> bool:
+        """Only at the start, and by the task's own words."""
+        is_fresh = self.task.attempt == 1 and not (self.actions or self.has_heard_more or self.later_words)
+        return is_fresh and not (self.is_question or self.speaks_of_failing_tests or self.located)
 
     @property
     def asks_for_tests(self) -> bool:

@@ -9,7 +9,8 @@ from extras.guidance.small import briefing, traces, wishes
 from extras.guidance.small.baseline import swapping
 from extras.guidance.small.compiled import diagnostics
 from extras.guidance.small.outdated import finding
-from extras.guidance.small.progress import CHANGING, MOST_COMPARED, Progress
+from extras.guidance.small.progress import CHANGING, Progress
+from extras.guidance.small.renaming.writing import MOST_RENAMED
 from extras.guidance.verifying import FAILED_BEFORE, MISSING_MODULE
 from llm import Agent
 from support.conversation import checks
@@ -78,7 +79,7 @@ def _may_be_old(now: Progress, output: str) -> bool:
     """Not where the tests are the task, where the answer is known, or where the start cannot be brought back."""
     if now.agent.settings.check or now.speaks_of_failing_tests or any(not each["edited"] for each in now.checks):
         return False
-    if not 0 < len(now.task.edited.intersection(now.changed)) <= MOST_COMPARED or _has_other_changes(now):
+    if not 0 < len(now.task.edited.intersection(now.changed)) <= MOST_RENAMED or _has_other_changes(now):
         return False
     if verifying.lacks_runner(output) or finding.outdated(now, output):  # the second has a run of its own
         return False

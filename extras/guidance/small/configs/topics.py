@@ -24,6 +24,7 @@ OF_CODE = re.compile(
 A_KEY = re.compile(r"(?i)([\w-]+)[`'\"]? (?:job|target|section|env|environment|group|extra|script)\b")
 KEY_CALLED = r"""(?:^[^:]*:| >) (?:"|\[(?:\S*[.:])?)?{}["\]]?(?: >|$| ?[=:])"""
 MANIFEST = r"^(?:pyproject\.toml|setup\.(?:py|cfg)|package\.json|Cargo\.toml)"
+CI = r"^(?:\.github/workflows/|\.(?:gitlab-ci|travis|circleci)|azure-pipelines)"
 NOT_MAIN = r"(?!.*\b(?:dev|development|test|tests|testing|docs?|optional|peer|build|extras?|groups?)\b)"
 
 
@@ -48,7 +49,7 @@ TOPICS = [
     Topic(
         r"\b(?:CI\b|github action|workflow|pipeline|(?:test|build|lint|docs) (?:matrix|job))"
         r"|\btest(?:s|ing)? (?:on|against)\b|\b(?:macos|windows|linux|ubuntu) runner",
-        r"^(?:\.github/workflows/|\.(?:gitlab-ci|travis|circleci)|azure-pipelines)",
+        CI,
     ),
     Topic(r"\bgit\b[^.]*\bignor|\bignor[^.]*\bgit\b|\bgitignore|\buntracked", r"^\.gitignore"),
     Topic(r"\b(?:sdist|source distribution)", r"^MANIFEST\.in|\bsdist\b"),

@@ -35,6 +35,16 @@ def completed(path: str, before: str, after: str) -> str:
     return added(after, [f"import {name}\n" for name in missing if _is_the_module(name, after)])
 
 
+def with_siblings(path: str, before: str, after: str) -> str:
+    """With the new names that come from a standard module of which it imports others: `timezone` beside `datetime`."""
+    modules = [name for name in STANDARD if re.search(rf"(?m)^from {name} import ", before)]
+    missing = []
+    for name in unbound.new_names(path, before, after):
+        homes = [module for module in modules if name in getattr(importlib.import_module(module), "__all__", ())]
+        missing += [f"from {module} import {name}\n" for module in homes[:1]]
+    return added(after, missing)
+
+
 def _is_the_module(name: str, source: str) -> bool:
     """Not so in `string.lower()` or `datetime.now()`."""
     parents = [

@@ -40,7 +40,7 @@ def _changes_soundly(work: Workdir, path: str, change: Change) -> bool:
     before = textfile.load(work.path(path), files.LARGEST)
     after = change(path, before)
     if problem := syntax.new_problem(path, before, after):
-        raise Failure(f"Nothing was renamed, as {path} would not parse: {problem}")
+        raise Failure(f"Nothing was changed, as {path} would not parse: {problem}")
     if 0 < len(_defined(path, after)) < len(_defined(path, before)):
         raise Failure(f"Nothing was renamed, as {path} defines both names. Use edit, or choose another name.")
     return after != before
