@@ -154,6 +154,30 @@ def test_a_task_that_takes_more_or_less_than_a_replacement_is_left_to_the_model(
     assert "substitute" not in text_of(request) and "substitute" not in offered(request)
 
 
+@pytest.mark.parametrize(
+    "task",
+    [
+        'Fix slugs: "Hello World" -> "hello-world".',
+        '"Hello World" should be "hello-world".',
+        'It gives "Hello World" instead of "Hello-World" for all titles.',
+        "Fix this:\n```\ndef slug(title) -> str:\n```",
+        "Fix the type: slug(title) -> str",
+        "Fix the crash at title->titles.",
+    ],
+)
+def test_an_example_in_the_report_of_a_bug_is_not_replaced(agent, task):
+    agent.put("slugs.py", "def slug(title):\n    return title\n")
+    agent.put("README.md", "slug(title) makes Hello-World of Hello World.\nIt keeps Hello-World.\n")
+    agent.put("test_slugs.py", "def test_slug():\n    assert slug('Hello World')\n")
+    assert "substitute" not in offered(steps(agent, DONE, task=task)[0])
+
+
+def test_a_call_that_only_the_tests_make_is_replaced(agent):
+    agent.put("test_a.py", "def test_a(self):\n    self.assertEquals(1, 1)\n    self.assertEquals(2, 2)\n")
+    steps(agent, SUBSTITUTE, DONE, task="Change assertEquals to assertEqual in the tests.")
+    assert text(agent, "test_a.py").count("assertEqual(") == 2
+
+
 def test_http_stays_on_this_computer(proj):
     proj.put("README.md", "http://example.com/a\nhttp://example.com/b https://example.com\nhttp://localhost/\n")
     proj.run(SUBSTITUTE, DONE, task="Change the http:// links to https://.", trust=2, args=UNVERIFIED)

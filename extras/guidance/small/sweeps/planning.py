@@ -9,12 +9,14 @@ from extras.guidance.small.renaming.writing import MOST_RENAMED
 from extras.guidance.small.sweeps import hits, places, reading, scope, versions
 from extras.guidance.small.sweeps.swaps import Swap
 from llm import Agent
+from support.conversation.context.survey import TEST_FILE
 from support.workspace.hunks import lines_of
 
 FEWEST_LINES = 2  # one line is an ordinary edit, and may need more than the new text
 MOST_FILES = 50_000
 RENAMING = re.compile(r"(?i)renam")
 GOING_AWAY = re.compile(r"(?i)\b(?:deprecat|retir|end.of.life)")
+PLAINLY = re.compile(rf"(?i)\b(?:{reading.REPLACING}|everywhere|throughout|spell\w*|typo|in (?:\w+ ){{0,2}}tests?)\b")
 A_VERSION = re.compile(r"v|\d+\.\d|20[12]\d$")  # or a year
 A_FUNCTION = re.compile(r"(?<![\w./-])(?:\w+_\w+|[a-z]+[A-Z]\w+|\w+(?=\(\))|[A-Z]\w+\.[a-z]\w{4,})(?![\w/-]|\.\w)")
 
@@ -80,7 +82,7 @@ def _sweep(agent: Agent, project: str, swap: Swap, wish: str, task: str) -> Swee
     texts = briefing.texts(agent, paths)
     every = [hit for path, text in texts.items() for hit in hits.found(swap, project, path, text)]
     meant = hits.meant(every, swap, within)
-    if not meant or hits.need_more_than_text(meant, swap, wish):
+    if not meant or hits.need_more_than_text(meant, swap, wish) or _is_an_example(meant, swap, wish):
         return None
     lines = defaultdict(set)
     for hit in meant:
@@ -88,6 +90,14 @@ def _sweep(agent: Agent, project: str, swap: Swap, wish: str, task: str) -> Swee
     left = [hit.path for hit in every if hit.number not in lines.get(hit.path, ())]
     left += [path for path in paths if path not in texts]
     return Sweep(swap, dict(lines), [path for path in dict.fromkeys(left) if not places.GENERATED.search(path)])
+
+
+def _is_an_example(meant: list[hits.Hit], swap: Swap, wish: str) -> bool:
+    """A report of a bug quotes a result, which then stands in the tests and the documents, and not in the code."""
+    in_tests = any(TEST_FILE.search(hit.path) for hit in meant)
+    if not in_tests or any(not hit.is_prose and not TEST_FILE.search(hit.path) for hit in meant):
+        return False
+    return not (swap.is_of_addresses or PLAINLY.search(wish) or GOING_AWAY.search(wish))
 
 
 def _is_called_for(swap: Swap, wish: str) -> bool:

@@ -7,14 +7,15 @@ from extras.guidance.small import wishes
 from extras.guidance.small.editing.wording import QUOTED, plain
 from extras.guidance.small.sweeps.swaps import NUMBER, Swap
 
-ARROW = r"→|-+>|=>"
+ARROW = r"→|(?<!\S)(?:-+>|=>)(?!\S)"
 TERM = re.compile(rf"(?P<quoted>``[^`\n]+``|{QUOTED.pattern})|{ARROW}|(?:(?!{ARROW})\S)+")
 LITERAL = re.compile(r"[^\w']|[\d_]|.[A-Z]")
 REPLACING = r"replace|replacing|swap|substitute"
 CHANGING = rf"{REPLACING}|chang\w+|switch\w*|updat\w+|upgrad\w+|bump|correct|fix|convert|renamed?"
 A_CHANGE = re.compile(
     rf"(?i)\b(?:{CHANGING}|mov(?:e|ed|ing)|replaced|migrat\w+|deprecated|retir\w+|instead|rather than"
-    rf"|(?:is|are) now|point|raise|lower|should (?:\w+ )?(?:be|say|read|use)|write|misspel\w+|spell\w*)\b|{ARROW}"
+    rf"|(?:is|are) now|point|raise|lower|should (?:\w+ )?(?:be|say|read|use)|write|misspel\w+|spell\w*|typo)\b"
+    rf"|^\S+ ?(?:{ARROW})"
 )
 EVERYWHERE = re.compile(r"(?i)\b(?:every\w*|all|each|throughout|across|wherever|anywhere|consistently)\b")
 OF_TEXT = re.compile(r"(?i)\b(?:word|term|occurrence|mention|spelling|string|text|branch|search)(?:e?s)?\b")
@@ -40,12 +41,13 @@ BEFORE_NEW = re.compile(
     r"(?:(?:the|an?|our|new|plain|just|word|term|string|text|name|spelling|url|link|version|calls? to) )*$"
 )
 BEFORE_OLD = re.compile(rf"(?:^| )(from|{CHANGING}) (?:out )?({FILLER})$")
+ORDERED = re.compile(r"(?:^|\b(?:use|write|say|be|to|at|spelled|prefer) (?:\w+ )?)$")
 IN_PLACE_OF = re.compile(r"(?:instead of|rather than|in place of|not) ")
 AFTER_A_WORD = re.compile(r"$|(?:in|under|across|throughout|everywhere|wherever|and|but|so|please|instead|rather) ")
 AFTER_OLD = re.compile(r"(?:\w+s |everywhere )?(?:(?:in|under|across|throughout) .*)?")
 A_VALUE = re.compile(r"[^\w#]*v?\d")
 NEW_CLAUSE = re.compile(rf"(?i){CHANGING}|and|so|raise|lower|mov\w+")
-LOOKED_BACK, MOST_TERMS = 12, 70
+LOOKED_BACK, MOST_TERMS = 12, 70  # words
 
 
 class Term(NamedTuple):
@@ -56,7 +58,7 @@ class Term(NamedTuple):
 
 def swaps(wish: str) -> list[Swap]:
     unquoted = QUOTED.sub("x", plain(wish))
-    if not A_CHANGE.search(unquoted) or BUILDING.search(unquoted):
+    if not A_CHANGE.search(unquoted) or BUILDING.search(unquoted) or "```" in wish:
         return []
     terms, found = _terms(wish), []
     used: set[int] = set()
@@ -111,6 +113,8 @@ def _is_new(terms: list[Term], index: int) -> bool:
 def _old_for(terms: list[Term], new: int) -> int | None:
     """The term that the words set against the new one, or else the one that is most like it."""
     if instead := IN_PLACE_OF.match(_words(terms[new + 1 : new + 4])):
+        if not ORDERED.search(_before(terms, new)):  # 'It prints "1 items" instead of "1 item"' has them reversed
+            return None
         old = new + 1 + len(instead[0].split())
         while old < len(terms) and not terms[old].is_literal and re.fullmatch(FILLER, _words([terms[old]])):
             old += 1
@@ -145,7 +149,7 @@ def _stands_against(terms: list[Term], old: int, new: int) -> bool:
     if not opener and old and NUMBER.fullmatch(terms[old].text):  # "change port 80 to 90"
         opener = BEFORE_OLD.search(_before(terms, old - 1))
     if marker and not marker.start() and re.fullmatch(ARROW, marker[1]):
-        return True
+        return not terms[old].text.endswith(")") or terms[new].text.endswith(")")  # or it is a result
     if not (marker and opener and AFTER_OLD.fullmatch(f"{between[: marker.start()]} ".lstrip())):
         return False
     if marker[1] in ("with", "by", "for") and not re.fullmatch(REPLACING, opener[1]):
@@ -158,12 +162,11 @@ def _are_texts(terms: list[Term], old: int, new: int, is_set_against: bool = Tru
     """The words in "replace the title with Shop", "tabs with spaces" and "change license to MIT" stand for things."""
     if terms[old].is_literal or Swap(terms[old].text, terms[new].text).is_alike:
         return True
-    if re.fullmatch(FILLER, _words([terms[old]])) or any(
-        DETERMINER.search(_before(terms, each)) for each in (old, new)
-    ):
+    is_a_noun = any(DETERMINER.search(_before(terms, each)) for each in (old, new))
+    if is_a_noun or re.fullmatch(FILLER, _words([terms[old]])):
         return False
-    is_quoted = OF_TEXT.search(_words(terms[max(0, old - 2) : old]))
-    return bool(is_quoted or (is_set_against and not terms[old].text.endswith("s")))
+    is_called_a_word = OF_TEXT.search(_words(terms[max(0, old - 2) : old]))
+    return bool(is_called_a_word or (is_set_against and not terms[old].text.endswith("s")))
 
 
 def _swap(terms: list[Term], old: int, new: int) -> Swap | None:
