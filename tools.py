@@ -33,7 +33,7 @@ from support.model.replies import BadReply, Call
 from support.setup import install
 from support.setup.settings import Settings
 from support.shell import programs, runners
-from support.shell.processes import Process, Shell
+from support.shell.processes import ROOM_FOR_REMARKS, Process, Shell
 from support.shell.rules import Rules
 from support.shell.sandbox import Sandbox
 from support.text import clip, similar
@@ -493,7 +493,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
             work.shell.job(number).over.wait(0.3)  # long enough to show a command that fails at once
         return job(work, number, wait=0)
     process = work.run(runners.with_their_status(command), timeout, git=allowed_by_user)
-    result = process.result(timeout, work.max_result_chars - 600)
+    result = process.result(timeout, work.max_result_chars - ROOM_FOR_REMARKS)
     blocked = work.sandbox.blocked(result)
     if blocked:
         work.emit("notice", text=blocked.hint)
@@ -503,7 +503,7 @@ def shell(work: Workdir, command: str, timeout: int = 120, background: bool = Fa
         if work.gate.ask(Question("shell", offer, command=command)).allows:
             process = work.run(process.command, timeout, allowed_by_user, writable=(blocked.place,))
             result = f"[The user ran it again with {blocked.place} writable.]\n"
-            result += process.result(timeout, work.max_result_chars - 600)
+            result += process.result(timeout, work.max_result_chars - ROOM_FOR_REMARKS)
             blocked = work.sandbox.blocked(result)
     return Observation(result, "ok" if process.status == 0 else "failed").adding(blocked.hint if blocked else "")
 

@@ -23,6 +23,7 @@ from support.workspace.undo.pruning import ScratchFolder
 MOST_JOBS = 16
 STOPPED = "The user stopped this command while it ran."
 STOPPED_OUTPUT = 4000  # characters that the model gets of a command that the user stopped
+ROOM_FOR_REMARKS = 600  # characters of a result, for the ending and the hints after a command's output
 # The first byte shows that the sandbox is up. If the agent died meanwhile, writing it ends the command.
 RUN = 'printf "\\0" || exit; _command=$1; shift; eval " $_command"'
 AWAIT_JOBS = "\n_status=$?; wait; exit $_status"  # keeps what `&` has started in a background command

@@ -107,6 +107,7 @@ def changed_lines(agent):
         ("Change colour to color in the docstrings.", "whatever its color", {"proj/server.py": 2}),
         ("Replace acme with shop everywhere, for consistency.", "com/shop/proj", {"proj/server.py": 1, "README.md": 1}),
         ("Change port 8080 to 3000 in all files.", "PORT = 3000", {"proj/server.py": 1, "README.md": 1}),
+        ("We fetch from `acme/proj`, which is gone. Switch it to `shop/proj`.", "shop/proj", {"proj/server.py": 1, "README.md": 1}),
         ("Replace master with main in the README.", "proj/tree/main", {"README.md": 2}),
     ],
 )  # fmt: skip
@@ -136,6 +137,9 @@ def test_the_places_that_the_task_means_change_and_no_others(proj, task, written
         "Change license to Apache in the README.",
         "Change `PORT` to `80`.",
         "Rename colour to color.",
+        "In the workflow that publishes, use ubuntu-24.04 rather than ubuntu-latest.",
+        "Replace ubuntu-latest with ubuntu-24.04 in the workflow.",
+        "Remove `- uses: actions/cache@v3`.",
         "Replace log.warn with log.error for timeouts.",
         "Use log.error instead of log.warn on Windows.",
         "Make the logger replace `acme/proj` with `shop/proj` in all values.",
@@ -176,6 +180,23 @@ def test_a_call_that_only_the_tests_make_is_replaced(agent):
     agent.put("test_a.py", "def test_a(self):\n    self.assertEquals(1, 1)\n    self.assertEquals(2, 2)\n")
     steps(agent, SUBSTITUTE, DONE, task="Change assertEquals to assertEqual in the tests.")
     assert text(agent, "test_a.py").count("assertEqual(") == 2
+
+
+def test_a_word_changes_only_in_links_if_the_task_is_about_those(agent):
+    content = "https://example.com/proj/{0}/a\nhttps://example.com/proj/{0}/b\nThe master copy\n"
+    agent.put("a.md", content.format("master"))
+    steps(agent, SUBSTITUTE, DONE, task="We renamed the branch from master to main. Fix the URLs.")
+    assert text(agent, "a.md") == content.format("main")
+
+
+def test_a_line_is_removed_where_it_stands_alone(agent):
+    line = "# coding: utf-8"
+    agent.put("tests/a.py", f"{line}\r\n\r\nA = 1\r\n")
+    agent.put("tests/b.py", f"#!/bin/python\n{line}\nB = '{line}'\n")
+    agent.put("c.py", f"{line}\n")
+    steps(agent, SUBSTITUTE, DONE, task=f"Remove the `{line}` line from every file under tests/")
+    left = [text(agent, path) for path in ("tests/a.py", "tests/b.py", "c.py")]
+    assert left == ["A = 1\r\n", f"#!/bin/python\nB = '{line}'\n", f"{line}\n"]
 
 
 def test_http_stays_on_this_computer(proj):

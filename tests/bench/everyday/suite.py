@@ -37,7 +37,7 @@ SETS = (
     "outdated_values",
     "chores",
     "chores_second",
-    "sweeps_held_out",
+    "sweeps",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.

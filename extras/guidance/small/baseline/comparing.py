@@ -18,6 +18,7 @@ from support.conversation.observations import Observation
 from support.conversation.state import Turn
 from support.errors import Refusal
 from support.shell import runners
+from support.shell.processes import ROOM_FOR_REMARKS
 from tools import TOOLS, Tool, Workdir
 
 NO_NEWS = "The tests could not check your change."
@@ -72,7 +73,8 @@ def _is_old(now: Progress, command: str, seconds: int, output: str) -> bool:
         process = swapping.run(now, runners.with_their_status(command), sorted(now.task.edited), seconds)
     except Refusal:
         return False
-    return process.status != 0 and _is_no_worse(output, process.result(seconds, now.agent.work.max_result_chars - 600))
+    earlier = process.result(seconds, now.agent.work.max_result_chars - ROOM_FOR_REMARKS)
+    return process.status != 0 and _is_no_worse(output, earlier)
 
 
 def _may_be_old(now: Progress, output: str) -> bool:

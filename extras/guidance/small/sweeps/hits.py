@@ -8,7 +8,7 @@ from extras.guidance.small.editing import indentation
 from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.sweeps import places, scope
 from extras.guidance.small.sweeps.reading import EVERYWHERE, OF_TEXT
-from extras.guidance.small.sweeps.swaps import Swap
+from extras.guidance.small.sweeps.swaps import LINK, Swap
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 from tools import Workdir
@@ -65,6 +65,8 @@ def meant(hits: list[Hit], swap: Swap, within: scope.Scope) -> list[Hit]:
     hits = [hit for hit in hits if hit.path in within.files and not hit.path.endswith(".ipynb")]
     hits = [hit for hit in hits if not hit.is_fixed and (hit.is_prose or hit.path not in within.only_comments)]
     hits = [hit for hit in hits if not any(text in hit.line for text in within.spared if text != swap.old)]
+    if within.only_links and swap.is_of_words:
+        hits = [hit for hit in hits if any(swap.found_in(link) for link in LINK.findall(hit.line))]
     if not swap.is_of_numbers:
         return [] if within.limits else hits
     subject = [word for word in places.telling(swap.subject) if not scope.AN_OBJECT.match(word)] + within.limits
@@ -93,7 +95,7 @@ def need_more_than_text(hits: list[Hit], swap: Swap, wish: str) -> bool:
     for hit in code:
         if syntax.is_source(hit.path) and is_one_name and (defining.search(hit.line) or IMPORT.match(hit.line)):
             return True
-    if swap.is_alike or swap.is_of_numbers or re.search(r"[^\w.-]", swap.old) or OF_TEXT.search(wish):
+    if not swap.new or swap.is_alike or swap.is_of_numbers or re.search(r"[^\w.-]", swap.old) or OF_TEXT.search(wish):
         return False
     if EVERYWHERE.search(wish) and not topics.TOOL.fullmatch(swap.old):  # such as an owner's name
         code = [hit for hit in code if not re.search(rf"""(?:["'/]|\w: ).*{re.escape(swap.old)}""", hit.line)]

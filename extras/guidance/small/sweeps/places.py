@@ -29,6 +29,7 @@ GENERIC = re.compile(
     r"|mention|instance|usage|word|term|string|text|name|spelling|typo|value|number|year"
     r"|consistency|clarity|reproducibility|compatibility|good|me|once|only|time)s?"
 )
+EACH = re.compile(r"(?i)every|each|any")
 MOST_WORDS = 8  # for one place
 
 
@@ -41,7 +42,7 @@ GROUPS: dict[str, Callable[[str], object]] = {
     r"workflows?|ci|runners|jobs": re.compile(topics.CI).match,
     r"tests?|suite": TEST_FILE.search,
     r"sources?|code|library": excerpts.is_code,
-    r"python": lambda path: path.endswith(syntax.PYTHON),
+    r"python(?= file)": lambda path: path.endswith(syntax.PYTHON),
     r"markdown": lambda path: path.endswith(".md"),
 }
 
@@ -81,10 +82,11 @@ def meant(item: str, files: list[str]) -> list[str]:
     words = telling(item)
     last = re.sub(r"(?i) files?$", "", item).rpartition(" ")[2]
     for said, is_member in GROUPS.items():
-        if re.fullmatch(said, last, re.IGNORECASE):
+        if re.search(rf"(?i)(?:^| )(?:{said})(?: files?)?$", item):
             members = list(filter(is_member, usual(files)))
             own = [path for path in members if any(word != last and word.lower() in path.lower() for word in words)]
-            return own or members
+            is_one_of_many = last.lower() in ("workflow", "test") and len(members) > 1 and not EACH.match(item)
+            return own or ([] if is_one_of_many else members)
     return [path for path in usual(files) if words and words[-1] in path.split("/")[:-1]]
 
 

@@ -43,10 +43,10 @@ class Plan:
             pieces, done = [], 0
             for start, (each, swap) in sorted(found.items()):
                 if start >= done:
-                    pieces += [line[done:start], swap.spellings[each[1]]]
+                    pieces += [line[done:start], swap.text_for(each)]
                     done = each.end()
             lines[index] = "".join([*pieces, line[done:]])
-        return "".join(lines)
+        return "".join(lines) if lines[:1] != [""] else "".join(lines).lstrip("\n")
 
 
 def plan(agent: Agent, task: str) -> Plan:
@@ -64,7 +64,7 @@ def plan(agent: Agent, task: str) -> Plan:
 
 
 def _blanked(wish: str, swaps: list[Swap]) -> str:
-    texts = sorted({text for swap in swaps for text in (swap.old, swap.new)}, key=len, reverse=True)
+    texts = sorted({text for swap in swaps for text in (swap.old, swap.new) if text}, key=len, reverse=True)
     either = "|".join(map(re.escape, texts))
     return re.sub(rf"""(?<![\w/.])[`"']*(?:{either})(?:\(\))?[`"']*(?![\w/]|\.\w)""", scope.BLANK, wish)
 
@@ -95,7 +95,7 @@ def _sweep(agent: Agent, project: str, swap: Swap, wish: str, task: str) -> Swee
 def _is_an_example(meant: list[hits.Hit], swap: Swap, wish: str) -> bool:
     """A report of a bug quotes a result, which then stands in the tests and the documents, and not in the code."""
     in_tests = any(TEST_FILE.search(hit.path) for hit in meant)
-    if not in_tests or any(not hit.is_prose and not TEST_FILE.search(hit.path) for hit in meant):
+    if not in_tests or not swap.new or any(not hit.is_prose and not TEST_FILE.search(hit.path) for hit in meant):
         return False
     return not (swap.is_of_addresses or PLAINLY.search(wish) or GOING_AWAY.search(wish))
 
@@ -107,6 +107,8 @@ def _is_called_for(swap: Swap, wish: str) -> bool:
     has_subject = bool(places.telling(swap.subject))
     if swap.is_of_numbers and not has_subject and len(swap.old) <= 2:
         return False
+    if not swap.new:
+        return bool(reading.EVERYWHERE.search(wish) or re.search(r"(?i)\b(?:lines|imports|comments|headers)\b", wish))
     if swap.is_of_addresses or reading.EVERYWHERE.search(wish) or GOING_AWAY.search(wish):
         return True
     if swap.is_of_numbers:

@@ -14,8 +14,8 @@ REPLACING = r"replace|replacing|swap|substitute"
 CHANGING = rf"{REPLACING}|chang\w+|switch\w*|updat\w+|upgrad\w+|bump|correct|fix|convert|renamed?"
 A_CHANGE = re.compile(
     rf"(?i)\b(?:{CHANGING}|mov(?:e|ed|ing)|replaced|migrat\w+|deprecated|retir\w+|instead|rather than"
-    rf"|(?:is|are) now|point|raise|lower|should (?:\w+ )?(?:be|say|read|use)|write|misspel\w+|spell\w*|typo)\b"
-    rf"|^\S+ ?(?:{ARROW})"
+    rf"|(?:is|are) now|point|raise|lower|should (?:\w+ )?(?:be|say|read|use)|make that|write"
+    rf"|misspel\w+|spell\w*|typo)\b|^\S+ ?(?:{ARROW})"
 )
 EVERYWHERE = re.compile(r"(?i)\b(?:every\w*|all|each|throughout|across|wherever|anywhere|consistently)\b")
 OF_TEXT = re.compile(r"(?i)\b(?:word|term|occurrence|mention|spelling|string|text|branch|search)(?:e?s)?\b")
@@ -37,7 +37,8 @@ FILLER = (
 )
 # These are matched against the words before a term, and the next three against those after it.
 BEFORE_NEW = re.compile(
-    rf"(?:^| )(to|with|by|for|into|{ARROW}|be|now|becomes|use|at|say|read|spelled|called|favou?r of) "
+    rf"(?:^| )(to|with|by|for|into|{ARROW}|be|now|becomes|use|at|say|read|spelled|called"
+    r"|make (?:that|it|them)|favou?r of) "
     r"(?:(?:the|an?|our|new|plain|just|word|term|string|text|name|spelling|url|link|version|calls? to) )*$"
 )
 BEFORE_OLD = re.compile(rf"(?:^| )(from|{CHANGING}) (?:out )?({FILLER})$")
@@ -45,6 +46,10 @@ ORDERED = re.compile(r"(?:^|\b(?:use|write|say|be|to|at|spelled|prefer) (?:\w+ )
 IN_PLACE_OF = re.compile(r"(?:instead of|rather than|in place of|not) ")
 AFTER_A_WORD = re.compile(r"$|(?:in|under|across|throughout|everywhere|wherever|and|but|so|please|instead|rather) ")
 AFTER_OLD = re.compile(r"(?:\w+s |everywhere )?(?:(?:in|under|across|throughout) .*)?")
+REMOVING = re.compile(
+    rf"(?i)(?:^|[.!?;:,] ){wishes.LEAD_IN}(?:remove|delete|drop|get rid of) (?:(?:the|all|every|old|lines?) )*"
+    rf"({QUOTED.pattern})(?: (?:line|import|comment|header)s?\b)?(?= (?:from|in|under|across|everywhere)\b|\W*$)"
+)
 A_VALUE = re.compile(r"[^\w#]*v?\d")
 NEW_CLAUSE = re.compile(rf"(?i){CHANGING}|and|so|raise|lower|mov\w+")
 LOOKED_BACK, MOST_TERMS = 12, 70  # words
@@ -57,6 +62,8 @@ class Term(NamedTuple):
 
 
 def swaps(wish: str) -> list[Swap]:
+    if removal := REMOVING.search(plain(wish)):
+        return [Swap(wish[slice(*removal.span(1))][1:-1], "")] if not NO_SWEEP.search(REMOVING.sub("", wish)) else []
     unquoted = QUOTED.sub("x", plain(wish))
     if not A_CHANGE.search(unquoted) or BUILDING.search(unquoted) or "```" in wish:
         return []

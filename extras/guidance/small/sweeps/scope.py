@@ -24,7 +24,10 @@ INCLUDING = re.compile(r"(?i)\b(?:including|incl\.|even in)(?:[^.;!?\n]|[.?](?=\
 REASON = re.compile(r"(?i)\b(?:deprecated|removed|renamed|dropped|gone|added|retired|moved|changed) (?:in|on)\b")
 ELSEWHERE = re.compile(r"(?i)\b(?:\w+where else|elsewhere|other places|repo-?wide|project-?wide)\b")
 EVERYWHERE = re.compile(r"(?i)\b(?:everywhere|wherever)\b")  # which may be within a place
-PREPOSITION = r"in(?! favou?r| place| order)|under|inside|within|across|throughout|for|on|at|during"
+PREPOSITION = (
+    r"in(?! favou?r| place| order)|under|inside|within|across|throughout|for|on|at|during"
+    r"|from(?= every| all| each| the)"
+)
 PHRASE_END = (
     r"(?:to|with|from|so|because|since|as|but|which|that|is|are|still|should|says?|uses?|has|have|it|we|please|in|under"
     rf"|accordingly|instead|only|too|{wishes.COMMON_VERB}(?= (?:the|all|every|it|them|{BLANK})))(?![\w./-])"
@@ -35,7 +38,10 @@ PHRASE = re.compile(
 )
 AN_OBJECT = re.compile(r"(?i)\b(?:docs|documentation|workflows?|ci|tests)$")  # of a verb, and a place all the same
 A_PART = re.compile(r"(?i)(?!every|each).*\b(?:section|job|step|function|method|class|table|block|example|target)$")
+RELATIVE = re.compile(r"(?i)\b(?:in|under|from) (?:\S*\w ){1,3}(?:that|which) (?!still)")  # "in the tests that need it"
 PARTS = re.compile(r"(?i)\b(?:block|sample|snippet|comment|docstring)s?\b")
+LINKS = re.compile(r"(?i)\b(?:links|urls|badges)\b")
+NOT_ONLY_LINKS = re.compile(rf"{LINKS.pattern}(?:,| and)|(?:,| and)(?: \w+)? (?:links|urls|badges)|everywhere")
 COMMENTS = re.compile(r"(?i)\b(?:comments|docstrings)\b")
 
 
@@ -46,6 +52,7 @@ class Scope:
     spared: list[str] = field(default_factory=list)  # a line with one of these texts stays
     limits: list[str] = field(default_factory=list)  # words such as "for errors", which name no file
     is_confined: bool = False
+    only_links: bool = False
 
 
 def without_spared(task: str) -> str:
@@ -64,6 +71,8 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
     """There is none if the words confine it to a part of a file, or spare what Tether cannot find."""
     included = places.mentioned(" ".join(INCLUDING.findall(wish)), files)
     wish = REASON.sub(" ", INCLUDING.sub(" ", wish))
+    if RELATIVE.search(wish):
+        return None
     scope, wants_comments = Scope(set(places.named(wish, files))), False
     for item, is_binding in _items(wish):
         if A_PART.match(item):
@@ -75,16 +84,14 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
             wants_comments = scope.is_confined = True
         elif is_binding and not found:
             scope.limits += places.telling(item)
-    if (
-        ELSEWHERE.search(wish)
-        or (EVERYWHERE.search(wish) and not scope.is_confined)
-        or not (scope.files or wants_comments)
-    ):
+    is_everywhere = ELSEWHERE.search(wish) or (EVERYWHERE.search(wish) and not scope.is_confined)
+    if is_everywhere or not (scope.files or wants_comments):
         scope.files.update(places.usual(files))
     elif wants_comments:
         sources = set(filter(syntax.is_source, places.usual(files)))
         scope.only_comments = sources.intersection(places.named(wish, files)) or sources
     scope.files.update(scope.only_comments, included)
+    scope.only_links = bool(LINKS.search(wish)) and not NOT_ONLY_LINKS.search(wish)
     return _less_spared(scope, task, files)
 
 

@@ -7,14 +7,14 @@ from functools import cached_property
 
 NUMBER = re.compile(r"v?\d+(?:\.\d+)*(?:[.-]?(?:a|b|rc|dev|post)\d+)?")
 ADDRESS = re.compile(r"://|^[\w.-]+/[\w./-]+$|\w@[\w-]+\.\w|\.(?:com|org|net|io|dev)\b")
-LINK = re.compile(r"\w://\S+")
+LINK = re.compile(r"\w+://\S+")
 ENDINGS = "s|d|ed|es|ing"
 
 
 @dataclass(frozen=True)
 class Swap:
     old: str
-    new: str
+    new: str  # if it is empty, the lines that hold nothing but `old` go
     subject: str = ""  # the words for what has this value: "actions/checkout" or "the default port"
 
     @property
@@ -52,6 +52,8 @@ class Swap:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
+        if not self.new:
+            return re.compile(rf"^([ \t]*{re.escape(self.old)}[ \t]*$\n?)")
         before, after = (r"(?<!\w)" if _is_word(self.old[0]) else ""), (r"(?!\w)" if _is_word(self.old[-1]) else "")
         if self.is_of_numbers:
             before, after = r"(?:(?<=\bv)|(?<![\w.]))", r"(?!\w|\.\d)"
@@ -61,6 +63,9 @@ class Swap:
             before, after = before and r"(?<!\w)(?<!\w-)", after and r"(?!-?\w)"
         done = f"{re.escape(self.new)}{after}" if self.old in self.new else "(?!)"  # or `a.b` would become `a.a.b`
         return re.compile(f"{before}(?:{done}|({'|'.join(map(re.escape, self.spellings))}){after})")
+
+    def text_for(self, found: re.Match[str]) -> str:
+        return self.spellings[found[1]] if self.new else ""
 
     def found_in(self, line: str, project: str = "") -> list[re.Match[str]]:
         """A word or number in a link counts only if the link has the project's name: another's `master` stays."""

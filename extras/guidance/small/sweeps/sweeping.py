@@ -31,9 +31,11 @@ def substitute(agent: Agent) -> str:
     change_all(work, sorted({path for each in plan.sweeps for path in each.lines}), change, {})
     said = []
     for each in plan.sweeps:
-        said.append(f"Replaced every `{each.swap.old}` with `{each.swap.new}` in {names(list(each.lines), 20)}.")
+        old, new = each.swap.old, each.swap.new
+        done = f"Replaced every `{old}` with `{new}`" if new else f"Removed every line `{old}`"
+        said.append(f"{done} in {names(list(each.lines), 20)}.")
         if each.left:  # for the user alone: the model would go and change those too
-            work.emit("notice", text=STAYS.format(each.swap.old, names(each.left)))
+            work.emit("notice", text=STAYS.format(old, names(each.left)))
     said += [f"{path} {UNIMPORTED} {names(missing)}." for path, missing in unimported.items() if missing]
     return "\n".join(said)
 
