@@ -137,6 +137,10 @@ def test_the_places_that_the_task_means_change_and_no_others(proj, task, written
         "Change license to Apache in the README.",
         "Change `PORT` to `80`.",
         "Rename colour to color.",
+        "Replace acme/proj with shop/proj. Change only the docs.",
+        "Replace log.warn with log.error. It only matters with timeouts.",
+        "Since we switched from log.warn to log.warning, it crashes. Fix that.",
+        'Replace " " with "_" everywhere.',
         "In the workflow that publishes, use ubuntu-24.04 rather than ubuntu-latest.",
         "Replace ubuntu-latest with ubuntu-24.04 in the workflow.",
         "Remove `- uses: actions/cache@v3`.",
@@ -333,5 +337,5 @@ def test_any_words_are_read_without_an_error():
         scope.of(task, task, list(PROJECT))
         for swap in reading.swaps(scope.without_spared(task)):
             found += 1
-            assert swap.old in task and swap.new in task and swap.found_in(f" {swap.old} ")
+            assert swap.old in task and swap.new in task and (swap.old.isspace() or swap.found_in(f" {swap.old} "))
     assert found > 50

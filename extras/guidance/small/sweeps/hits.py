@@ -9,6 +9,7 @@ from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.sweeps import places, scope
 from extras.guidance.small.sweeps.reading import EVERYWHERE, OF_TEXT
 from extras.guidance.small.sweeps.swaps import LINK, Swap
+from support.errors import Failure
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 from tools import Workdir
@@ -33,9 +34,18 @@ class Hit(NamedTuple):
     is_fixed: bool
 
 
+def lines_with(work: Workdir, *texts: str) -> list[tuple[str, str]]:
+    """Each with its file. There are none if the search runs out of time, and the model then gets the task."""
+    try:
+        matches = work.tree.search("|".join(map(re.escape, texts)), work.root, skip=work.is_secret)
+        return [(path, line) for path, _, line in matches]
+    except Failure:
+        return []
+
+
 def files_with(work: Workdir, swap: Swap) -> list[str]:
-    lines = work.tree.search("|".join(map(re.escape, swap.spellings)), work.root, skip=work.is_secret)
-    return [path for path in dict.fromkeys(path for path, _, _ in lines) if not (work.root / path).is_symlink()]
+    lines = lines_with(work, *swap.spellings)
+    return [path for path in dict(lines) if not (work.root / path).is_symlink()]
 
 
 def found(swap: Swap, project: str, path: str, text: str) -> list[Hit]:

@@ -102,6 +102,8 @@ def _is_an_example(meant: list[hits.Hit], swap: Swap, wish: str) -> bool:
 
 def _is_called_for(swap: Swap, wish: str) -> bool:
     """Without a word such as "everywhere", "change the timeout from 30 to 60" is about one place."""
+    if not (swap.old.strip() and swap.old.isprintable()):
+        return False
     if RENAMING.search(wish) and swap.old.isidentifier() and not reading.OF_TEXT.search(wish):
         return False
     has_subject = bool(places.telling(swap.subject))

@@ -28,7 +28,7 @@ BUILDING = re.compile(
 # With these, the old text is to stay beside the new, or to go only from some places.
 NO_SWEEP = re.compile(
     r"(?i)(?<![^\s(])(?:add|support|as well as|alongside|next to|copy|if|when|unless|where|first|second|last|line"
-    r"|don't|do not|never)\s"
+    r"|don't|do not|never|revert|undo|after|since (?:we|I|you)|crash\w*)[\s.,;]"
 )
 FILLER = (
     r"(?:(?:the|an?|all|any|every|each|our|of|its|old|new|plain|just|deprecated|remaining|word|term|string|text|name"
@@ -178,7 +178,7 @@ def _are_texts(terms: list[Term], old: int, new: int, is_set_against: bool = Tru
 
 def _swap(terms: list[Term], old: int, new: int) -> Swap | None:
     was, now = terms[old].text, terms[new].text
-    if was == now or not was.strip() or (A_VALUE.match(now) and not re.search(r"\d", was)):  # "change LIMIT to 10"
+    if was == now or (A_VALUE.match(now) and not re.search(r"\d", was)):  # "change LIMIT to 10"
         return None
     if was.endswith("()") and now.endswith("()") and len(was) > 2:  # they name functions
         was, now = was.removesuffix("()"), now.removesuffix("()")

@@ -42,6 +42,7 @@ RELATIVE = re.compile(r"(?i)\b(?:in|under|from) (?:\S*\w ){1,3}(?:that|which) (?
 PARTS = re.compile(r"(?i)\b(?:block|sample|snippet|comment|docstring)s?\b")
 LINKS = re.compile(r"(?i)\b(?:links|urls|badges)\b")
 NOT_ONLY_LINKS = re.compile(rf"{LINKS.pattern}(?:,| and)|(?:,| and)(?: \w+)? (?:links|urls|badges)|everywhere")
+ONLY = re.compile(r"(?i)(?<!is )(?<!'s )(?<!are )(?<!not )(?<!-)\bonly\b(?![-\w])")
 COMMENTS = re.compile(r"(?i)\b(?:comments|docstrings)\b")
 
 
@@ -84,6 +85,8 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
             wants_comments = scope.is_confined = True
         elif is_binding and not found:
             scope.limits += places.telling(item)
+    if ONLY.search(task) and not (scope.files or wants_comments):  # the limit is in words that were not understood
+        return None
     is_everywhere = ELSEWHERE.search(wish) or (EVERYWHERE.search(wish) and not scope.is_confined)
     if is_everywhere or not (scope.files or wants_comments):
         scope.files.update(places.usual(files))

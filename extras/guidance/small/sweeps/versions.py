@@ -4,7 +4,7 @@ import re
 
 from extras.guidance.small import briefing
 from extras.guidance.small.configs import topics
-from extras.guidance.small.sweeps import places, reading
+from extras.guidance.small.sweeps import hits, places, reading
 from extras.guidance.small.sweeps.swaps import NUMBER, Swap
 from llm import Agent
 from support.conversation.context import survey
@@ -54,10 +54,8 @@ def _own(agent: Agent) -> list[str]:
 
 def _pins(agent: Agent, name: str) -> list[re.Match[str]]:
     """In the configuration. `checkout` also stands for `actions/checkout`."""
-    work = agent.work
-    lines = work.tree.search(re.escape(name), work.root, skip=work.is_secret)
     found = []
-    for line in [line for path, _, line in lines if topics.is_config(path)]:
+    for line in [line for path, line in hits.lines_with(agent.work, name) if topics.is_config(path)]:
         own = [each for each in PIN.finditer(line) if f"/{each['name']}".endswith(f"/{name}")]
         if len(own) > 1:  # a list of versions
             return []
