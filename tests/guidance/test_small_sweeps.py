@@ -137,6 +137,13 @@ def test_the_places_that_the_task_means_change_and_no_others(proj, task, written
         "Change license to Apache in the README.",
         "Change `PORT` to `80`.",
         "Rename colour to color.",
+        "Replace ubuntu-latest with ubuntu-24.04 in every workflow besides release.yml.",
+        "Replace ubuntu-latest with ubuntu-24.04. I'll do ci.yml myself.",
+        "Replace ubuntu-latest with ubuntu-24.04 everywhere, linting excluded.",
+        "The linter is flaky. Change ubuntu-latest to ubuntu-24.04 there.",
+        "Change ubuntu-latest to ubuntu-24.04 by default",
+        "Update the changelog: ubuntu-latest -> ubuntu-24.04",
+        "Write a filter to replace log.warn with log.error everywhere.",
         "Replace acme/proj with shop/proj. Change only the docs.",
         "Replace log.warn with log.error. It only matters with timeouts.",
         "Since we switched from log.warn to log.warning, it crashes. Fix that.",
@@ -274,6 +281,12 @@ def test_the_model_cannot_end_before_it_has_tried_the_other_part(proj):
     run = proj.run(SUBSTITUTE, *entry, DONE, task=task, trust=2, args=SMALL)
     assert "final" not in offered(run.requests[1]) and "final" in offered(run.requests[-1])
     assert "against main" in text(proj, "README.md") and "The branch is main" in text(proj, "CHANGELOG.md")
+
+
+def test_the_model_is_not_reminded_of_a_file_that_was_to_stay(proj):
+    task = "Replace ubuntu-latest with ubuntu-24.04 in the workflows. Skip release.yml."
+    run = proj.run(SUBSTITUTE, DONE, task=task, trust=2, args=SMALL)
+    assert changed_lines(proj) == {CI: 2} and "final" in offered(run.requests[1]) and "Not changed yet" not in run.told
 
 
 def test_the_model_does_not_bend_the_tests_that_a_sweep_breaks(agent):

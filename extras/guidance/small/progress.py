@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from extras.guidance import failures, verifying
 from extras.guidance.failures import gist
 from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
-from extras.guidance.small.briefing import heading, texts
+from extras.guidance.small.briefing import heading, is_only_a_sweep, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
 from extras.guidance.small.editing.documents import changelogs
@@ -78,6 +78,12 @@ class Progress:
         return is_fresh and not (self.is_question or self.speaks_of_failing_tests or self.located)
 
     @property
+    def is_swept(self) -> bool:
+        """Then a file that the task names and that has not changed was to stay, or lacks the old text."""
+        is_made = any(turn.action == "substitute" and self.ended(turn, "ok") for turn in self.actions)
+        return is_made and is_only_a_sweep(self.agent) and not self.later_words
+
+    @property
     def asks_for_tests(self) -> bool:
         return any(map(testing.are_asked_for, self._on_tests))
 
@@ -142,6 +148,8 @@ class Progress:
     @cached_property
     def still_due(self) -> list[str]:
         """The files and the definitions that the task names and that have not changed, and unwritten functions."""
+        if self.is_swept:
+            return []
         found: list[str] = []
         defined, changed = set(), set()
         for path, text in texts(self.agent, list(filter(is_code, self.changed))[:5]).items():
@@ -163,7 +171,7 @@ class Progress:
     def wishes_left(self) -> list[str]:
         """The parts of the task of which the changes show nothing."""
         asked = [wish for each in self._standing for wish in wishes.split(each)]
-        if len(asked) <= 1 or self.is_question or not 0 < len(self.changed) <= MOST_COMPARED:
+        if len(asked) <= 1 or self.is_question or self.is_swept or not 0 < len(self.changed) <= MOST_COMPARED:
             return []
         present = texts(self.agent, self.changed)
         before = {path: self.original(path) or "" for path in self.changed}
@@ -176,7 +184,7 @@ class Progress:
         """Whether a task of the form "do this, and say so in the README" has had just its second part."""
         first_part, *other_parts = NEXT_PART.split(self.wanted[:2000])
         had_others = first_part in NEXT_PART.split(self.first_words[:2000])[:-1]  # which a later line took back
-        only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
+        only_prose = bool(self.changed) and not self.is_swept and all(path.endswith(PROSE) for path in self.changed)
         return only_prose and (bool(other_parts) or had_others) and not DOCUMENTS.search(first_part)
 
     @property

@@ -77,14 +77,14 @@ def meant(hits: list[Hit], swap: Swap, within: scope.Scope) -> list[Hit]:
     hits = [hit for hit in hits if not any(text in hit.line for text in within.spared if text != swap.old)]
     if within.only_links and swap.is_of_words:
         hits = [hit for hit in hits if any(swap.found_in(link) for link in LINK.findall(hit.line))]
-    if not swap.is_of_numbers:
-        return [] if within.limits else hits
+    if within.limits and not swap.is_of_numbers:
+        return []
     subject = [word for word in places.telling(swap.subject) if not scope.AN_OBJECT.match(word)] + within.limits
-    if not subject:
+    if not subject or swap.is_of_addresses:
         return hits
     if not within.is_confined and any(map(LANGUAGE.fullmatch, subject)):
         return []
-    # Many things have the same number, so its line must say whose it is.
+    # Many things have the same value, so its line must say whose it is.
     for word in [word for word in subject if word.lower() != "version"] or subject:
         hits = _having(hits, word)
     # If only the documents say so, the code has the value in another form.

@@ -22,10 +22,10 @@ BY_STEM = re.compile(r"[A-Z_]{4,}|(?i:readme|licen[cs]e|makefile)")
 GENERIC = re.compile(
     r"(?i)(?!as$)(?:the|an?|all|any|every|each|both|our|my|this|that|these|those|it|them|we|i|you|there|please|still|now"
     r"|of|from|for|to|on|at|in|with|and|or|everywhere"
-    r"|is|are|was|were|be|been|has|have|should|must|can|could|let|say|read|point|use|call|renamed|spell(?:ed|t)?"
-    r"|whole|entire|old|new|default|current|pinned|own|other|existing|remaining|few|several|deprecated"
-    r"|github|gh|action|package|project|repo|repository|codebase|tree|branch|org|organi[sz]ation|account"
-    r"|file|folder|director(?:y|ie)|module|place|spot|line|function|job|runner|link|url|badge|reference|occurrence"
+    r"|is|are|was|were|be|been|has|have|should|must|can|could|let|say|read|point|use|call(?:ed)?|renamed|spell(?:ed|t)?"
+    r"|whole|entire|old|new|default|current|pinned|own|other|existing|remaining|few|several|deprecated|retiring|they|write"
+    r"|github|gh|action|package|project|repo|repository|codebase|tree|branch|org|organi[sz]ation|account|username"
+    r"|file|folder|director(?:y|ie)|module|place|spot|line|header|function|job|runner|link|url|badge|reference|occurrence"
     r"|mention|instance|usage|word|term|string|text|name|spelling|typo|value|number|year"
     r"|consistency|clarity|reproducibility|compatibility|good|me|once|only|time)s?"
 )

@@ -11,7 +11,7 @@ ARROW = r"→|(?<!\S)(?:-+>|=>)(?!\S)"
 TERM = re.compile(rf"(?P<quoted>``[^`\n]+``|{QUOTED.pattern})|{ARROW}|(?:(?!{ARROW})\S)+")
 LITERAL = re.compile(r"[^\w']|[\d_]|.[A-Z]")
 REPLACING = r"replace|replacing|swap|substitute"
-CHANGING = rf"{REPLACING}|chang\w+|switch\w*|updat\w+|upgrad\w+|bump|correct|fix|convert|renamed?"
+CHANGING = rf"{REPLACING}|chang(?:e[sd]?|ing)|switch\w*|updat\w+|upgrad\w+|bump|correct|fix|convert|renamed?"
 A_CHANGE = re.compile(
     rf"(?i)\b(?:{CHANGING}|mov(?:e|ed|ing)|replaced|migrat\w+|deprecated|retir\w+|instead|rather than"
     rf"|(?:is|are) now|point|raise|lower|should (?:\w+ )?(?:be|say|read|use)|make that|write"
@@ -28,7 +28,7 @@ BUILDING = re.compile(
 # With these, the old text is to stay beside the new, or to go only from some places.
 NO_SWEEP = re.compile(
     r"(?i)(?<![^\s(])(?:add|support|as well as|alongside|next to|copy|if|when|unless|where|first|second|last|line"
-    r"|don't|do not|never|revert|undo|after|since (?:we|I|you)|crash\w*)[\s.,;]"
+    r"|don't|do not|never|revert|undo|by default|as the default|tried|after|since (?:we|I|you)|crash\w*)(?![^\s.,;])"
 )
 FILLER = (
     r"(?:(?:the|an?|all|any|every|each|our|of|its|old|new|plain|just|deprecated|remaining|word|term|string|text|name"

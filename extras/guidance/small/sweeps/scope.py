@@ -20,7 +20,7 @@ SPARED = re.compile(rf"(?i){SPARING}|\b(?:stays?|remains?|(?:should|must) not|sh
 TURN = re.compile(rf"(?i)(?={SPARING}|\bbut |\((?=\w+ )|(?<=, )(?:just|only) )|(?<=\w\) )")
 NO_FILE = re.compile(r"(?i)\b(?:else|others?|rest|pass\w*|green|working)\b(?! than)")  # even with "tests" beside it
 HARMLESS = re.compile(rf"{NO_FILE.pattern}|\b(?:histor\w+|behaviou?r|format\w*)\b")
-INCLUDING = re.compile(r"(?i)\b(?:including|incl\.|even in)(?:[^.;!?\n]|[.?](?=\S))*")
+INCLUDING = re.compile(r"(?i)\b(?:including|incl\.|even in)(?:[^.;!?\n]|[.?](?=\S))*|, (?:\S+ ){1,3}(?:too|included)\b")
 REASON = re.compile(r"(?i)\b(?:deprecated|removed|renamed|dropped|gone|added|retired|moved|changed) (?:in|on)\b")
 ELSEWHERE = re.compile(r"(?i)\b(?:\w+where else|elsewhere|other places|repo-?wide|project-?wide)\b")
 EVERYWHERE = re.compile(r"(?i)\b(?:everywhere|wherever)\b")  # which may be within a place
@@ -33,7 +33,7 @@ PHRASE_END = (
     rf"|accordingly|instead|only|too|{wishes.COMMON_VERB}(?= (?:the|all|every|it|them|{BLANK})))(?![\w./-])"
 )
 PHRASE = re.compile(
-    rf"(?i)\b(?:(?P<preposition>{PREPOSITION})|update|fix|move|switch|change) "
+    rf"(?i)\b(?:(?P<preposition>{PREPOSITION})|update|fix|move|pin|switch|change) "
     rf"(?P<words>(?:(?!{PHRASE_END})[^\s{BLANK}]*[^\s{BLANK}.;:!?)] ?)+)"
 )
 AN_OBJECT = re.compile(r"(?i)\b(?:docs|documentation|workflows?|ci|tests)$")  # of a verb, and a place all the same
@@ -75,7 +75,7 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
     if RELATIVE.search(wish):
         return None
     scope, wants_comments = Scope(set(places.named(wish, files))), False
-    for item, is_binding in _items(wish):
+    for item, is_binding in items(wish):
         if A_PART.match(item):
             return None
         found = places.meant(item, files)
@@ -98,14 +98,22 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
     return _less_spared(scope, task, files)
 
 
-def _items(wish: str) -> Iterator[tuple[str, bool]]:
-    """The words for each place, with whether its sentence is about the change and no mere remark."""
-    for sentence in re.split(r"(?<=[.!?;:])\s|, (?=\w+ (?:it|them|that)\b)", wish):
-        is_about_it = BLANK in sentence or bool(wishes.WISH.search(sentence))
+def sentences(wish: str) -> list[str]:
+    return re.split(r"(?<=[.!?;:])\s|, (?=\w+ (?:it|them|that)\b)", wish)
+
+
+def is_about_it(sentence: str) -> bool:
+    """Whether it is about the change, and no mere remark."""
+    return BLANK in sentence or bool(wishes.WISH.search(sentence))
+
+
+def items(wish: str) -> Iterator[tuple[str, bool]]:
+    """The words for each place, with whether its sentence is about the change."""
+    for sentence in sentences(wish):
         for phrase in PHRASE.finditer(sentence):
             for item in filter(None, map(str.strip, re.split(r",|\band\b", phrase["words"]))):
                 if phrase["preposition"] or AN_OBJECT.search(item):
-                    yield item, is_about_it
+                    yield item, is_about_it(sentence)
 
 
 def _less_spared(scope: Scope, task: str, files: list[str]) -> Scope | None:

@@ -1,6 +1,6 @@
 """The `substitute` action: make a task's replacements as one edit, with no request to the model."""
 
-from extras.guidance.small import briefing, resuming
+from extras.guidance.small import resuming
 from extras.guidance.small.editing import imports, unbound
 from extras.guidance.small.progress import CHANGING, Progress
 from extras.guidance.small.renaming.writing import change_all
@@ -43,13 +43,13 @@ def substitute(agent: Agent) -> str:
 def has_work_left(now: Progress) -> bool:
     """Whether the task needs more than the sweep, and the model has tried nothing yet. It would report it all done."""
     report = _report(now)
-    return bool(report) and (UNIMPORTED in report or not briefing.is_only_a_sweep(now.agent))
+    return bool(report and (UNIMPORTED in report or now.wishes_left or now.still_due))
 
 
 def has_broken_tests(now: Progress) -> bool:
     """The user has dictated the change, so there is nothing to mend, and the model would bend the tests."""
-    is_done = bool(_report(now)) and not has_work_left(now)
-    return is_done and now.tests_fail and not now.later_words and not now.agent.settings.check
+    is_done = now.is_swept and bool(_report(now)) and not has_work_left(now)
+    return is_done and now.tests_fail and not now.agent.settings.check
 
 
 def _report(now: Progress) -> str:
