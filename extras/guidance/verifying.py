@@ -53,12 +53,16 @@ class Verifying(Guidance):
         changed = changed_paths(agent)
         if not changed:
             return [UNCHANGED]
-        if agent.settings.check or all(path.endswith(PROSE) and not BUILD_FILE.search(path) for path in changed):
+        if agent.settings.check or all(map(is_prose, changed)):
             return []
         if ran_since_last_edit(agent) and not has_a_command_left(agent):
             return []
         command = test_command(agent)
         return [UNTESTED.format(command)] if command else []
+
+
+def is_prose(path: str) -> bool:
+    return path.endswith(PROSE) and not BUILD_FILE.search(path)
 
 
 def changed_paths(agent: Agent) -> list[str]:

@@ -55,10 +55,10 @@ class Small(Verifying):
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
-        looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
-        lines = "\n\n".join(filter(None, looked_up))
-        if lines and not (plan.sweeps and plan.is_all):
-            agent.emit("note", text=lines)
+        if not (plan.sweeps and plan.is_all):
+            looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
+            if lines := "\n\n".join(filter(None, looked_up)):
+                agent.emit("note", text=lines)
         if is_playing and not agent.conversation.task.checks:
             failure = checks.run(agent.work, agent.settings.check, FIRST_CHECK_SECONDS) if agent.settings.check else ""
             if failure:

@@ -8,7 +8,7 @@ import re
 
 from extras.guidance.small import wishes
 from extras.guidance.small.sweeps import places, reading, scope
-from extras.guidance.small.sweeps.hits import Hit
+from extras.guidance.small.sweeps.hits import YEAR, Hit
 from extras.guidance.small.sweeps.swaps import Swap
 from support.conversation.context.survey import TEST_FILE
 
@@ -17,11 +17,12 @@ GOING_AWAY = re.compile(r"(?i)\b(?:deprecat|retir|end.of.life)")
 SPELLING = re.compile(r"(?i)\b(?:mis)?spel|\btypo")
 MANY = re.compile(r"(?i)\b(?:workflows|jobs|docs|documentation|tests|lines|imports|comments|headers|links|urls)$")
 PLAINLY = re.compile(rf"(?i)\b(?:{reading.REPLACING}|everywhere|throughout|in (?:\w+ ){{0,2}}tests?)\b")
-A_VERSION = re.compile(r"v|\d+\.\d|20[12]\d$")  # or a year
+A_VERSION = re.compile(rf"v|\d+\.\d|{YEAR.pattern}$")
 OF_AN_ORDER = re.compile(
     rf"(?i){reading.CHANGING}|{reading.EVERYWHERE.pattern.removeprefix('(?i)')}|{wishes.ALSO}"
-    r"|moved?|migrate|pin|set|raise|lower|remove|delete|drop|get|rid|write|make|go|do|find|search|instead|rather|than|not"
-    r"|but|by|into|under|inside|within|out|over|so|too|would|like|want|need|hi|hey|thanks|appears?|occurs?|else|version|v?[\d.]+"
+    r"|moved?|migrate|pin|set|raise|lower|remove|delete|drop|get|rid|write|make|go|do|find|search|instead|rather"
+    r"|than|not|but|by|into|under|inside|within|out|over|so|too|would|like|want|need|hi|hey|thanks"
+    r"|appears?|occurs?|else|version|v?[\d.]+"
 )
 REASON = re.compile(r"(?i)\b(?:because|since|which|so that)\b.*")
 
@@ -63,7 +64,7 @@ def has_other_words(swap: Swap, subjects: str, wish: str, files: list[str]) -> b
 
 def names_a_file_in_passing(meant: list[Hit], wish: str, task: str, files: list[str]) -> bool:
     """That file may be the only one to change, or the only one to stay."""
-    given = places.mentioned(" ".join(scope.INCLUDING.findall(wish)), files)
+    given = scope.included(wish, files)
     for item, is_binding in scope.items(wish):
         first = next(filter(places.telling, item.split()), "")
         given += places.named(item, files) if is_binding and places.named(first, files) else []

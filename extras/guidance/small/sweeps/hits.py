@@ -9,6 +9,7 @@ from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.sweeps import places, scope
 from extras.guidance.small.sweeps.reading import EVERYWHERE, OF_TEXT
 from extras.guidance.small.sweeps.swaps import LINK, Swap
+from extras.guidance.verifying import is_prose
 from support.errors import Failure
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
@@ -48,15 +49,19 @@ def files_with(work: Workdir, swap: Swap) -> list[str]:
     return [path for path in dict(lines) if not (work.root / path).is_symlink()]
 
 
-def found(swap: Swap, project: str, path: str, text: str) -> list[Hit]:
+def found(work: Workdir, swap: Swap, texts: dict[str, str]) -> list[Hit]:
+    return [hit for path, text in texts.items() for hit in _in_file(swap, work.root.name, path, text)]
+
+
+def _in_file(swap: Swap, project: str, path: str, text: str) -> list[Hit]:
     lines, hits = lines_of(text), []
     in_strings = set().union(*indentation.in_strings(text)) if syntax.is_source(path) else set()
     for number, line in enumerate(lines):
         if matches := swap.found_in(line):
-            is_prose = places.is_prose(path) or number in in_strings or COMMENT.search(line[: matches[0].start()])
+            in_words = is_prose(path) or number in in_strings or COMMENT.search(line[: matches[0].start()])
             near = lines[max(0, number - NEAR) : number + NEAR]
             is_fixed = not swap.found_in(line, project) or _is_fixed(swap, path, line, near)
-            hits.append(Hit(path, number, line, bool(is_prose), is_fixed))
+            hits.append(Hit(path, number, line, bool(in_words), is_fixed))
     return hits
 
 
@@ -66,7 +71,7 @@ def _is_fixed(swap: Swap, path: str, line: str, near: list[str]) -> bool:
         return bool(WITHOUT_TLS.search(line))
     if not re.search(r"\d$", swap.new) or not re.search(r"\d$|latest$", swap.old):
         return False
-    is_a_heading = places.is_prose(path) and changelogs.HEADING.match(line)
+    is_a_heading = is_prose(path) and changelogs.HEADING.match(line)
     has_both = Swap(swap.new, swap.old).found_in(line) or line.replace(swap.old, swap.new) in near
     return bool(FIXED.search(line) or WITH_CHECKSUMS.search(line) or is_a_heading or has_both)
 
@@ -88,7 +93,7 @@ def meant(hits: list[Hit], swap: Swap, within: scope.Scope) -> list[Hit]:
     for word in [word for word in subject if word.lower() != "version"] or subject:
         hits = _having(hits, word)
     # If only the documents say so, the code has the value in another form.
-    is_only_talk = all(hit.is_prose for hit in hits) and not all(map(places.is_prose, within.files))
+    is_only_talk = all(hit.is_prose for hit in hits) and not all(map(is_prose, within.files))
     return hits if YEAR.fullmatch(swap.old) or not is_only_talk else []
 
 

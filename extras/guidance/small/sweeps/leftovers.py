@@ -22,9 +22,12 @@ def warnings(now: Progress) -> list[str]:
         return []
     present = briefing.texts(now.agent, now.changed[:MOST_COMPARED])
     swaps = [swap for path, text in present.items() for swap in _made(now.original(path) or "", text)]
-    within, said = scope.of(wish, now.wanted, now.files), []
+    within = scope.of(wish, now.wanted, now.files) if swaps else None
+    if not within:
+        return []
+    said = []
     for swap in list(dict.fromkeys(swaps))[:MOST_TEXTS]:
-        if within and (paths := _holding(now, swap, within.files)):
+        if paths := _holding(now, swap, within.files):
             said.append(LEFT.format(swap.old, swap.new, names(paths)))
     return said
 
@@ -43,7 +46,5 @@ def _made(before: str, after: str) -> Iterator[Swap]:
 def _holding(now: Progress, swap: Swap, files: set[str]) -> list[str]:
     work = now.agent.work
     paths = [path for path in hits.files_with(work, swap) if path in files][:MOST_FILES]
-    found = [
-        hit for each in briefing.texts(now.agent, paths).items() for hit in hits.found(swap, work.root.name, *each)
-    ]
+    found = hits.found(work, swap, briefing.texts(now.agent, paths))
     return list(dict.fromkeys(hit.path for hit in found if not hit.is_fixed))

@@ -8,7 +8,7 @@ from extras.guidance.small import excerpts
 from extras.guidance.small.configs import finding, topics
 from extras.guidance.small.editing.documents import changelogs
 from extras.guidance.small.renaming import LOCK_FILE
-from extras.guidance.verifying import BUILD_FILE, PROSE
+from extras.guidance.verifying import is_prose
 from support.conversation.context.survey import TEST_FILE
 from support.workspace import syntax
 
@@ -31,10 +31,6 @@ GENERIC = re.compile(
 )
 EACH = re.compile(r"(?i)every|each|any")
 MOST_WORDS = 8  # for one place
-
-
-def is_prose(path: str) -> bool:
-    return path.endswith(PROSE) and not BUILD_FILE.search(path)
 
 
 GROUPS: dict[str, Callable[[str], object]] = {

@@ -40,13 +40,14 @@ class Plan:
                     pieces += [line[done:start], swap.text_for(each)]
                     done = each.end()
             lines[index] = "".join([*pieces, line[done:]])
-        return "".join(lines) if lines[:1] != [""] else "".join(lines).lstrip("\n")
+        has_lost_its_top = lines[:1] == [""]
+        return "".join(lines).lstrip("\n") if has_lost_its_top else "".join(lines)
 
 
 def plan(agent: Agent, task: str) -> Plan:
     found = Plan(agent.work.root.name)
     asked = wishes.split(task) if len(task) <= wishes.MOST_CHARS else []
-    if any(wish.endswith(":") for wish in asked):  # "Update the changelog: a -> b"
+    if any(wish.endswith(":") for wish in asked):  # "Fix the README: replace a with b"
         asked = [task]
     for wish in filter(str.strip, map(scope.without_spared, asked)):
         swaps = reading.swaps(wish) or versions.swaps(agent, wish)
@@ -76,7 +77,7 @@ def _sweep(agent: Agent, swap: Swap, siblings: list[Swap], wish: str, task: str)
     if len(paths) > MOST_RENAMED:
         return None
     texts = briefing.texts(agent, paths)
-    every = [hit for path, text in texts.items() for hit in hits.found(swap, work.root.name, path, text)]
+    every = hits.found(work, swap, texts)
     meant = hits.meant(every, swap, within)
     if not meant or hits.need_more_than_text(meant, swap, wish):
         return None

@@ -70,7 +70,7 @@ def _phrases(task: str) -> list[tuple[str, bool]]:
 
 def of(wish: str, task: str, files: list[str]) -> Scope | None:
     """There is none if the words confine it to a part of a file, or spare what Tether cannot find."""
-    included = places.mentioned(" ".join(INCLUDING.findall(wish)), files)
+    further = included(wish, files)
     wish = REASON.sub(" ", INCLUDING.sub(" ", wish))
     if RELATIVE.search(wish):
         return None
@@ -93,9 +93,14 @@ def of(wish: str, task: str, files: list[str]) -> Scope | None:
     elif wants_comments:
         sources = set(filter(syntax.is_source, places.usual(files)))
         scope.only_comments = sources.intersection(places.named(wish, files)) or sources
-    scope.files.update(scope.only_comments, included)
+    scope.files.update(scope.only_comments, further)
     scope.only_links = bool(LINKS.search(wish)) and not NOT_ONLY_LINKS.search(wish)
     return _less_spared(scope, task, files)
+
+
+def included(wish: str, files: list[str]) -> list[str]:
+    """The files of "including the changelog" or "docs too"."""
+    return places.mentioned(" ".join(INCLUDING.findall(wish)), files)
 
 
 def sentences(wish: str) -> list[str]:

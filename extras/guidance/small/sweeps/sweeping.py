@@ -48,7 +48,8 @@ def has_work_left(now: Progress) -> bool:
 
 def has_broken_tests(now: Progress) -> bool:
     """The user has dictated the change, so there is nothing to mend, and the model would bend the tests."""
-    is_done = now.is_swept and bool(_report(now)) and not has_work_left(now)
+    report = _report(now)
+    is_done = now.is_swept and bool(report) and UNIMPORTED not in report
     return is_done and now.tests_fail and not now.agent.settings.check
 
 
