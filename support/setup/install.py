@@ -19,6 +19,7 @@ if __name__ == "__main__":
 
 from support import places
 from support.errors import Failure, UsageError, explain
+from support.setup import llama_build
 
 MODULES = {
     "": (
@@ -44,8 +45,7 @@ MODULES = {
     "acp": ("acp",),
     "images": ("PIL",),
 }
-BUILD_CPU_MINUTES, CUDA_BUILD_CPU_MINUTES = 4, 110
-BUILD_VERSION = 2  # raised when the CMake files change what is built, so that no older wheel is reused
+LLAMA = "llama-cpp-python"
 INTO_THE_VENV = {"PIP_USER": "0", "PIP_TARGET": "", "PIP_PREFIX": ""}  # whatever the user's pip is set to do
 started_by_run = os.environ.pop("TETHER_RUN", "") == "1"  # popped, so that no child inherits it
 
@@ -75,6 +75,8 @@ def _stamp(extra: str) -> Path:
 def _is_current(extra: str) -> bool:
     if not os.access(sys.prefix, os.W_OK):  # another user keeps it up to date
         return True
+    if extra == "embedded" and llama_build.is_another_wanted():
+        return False
     return _stamp(extra).exists() and _stamp(extra).read_text().splitlines() == requirements(extra)
 
 
@@ -132,29 +134,25 @@ def _add_pip() -> None:
         raise Failure(f"{failure}\nOn Debian or Ubuntu: sudo apt install python3-venv") from None
 
 
-def _llama_wheel(requirement: str, tell: Callable[[str], None]) -> Path:
-    """Build llama.cpp once for this machine and these options, and keep the wheel for any later environment."""
-    import hashlib
-    import platform
-
-    options = os.environ.get("CMAKE_ARGS", "")
-    cpu = Path("/proc/cpuinfo").read_text().splitlines() if os.path.exists("/proc/cpuinfo") else []
-    features = next((line for line in cpu if line.startswith(("flags", "Features"))), "")  # the build is -march=native
-    build = f"{BUILD_VERSION} {requirement} {options} {platform.machine()} {features}"
-    key = hashlib.sha256(build.encode()).hexdigest()[:12]
-    folder = places.private(places.cache_home() / "wheels" / key)
+def _llama_wheel(requirement: str, options: str, tell: Callable[[str], None]) -> Path:
+    folder = llama_build.folder(requirement, options)
     if not any(folder.glob("*.whl")):
-        cores = os.cpu_count() or 1
-        minutes = CUDA_BUILD_CPU_MINUTES if "GGML_CUDA=ON" in options.upper() else BUILD_CPU_MINUTES
-        tell(f"Building llama.cpp, once: about {max(1, round(minutes / cores))} min on {cores} cores.")
-        lean = shlex.quote(f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={places.PROGRAM}/support/setup/lean_llama.cmake")
-        env = {"CMAKE_ARGS": f"-DLLAVA_BUILD=OFF {lean} {options}", "CMAKE_BUILD_PARALLEL_LEVEL": str(cores)}
+        tell(llama_build.notice(options))
+        words = ("wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", str(folder), requirement)
         try:
-            _pip("wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", str(folder), requirement, env=env)
+            _pip(*words, env=llama_build.environment(options))
         except Failure as failure:
-            needs = "Building llama.cpp needs a C++ compiler, such as g++. With --endpoint, Tether runs without it."
-            raise Failure(f"{failure}\n{needs}") from None
+            raise Failure(f"{failure}\n{llama_build.remedy(options)}") from None
     return next(folder.glob("*.whl"))
+
+
+def _install_llama(requirement: str, tell: Callable[[str], None]) -> None:
+    """The build that is there stays until the new one is made."""
+    version = _version(LLAMA) or ""
+    if version.partition("+")[0] != requirement.partition("==")[2] or llama_build.is_another_wanted():
+        options = llama_build.options(is_installed=bool(version))
+        _pip("install", "--force-reinstall", "--no-deps", str(_llama_wheel(requirement, options, tell)))
+        llama_build.remember(options)
 
 
 def install(extras: list[str], tell: Callable[[str], None]) -> None:
@@ -164,10 +162,9 @@ def install(extras: list[str], tell: Callable[[str], None]) -> None:
         if not _version("pip"):
             _add_pip()
         wanted = [each for extra in extras for each in requirements(extra)]
-        for index, each in enumerate(wanted):
-            name, _, pin = each.partition("==")
-            if name == "llama-cpp-python" and (_version(name) or "").partition("+")[0] != pin:
-                wanted[index] = str(_llama_wheel(each, tell))
+        for each in wanted:
+            if each.startswith(f"{LLAMA}=="):
+                _install_llama(each, tell)
         _pip("install", *wanted)
         for extra in filter(None, extras):
             _stamp(extra).write_text("\n".join(requirements(extra)))

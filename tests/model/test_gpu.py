@@ -8,7 +8,7 @@ import providers
 from real_models import gguf
 from support.errors import Failure
 from support.model.embedded import gpu, llama
-from support.setup import config, install
+from support.setup import config
 
 PLENTY, LITTLE = 8 * 2**30, 40 * 2**20
 
@@ -72,14 +72,3 @@ def test_ggml_tells_the_memory_of_a_device(monkeypatch):
     monkeypatch.setattr(gpu, "DEDICATED", 0)  # the CPU, which every build has
     (free,) = gpu.free_memory()
     assert 2**28 < free < 2**46
-
-
-@pytest.mark.parametrize(("options", "minutes"), [("", 1), ("-DGGML_CUDA=on", 7), ("-DGGML_CUDA=OFF", 1)])
-def test_the_time_of_a_cuda_build_is_told_beforehand(monkeypatch, tmp_path, options, minutes):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("CMAKE_ARGS", options)
-    monkeypatch.setattr(install.os, "cpu_count", lambda: 16)
-    monkeypatch.setattr(install, "_pip", lambda *words, env: open(f"{words[-2]}/llama.whl", "w").close())
-    told = []
-    install._llama_wheel("llama-cpp-python", told.append)
-    assert told == [f"Building llama.cpp, once: about {minutes} min on 16 cores."]
