@@ -101,6 +101,8 @@ def changed_lines(agent):
         ("Bump the version to 1.3.0.", '__version__ = "1.3.0"', {"pyproject.toml": 1, "proj/__init__.py": 1}),
         ("Change the port from 8080 to 3000 everywhere.", "3000  # the port, not 18080", {"proj/server.py": 1, "README.md": 1}),
         ("The repo has moved from acme/proj to shop/proj. Update the links.", "master and https://example.com/acme/proj-extras", {"proj/server.py": 1, "README.md": 1}),
+        ("Change the download URL from acme/proj to shop/proj.", "shop/proj", {"proj/server.py": 1, "README.md": 1}),
+        ("Change the requests URL from acme/proj to shop/proj everywhere.", "shop/proj", {"proj/server.py": 1, "README.md": 1}),
         ("Replace acme/proj with shop/proj, including the changelog.", "shop/proj.", {"proj/server.py": 1, "README.md": 1, "CHANGELOG.md": 1}),
         ("log.warn() is deprecated in Python 3.3, use log.warning().", 'log.warning("no colour")', {"proj/server.py": 2}),
         ("Change colour to color in the docs.", "Colors: pick a color.", {"README.md": 1, "docs/use.rst": 1}),
@@ -161,6 +163,8 @@ def test_the_places_that_the_task_means_change_and_no_others(proj, task, written
         "Fix `log.warn` with `exc_info` set.",
         "Add `cost(self) -> int`. Every port has 8080 points, and a buffer starts with 1000.",
         "Update the score: 8080 points for each port. A closed one should start with 1000.",
+        "Our release jobs are flaky. Change all of them from ubuntu-latest to ubuntu-24.04.",
+        "Change the requests URL from example.com/acme/proj to example.com/shop/proj.",
         "Replace missing-text with other-text everywhere.",
     ],
 )
@@ -198,6 +202,29 @@ def test_a_word_changes_only_in_links_if_the_task_is_about_those(agent):
     agent.put("a.md", content.format("master"))
     steps(agent, SUBSTITUTE, DONE, task="We renamed the branch from master to main. Fix the URLs.")
     assert text(agent, "a.md") == content.format("main")
+
+
+def test_a_name_stays_in_the_links_to_other_projects(agent):
+    content = "https://example.com/{0}/proj\nAsk {0}.\nhttps://example.com/acme-dev/tool\n"
+    agent.put("a.md", content.format("acme-dev"))
+    steps(agent, SUBSTITUTE, DONE, task="Replace acme-dev with shop-dev everywhere.")
+    assert text(agent, "a.md") == content.format("shop-dev")
+
+
+def test_http_changes_only_as_the_start_of_a_link(agent):
+    content = "{0}://example.com/a needs http-auth.\n{0}://example.com/b\n"
+    agent.put("README.md", content.format("http"))
+    steps(agent, SUBSTITUTE, DONE, task="Change http to https in the README.")
+    assert text(agent, "README.md") == content.format("https")
+
+
+def test_a_line_stays_in_a_string(agent):
+    line = "# coding: utf-8\n"
+    rest = f'SAMPLE = """\n{line}A = 1\n"""\n'
+    agent.put("a.py", line + rest)
+    agent.put("b.py", line + rest)
+    steps(agent, SUBSTITUTE, DONE, task="Remove the `# coding: utf-8` line from every file.")
+    assert text(agent, "a.py") == text(agent, "b.py") == rest
 
 
 def test_a_line_is_removed_where_it_stands_alone(agent):

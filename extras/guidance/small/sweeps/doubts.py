@@ -24,6 +24,9 @@ OF_AN_ORDER = re.compile(
     r"|than|not|but|by|into|under|inside|within|out|over|so|too|would|like|want|need|hi|hey|thanks"
     r"|appears?|occurs?|else|version|v?[\d.]+"
 )
+POINTING_BACK = re.compile(
+    rf"(?i)\b(?:them|those|these)(?: all)? from {scope.BLANK}"
+)  # at what the change is confined to
 REASON = re.compile(r"(?i)\b(?:because|since|which|so that)\b.*")
 
 
@@ -54,7 +57,8 @@ def has_other_words(swap: Swap, subjects: str, wish: str, files: list[str]) -> b
     if swap.is_of_addresses or (swap.is_of_words and swap.is_alike and SPELLING.search(wish)):
         return False
     wish = scope.INCLUDING.sub("", wish)
-    if _speaks_of_many(wish) or (swap.is_of_numbers and places.telling(swap.subject)):
+    may_give_a_reason = _speaks_of_many(wish) or (swap.is_of_numbers and places.telling(swap.subject))
+    if may_give_a_reason and not POINTING_BACK.search(wish):
         before, _, after = wish.rpartition(scope.BLANK)
         wish = re.split(r"[,;:.!?] ", before)[-1] + REASON.sub("", re.split(r"[.!?]\s", after)[0])
     known = {*places.telling(subjects), *(word for item, _ in scope.items(wish) for word in places.telling(item))}

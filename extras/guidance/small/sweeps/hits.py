@@ -60,7 +60,8 @@ def _in_file(swap: Swap, project: str, path: str, text: str) -> list[Hit]:
         if matches := swap.found_in(line):
             in_words = is_prose(path) or number in in_strings or COMMENT.search(line[: matches[0].start()])
             near = lines[max(0, number - NEAR) : number + NEAR]
-            is_fixed = not swap.found_in(line, project) or _is_fixed(swap, path, line, near)
+            is_sample = not swap.new and number in in_strings  # such as a test's input
+            is_fixed = is_sample or not swap.found_in(line, project) or _is_fixed(swap, path, line, near)
             hits.append(Hit(path, number, line, bool(in_words), is_fixed))
     return hits
 
@@ -76,17 +77,19 @@ def _is_fixed(swap: Swap, path: str, line: str, near: list[str]) -> bool:
     return bool(FIXED.search(line) or WITH_CHECKSUMS.search(line) or is_a_heading or has_both)
 
 
-def meant(hits: list[Hit], swap: Swap, within: scope.Scope) -> list[Hit]:
+def meant(hits: list[Hit], swap: Swap, within: scope.Scope, wish: str) -> list[Hit]:
     hits = [hit for hit in hits if hit.path in within.files and not hit.path.endswith(".ipynb")]
     hits = [hit for hit in hits if not hit.is_fixed and (hit.is_prose or hit.path not in within.only_comments)]
     hits = [hit for hit in hits if not any(text in hit.line for text in within.spared if text != swap.old)]
-    if within.only_links and swap.is_of_words:
+    if within.only_links and swap.is_of_names:
         hits = [hit for hit in hits if any(swap.found_in(link) for link in LINK.findall(hit.line))]
     if within.limits and not swap.is_of_numbers:
         return []
     subject = [word for word in places.telling(swap.subject) if not scope.AN_OBJECT.match(word)] + within.limits
-    if not subject or swap.is_of_addresses:
+    if not subject:
         return hits
+    if swap.is_of_addresses:
+        return [] if _is_one_use(hits, subject) and not EVERYWHERE.search(wish) else hits
     if not within.is_confined and any(map(LANGUAGE.fullmatch, subject)):
         return []
     # Many things have the same value, so its line must say whose it is.
@@ -95,6 +98,11 @@ def meant(hits: list[Hit], swap: Swap, within: scope.Scope) -> list[Hit]:
     # If only the documents say so, the code has the value in another form.
     is_only_talk = all(hit.is_prose for hit in hits) and not all(map(is_prose, within.files))
     return hits if YEAR.fullmatch(swap.old) or not is_only_talk else []
+
+
+def _is_one_use(hits: list[Hit], subject: list[str]) -> bool:
+    """In "the homepage URL", a word that only some of the lines have picks those out."""
+    return any(0 < len(_having(hits, word)) < len(hits) for word in subject)
 
 
 def _having(hits: list[Hit], word: str) -> list[Hit]:

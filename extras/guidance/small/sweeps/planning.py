@@ -78,7 +78,7 @@ def _sweep(agent: Agent, swap: Swap, siblings: list[Swap], wish: str, task: str)
         return None
     texts = briefing.texts(agent, paths)
     every = hits.found(work, swap, texts)
-    meant = hits.meant(every, swap, within)
+    meant = hits.meant(every, swap, within, wish)
     if not meant or hits.need_more_than_text(meant, swap, wish):
         return None
     if doubts.is_an_example(meant, swap, wish) or doubts.names_a_file_in_passing(meant, wish, task, files):

@@ -7,6 +7,7 @@ from functools import cached_property
 
 NUMBER = re.compile(r"v?\d+(?:\.\d+)*(?:[.-]?(?:a|b|rc|dev|post)\d+)?")
 ADDRESS = re.compile(r"://|^[\w.-]+/[\w./-]+$|\w@[\w-]+\.\w|\.(?:com|org|net|io|dev)\b")
+NAME = re.compile(r"[\w-]+")
 LINK = re.compile(r"\w+://\S+")
 ENDINGS = "s|d|ed|es|ing"
 
@@ -28,6 +29,11 @@ class Swap:
     @property
     def is_of_words(self) -> bool:
         return self.old.isalpha() and self.new.replace("-", "").isalpha()
+
+    @property
+    def is_of_names(self) -> bool:
+        """A word, a number or a name such as `acme-dev`, which may also be a part of someone else's address."""
+        return self.is_of_numbers or bool(NAME.fullmatch(self.old) and NAME.fullmatch(self.new))
 
     @cached_property
     def likeness(self) -> float:
@@ -57,6 +63,8 @@ class Swap:
         before, after = (r"(?<!\w)" if _is_word(self.old[0]) else ""), (r"(?!\w)" if _is_word(self.old[-1]) else "")
         if self.is_of_numbers:
             before, after = r"(?:(?<=\bv)|(?<![\w.]))", r"(?!\w|\.\d)"
+        elif self.old == "http":  # and not `http-auth` or `import http`
+            after = "(?=://)"
         elif self.is_of_words and self.is_alike and self.old[-1] == self.new[-1]:
             after = rf"(?=(?:{ENDINGS})?\b)"
         elif not self.is_of_words:
@@ -68,9 +76,9 @@ class Swap:
         return self.spellings[found[1]] if self.new else ""
 
     def found_in(self, line: str, project: str = "") -> list[re.Match[str]]:
-        """A word or number in a link counts only if the link has the project's name: another's `master` stays."""
+        """A name in a link counts only if the link has the project's name: another's `master` stays."""
         found = [each for each in self._pattern.finditer(line) if each[1]]
-        if project and (self.is_of_words or self.is_of_numbers):
+        if project and self.is_of_names:
             name = re.sub(r"[\W_]", ".", re.split(r"[-_]\d", project)[0])
             links = [each for each in LINK.finditer(line) if not re.search(rf"(?i)\b(?:localhost|{name})\b", each[0])]
             found = [each for each in found if not any(link.start() < each.start() < link.end() for link in links)]
