@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -49,20 +48,6 @@ def parse(words):
     return options
 
 
-def git(folder, *words):
-    command = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", *words]
-    return subprocess.run(command, cwd=folder, env=suite.environment(), check=True, capture_output=True).stdout
-
-
-def commit_all(folder):
-    git(folder, "init", "-q", "-b", "main")
-    (folder / ".git/info").mkdir(exist_ok=True)
-    (folder / ".git/info/exclude").write_text("\n".join(suite.LITTER) + "\n")
-    git(folder, "add", "-A")
-    git(folder, "commit", "-qm", "Start")
-    return git(folder, "rev-parse", "HEAD").decode().strip()
-
-
 def server_for_aider(options):
     """A server for each task, so that a reply cut off at the time limit cannot hold up the next task."""
     if options.endpoint:
@@ -76,7 +61,9 @@ def rate(task, options):
         folder = Path(scratch, task.source.name)
         Path(scratch, "home").mkdir()
         suite.set_up(task, folder)
-        start = commit_all(folder)
+        if task.kind != "merge":
+            suite.commit_all(folder)
+        start = suite.git(folder, "rev-parse", "HEAD").decode().strip()
         began = time.monotonic()
         if options.agent == "aider":
             with server_for_aider(options) as endpoint:
@@ -87,8 +74,8 @@ def rate(task, options):
         missed = suite.why_missed(task, folder, outcome.answer)
         # A git command that was stopped at the time limit leaves its lock behind.
         (folder / ".git/index.lock").unlink(missing_ok=True)
-        git(folder, "add", "-A")
-        (options.out / f"{task.id}.diff").write_bytes(git(folder, "diff", "--cached", start))
+        suite.git(folder, "add", "-A")
+        (options.out / f"{task.id}.diff").write_bytes(suite.git(folder, "diff", "--cached", start))
     return {
         "id": task.id,
         "kind": task.kind,

@@ -38,6 +38,8 @@ SETS = (
     "chores",
     "chores_second",
     "sweeps",
+    "merges",
+    "merges_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
@@ -47,6 +49,7 @@ CHECK_SECONDS = 60
 # For tasks of the kind `change`, whose projects are in Python or JavaScript.
 TEST_FILE = re.compile(r"^tests/|(^|/)(test_\w+\.py|conftest\.py|[^/]+\.test\.js)$")
 TEST_NAME = re.compile(r"""^\s*(?:def (?=test_)|test\(["'`])([^("'`]+)""", re.MULTILINE)
+MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 SKIP = re.compile(r"\b(?:mark|pytest|unittest|test|t)\.(?:skip|xfail|todo)|[{,]\s*(?:skip|todo)\s*:")
 
 
@@ -57,10 +60,12 @@ class Task:
     A `change` makes a test of the project outdated, so its solution edits the tests too.
     A `chore` changes a project's configuration, not its code or prose. Its `check` parses the files.
     A `sweep` makes one change in many places, and is judged as a chore is.
+    A `merge` starts with the conflicts that git leaves between the edits `ours`, on main, and `theirs`, on `branch`.
+    Its solution is made of edits to the project as it was before both, in the files that conflict.
     """
 
     id: str
-    kind: str  # feature, bug (which a test shows), rename, two-part, question, test, change, chore or sweep
+    kind: str  # feature, bug (which a test shows), rename, two-part, question, test, change, chore, sweep or merge
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
@@ -72,6 +77,9 @@ class Task:
     answer: str = ""  # the reference answer
     fault: dict = field(default_factory=dict)  # a `text` for the end of a `file`, which only a new test would notice
     may_change: list = field(default_factory=list)  # glob patterns of other files that a chore may reasonably change
+    ours: list = field(default_factory=list)
+    theirs: list = field(default_factory=list)
+    branch: str = "feature"
 
     @property
     def source(self):
@@ -135,18 +143,51 @@ def rename(folder, old, new, only=""):
             (folder / name).rename(folder / name.with_stem(new))
 
 
+def apply(edits, folder):
+    for edit in edits:
+        replace(folder / edit["file"], edit["old"], edit["new"], edit.get("times", 1))
+
+
+def git(folder, *words, check=True):
+    command = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", *words]
+    return subprocess.run(command, cwd=folder, env=environment(), check=check, capture_output=True).stdout
+
+
+def commit_all(folder):
+    git(folder, "init", "-q", "-b", "main")
+    (folder / ".git/info").mkdir(exist_ok=True)
+    (folder / ".git/info/exclude").write_text("\n".join(LITTER) + "\n")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Start")
+
+
+def start_merge(task, folder):
+    commit_all(folder)
+    for switch, edits in ((["-c", task.branch], task.theirs), (["main"], task.ours)):
+        git(folder, "switch", *switch)
+        apply(edits, folder)
+        git(folder, "commit", "-qam", "Work")
+    git(folder, "merge", task.branch, check=False)
+
+
+def conflicted(files):
+    return {name for name, data in files.items() if MARKER.search(data)}
+
+
 def set_up(task, folder):
     copy(task.source, folder)
-    for edit in task.setup:
-        replace(folder / edit["file"], edit["old"], edit["new"])
+    apply(task.setup, folder)
+    if task.kind == "merge":
+        start_merge(task, folder)
 
 
 def solve(task, folder):
     """Apply the reference solution and return its answer."""
     for edit in task.setup:
         replace(folder / edit["file"], edit["new"], edit["old"])
-    for edit in task.solution:
-        replace(folder / edit["file"], edit["old"], edit["new"], edit.get("times", 1))
+    for name in conflicted(contents(folder)) if task.kind == "merge" else ():
+        shutil.copy(task.source / name, folder / name)
+    apply(task.solution, folder)
     if task.rename:
         rename(folder, *task.rename)
     return task.answer
@@ -262,6 +303,11 @@ def why_chore_missed(task, folder):
     return None
 
 
+def why_merge_missed(task, folder):
+    """Beyond that it is judged as a chore: the lines that the conflicts and the reference solution share must stay."""
+    return "a conflict is left" if conflicted(contents(folder)) else why_chore_missed(task, folder)
+
+
 def why_missed(task, folder, answer):
     """Why the task is not solved, or None if it is. The folder is left as it was."""
     if task.kind == "question":
@@ -274,6 +320,8 @@ def why_missed(task, folder, answer):
         return why_change_missed(task, folder)
     if task.kind in ("chore", "sweep"):
         return why_chore_missed(task, folder)
+    if task.kind == "merge":
+        return why_merge_missed(task, folder)
     left = contents(folder)
     if task.rename:
         code = b"\n".join(data for name, data in left.items() if name.suffix in CODE)
