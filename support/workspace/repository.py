@@ -8,6 +8,8 @@ from support import places
 from support.workspace import git
 
 SUBMODULE_MODE = "160000"
+# In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
+OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
 UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase or am",
@@ -87,9 +89,7 @@ def excludes_option(repository: Repository) -> tuple[str, ...]:
 def tracked(repository: Repository, folder: Path, *filters: str) -> list[str]:
     """The tracked files under a folder, relative to it. `filters` are options of `git ls-files`."""
     location = [f"--git-dir={repository.own}", f"--work-tree={repository.top}"]
-    # In a partial clone git may fetch, by a program that the repository's settings name. No protocol, no fetch.
-    offline = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
-    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=offline)
+    done = git.attempt(folder, *location, "ls-files", "-z", "--cached", *filters, env=OFFLINE)
     return git.paths(os.fsdecode(done.stdout))
 
 

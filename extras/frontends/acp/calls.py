@@ -16,7 +16,9 @@ from support.workspace import hunks
 Update = dict[str, Any]
 KINDS = {
     **dict.fromkeys(("read", "ls", "skill", "rehydrate"), "read"),
-    **dict.fromkeys(("write", "diff", "replace", "remember", "edit", "create", "fix", "rename", "substitute"), "edit"),
+    **dict.fromkeys(
+        ("write", "diff", "replace", "remember", "edit", "create", "fix", "rename", "substitute", "resolve"), "edit"
+    ),
     **dict.fromkeys(("shell", "job", "mypy"), "execute"),
     **dict.fromkeys(("webgrep", "browser"), "fetch"),
     "grep": "search",

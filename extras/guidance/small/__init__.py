@@ -11,6 +11,7 @@ from dataclasses import replace
 from extras.guidance.failures import gist
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.baseline import comparing
+from extras.guidance.small.merges import resolving
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
@@ -46,8 +47,11 @@ class Small(Verifying):
                 intent.settle(agent, task)
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
         now = Progress(agent)
-        plan = planning.plan(agent, task if is_playing and now.may_sweep else "")
-        if now.only_adds_tests:
+        is_a_merge = is_playing and not now.is_question and resolving.is_called_for(agent, now.request)
+        plan = planning.plan(agent, task if is_playing and now.may_sweep and not is_a_merge else "")
+        if is_a_merge:
+            survey = briefing.survey_without_files(agent, task, briefing.A_MERGE)
+        elif now.only_adds_tests:
             survey = briefing.survey_for_a_test(agent, task)
         elif plan.sweeps:
             survey = briefing.survey_for_a_sweep(agent, task, plan.is_all)
@@ -55,7 +59,7 @@ class Small(Verifying):
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
-        if not (plan.sweeps and plan.is_all):
+        if not (is_a_merge or (plan.sweeps and plan.is_all)):
             looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
             if lines := "\n\n".join(filter(None, looked_up)):
                 agent.emit("note", text=lines)
@@ -97,7 +101,7 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if now.is_question or now.failing_tests:
+        if now.is_question or now.failing_tests or resolving.has_left_markers(now):
             return []
         if now.is_stuck:
             return super().reasons(agent) if now.changed else []
@@ -115,9 +119,12 @@ class Small(Verifying):
     def judge(self, agent: Agent, claim: Result) -> Result:
         """Words are weak evidence, so a part that seems left out is named, and does not change the exit status."""
         result, now = super().judge(agent, claim), Progress(agent)
+        if unresolved := resolving.left(now):
+            result = Result("rejected", "\n".join(unresolved))
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
         warnings += leftovers.warnings(now) if self.applies(agent) else []
+        warnings += resolving.remarks(now)
         if now.failures_after_edits and (tests := finding.changed(now)):
             warnings.append(BENT.format(names(tests)))
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))

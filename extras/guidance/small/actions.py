@@ -13,6 +13,7 @@ from extras.guidance.small.baseline import comparing
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
+from extras.guidance.small.merges import resolving
 from extras.guidance.small.new_tests import asking
 from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import Progress
@@ -58,7 +59,15 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         """Replace the task's old text with its new one, in all files."""
         return sweeping.substitute(agent)
 
-    changing: list[tools.Function] = [edit, create, rename, fix, *([substitute] if briefing.is_a_sweep(agent) else [])]
+    def resolve(work: Workdir) -> Observation:
+        """Resolve the conflicts of the merge, in all files."""
+        return resolving.resolve(agent)
+
+    changing: list[tools.Function] = [edit, create, rename, fix]
+    if briefing.is_a_sweep(agent):
+        changing.append(substitute)
+    if briefing.is_a_merge(agent):
+        changing.append(resolve)
     own = [tools.define(each, level=2, gates_itself=True) for each in changing if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
     others = {name: comparing.watching(agent, tool) for name, tool in others.items()}

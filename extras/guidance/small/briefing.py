@@ -35,6 +35,7 @@ PART_OF = "part of the file"
 ONLY_CONFIGURATION = "The task seems to be about this configuration."
 ONLY_A_SWEEP = "The action substitute does this task."
 PARTLY_A_SWEEP = "The action substitute does one part of this task."
+A_MERGE = "The action resolve does this task."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
 
@@ -97,6 +98,10 @@ def is_a_sweep(agent: Agent) -> bool:
 
 def is_only_a_sweep(agent: Agent) -> bool:
     return (agent.conversation.survey or "").startswith(ONLY_A_SWEEP)
+
+
+def is_a_merge(agent: Agent) -> bool:
+    return (agent.conversation.survey or "").startswith(A_MERGE)
 
 
 def texts(agent: Agent, names: list[str]) -> dict[str, str]:
@@ -169,7 +174,11 @@ def survey_for_a_sweep(agent: Agent, task: str, is_all: bool) -> str:
     """The model needs no file for the replacement, and would go on to edit what it is shown."""
     if not is_all:
         return f"{PARTLY_A_SWEEP}\n\n{survey_with_files(agent, task)}"
-    return f"{ONLY_A_SWEEP}\n\n{survey.describe(agent.work, task, agent.provider.window // 4, with_outline=False)}"
+    return survey_without_files(agent, task, ONLY_A_SWEEP)
+
+
+def survey_without_files(agent: Agent, task: str, remark: str) -> str:
+    return f"{remark}\n\n{survey.describe(agent.work, task, agent.provider.window // 4, with_outline=False)}"
 
 
 def survey_for_a_test(agent: Agent, task: str) -> str:

@@ -26,7 +26,7 @@ from support.workspace.undo import diffs
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 NEXT_PART = re.compile(r",? and |[.;] ")
-CHANGING = ("edit", "create", "rename", "substitute")
+CHANGING = ("edit", "create", "rename", "substitute", "resolve")
 MOST_COMPARED = 10  # changed files
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
@@ -82,6 +82,11 @@ class Progress:
         """Then a file that the task names and that has not changed was to stay, or lacks the old text."""
         is_made = any(turn.action == "substitute" and self.ended(turn, "ok") for turn in self.actions)
         return is_made and is_only_a_sweep(self.agent) and not self.later_words
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether `resolve` has had its turn. The task's words then speak of the sides, and not of changes to come."""
+        return any(turn.action == "resolve" for turn in self.actions)
 
     @property
     def asks_for_tests(self) -> bool:
@@ -148,7 +153,7 @@ class Progress:
     @cached_property
     def still_due(self) -> list[str]:
         """The files and the definitions that the task names and that have not changed, and unwritten functions."""
-        if self.is_swept:
+        if self.is_swept or self.is_merged:
             return []
         found: list[str] = []
         defined, changed = set(), set()
@@ -171,7 +176,8 @@ class Progress:
     def wishes_left(self) -> list[str]:
         """The parts of the task of which the changes show nothing."""
         asked = [wish for each in self._standing for wish in wishes.split(each)]
-        if len(asked) <= 1 or self.is_question or self.is_swept or not 0 < len(self.changed) <= MOST_COMPARED:
+        is_settled = self.is_question or self.is_swept or self.is_merged
+        if len(asked) <= 1 or is_settled or not 0 < len(self.changed) <= MOST_COMPARED:
             return []
         present = texts(self.agent, self.changed)
         before = {path: self.original(path) or "" for path in self.changed}
@@ -184,7 +190,8 @@ class Progress:
         """Whether a task of the form "do this, and say so in the README" has had just its second part."""
         first_part, *other_parts = NEXT_PART.split(self.wanted[:2000])
         had_others = first_part in NEXT_PART.split(self.first_words[:2000])[:-1]  # which a later line took back
-        only_prose = bool(self.changed) and not self.is_swept and all(path.endswith(PROSE) for path in self.changed)
+        only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
+        only_prose = only_prose and not (self.is_swept or self.is_merged)
         return only_prose and (bool(other_parts) or had_others) and not DOCUMENTS.search(first_part)
 
     @property

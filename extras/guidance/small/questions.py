@@ -58,7 +58,7 @@ SMALL_TALK = re.compile(
 )
 EDITING = (
     rf"(?:{wishes.COMMON_VERB}|end|extract|handle|indent|insert|leave(?!.* (?:alone|as)\b)|mend|put|refactor|repair"
-    r"|round|simplify|sort|split|take|use|wrap)\b(?! me\b| an? (?:\w+ )?(?:look|guess))"
+    r"|resolve|round|simplify|sort|split|take|use|wrap)\b(?! me\b| an? (?:\w+ )?(?:look|guess))"
 )
 ORDERING = re.compile(
     rf"(?i)(?:{wishes.ITEM})?{wishes.LEAD_IN}(?:{EDITING}"

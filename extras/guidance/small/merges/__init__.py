@@ -1,0 +1,1 @@
+"""Resolve the conflicts of a merge. Left to edit such a file, a small model drops one side and reports success."""

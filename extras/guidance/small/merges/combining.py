@@ -1,0 +1,190 @@
+"""Make both sides' changes to the base of a conflict, where they do not contradict each other.
+
+git also calls it a conflict if the changes are on neighbouring lines, at different places of one line, or add
+something at the same place.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.merges.markers import Conflict
+from extras.guidance.verifying import is_prose
+from support.workspace.hunks import common_ends, lines_of, opcodes
+
+VERSION = re.compile(r"\d+(?:\.\d+)+")
+TOKEN = re.compile(rf"\n[ \t]*|[ \t]+|{VERSION.pattern}(?:[.-]?\w+)*|\w+|[<>=!+*/&|-]+|.")
+OF_VERSIONS = re.compile(r"""(?i)version|>=|~=|["'][~^]\d""")
+VERSION_IN_PARTS = re.compile(r"(?i)version\w*\W+\d+, ?\d")
+LIST_ITEMS = (re.compile(r"^,"), re.compile(r",\s*$"))
+IMPORT = re.compile(r"(?:import|from \S+ import|use|#include) ")
+KEY = re.compile(r"""\s*(?:(?:export|const|let|var|case) )*["']?([\w.-]+)["']?\s*(?:[:=]|[<>~]=)""")
+MOST_TOKENS = 3000  # difflib takes long over more
+
+
+class Clash(Exception):
+    """The changes cannot both be made."""
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    new: list[str]
+    side: str
+
+
+Settle = Callable[[list[str], list[str], list[str]], list[str]]  # from a stretch's base, ours and theirs
+
+
+def combined(path: str, conflict: Conflict, winner: str = "") -> str | None:
+    """Where the changes clash, the `winner` has its way. With none, there is then no result."""
+
+    def settle_lines(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+        try:
+            return _by_tokens(base, ours, theirs, winner) if base else _both_added(path, ours, theirs)
+        except Clash:
+            return _taken(winner, ours, theirs)
+
+    try:
+        if conflict.base is None:
+            return "".join(_taken(winner, [conflict.ours], [conflict.theirs]))
+        base, ours, theirs = map(lines_of, (conflict.base, conflict.ours, conflict.theirs))
+        return "".join(_merged(base, ours, theirs, settle_lines, _is_orphaned))
+    except Clash:
+        return None
+
+
+def _taken(winner: str, ours: list[str], theirs: list[str]) -> list[str]:
+    if not winner:
+        raise Clash
+    return ours if winner == "ours" else theirs
+
+
+def _merged(
+    base: list[str],
+    ours: list[str],
+    theirs: list[str],
+    settle: Settle,
+    belong_together: Callable[[list[str], Change, Change], bool] = lambda *_: False,
+) -> list[str]:
+    changes = sorted([*_changes(base, ours, "ours"), *_changes(base, theirs, "theirs")])
+    groups: list[list[Change]] = []
+    for change in changes:
+        if groups and any(_overlap(each, change) or belong_together(base, each, change) for each in groups[-1]):
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    result: list[str] = []
+    done = 0
+    for group in groups:
+        start, end = group[0].start, max(each.end for each in group)
+        old = base[start:end]
+        our, their = (_applied(base, start, end, group, side) for side in ("ours", "theirs"))
+        result += base[done:start]
+        result += their if our in (old, their) else our if their == old else settle(old, our, their)
+        done = end
+    return result + base[done:]
+
+
+def _changes(base: list[str], new: list[str], side: str) -> Iterator[Change]:
+    for tag, start, end, first, last in opcodes(base, new):
+        if tag != "equal":
+            yield Change(start, end, new[first:last], side)
+
+
+def _overlap(earlier: Change, later: Change) -> bool:
+    return later.start < earlier.end or earlier.start == later.end
+
+
+def _is_orphaned(base: list[str], earlier: Change, later: Change) -> bool:
+    """Lines that are added to the end of a block which the other side removes would join the block above."""
+    if later.start != earlier.end or later.start != later.end or earlier.new:
+        return False
+    return _indent(later.new[:1]) > _indent(base[earlier.start : earlier.end])
+
+
+def _indent(lines: list[str]) -> int:
+    return min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+
+
+def _applied(base: list[str], start: int, end: int, group: list[Change], side: str) -> list[str]:
+    result: list[str] = []
+    for change in (each for each in group if each.side == side):
+        result += base[start : change.start] + change.new
+        start = change.end
+    return result + base[start:end]
+
+
+def _both_added(path: str, ours: list[str], theirs: list[str]) -> list[str]:
+    for longer, shorter in ((ours, theirs), (theirs, ours)):
+        if "".join(shorter) in "".join(longer) and set(shorter) <= set(longer):
+            return longer
+    if is_prose(path):
+        return _in_prose(ours, theirs)
+    if _keys(ours) & _keys(theirs):
+        raise Clash
+    return ours + [line for line in theirs if not (line in ours and IMPORT.match(line) and line[-2] not in "({")]
+
+
+def _keys(lines: list[str]) -> set[str]:
+    """The names to which the outermost lines give a value."""
+    outermost = [line for line in lines if _indent([line]) == _indent(lines)]
+    return {found[1] for found in map(KEY.match, outermost) if found}
+
+
+def _in_prose(ours: list[str], theirs: list[str]) -> list[str]:
+    """Under a heading that both have added, or as two sections with the higher version first."""
+    head, tail = common_ends(ours, theirs)
+    releases = [_release(lines) for lines in (ours, theirs)]
+    if all(releases) and releases[0] != releases[1]:
+        return ours + theirs if releases[0] > releases[1] else theirs + ours
+    if any(map(str.strip, ours[:head])):
+        return ours[: len(ours) - tail] + theirs[head:]
+    return ours + theirs
+
+
+def _release(lines: list[str]) -> tuple[int, ...]:
+    heading = changelogs.HEADING.match("".join(lines).lstrip())
+    return _numbers(heading[1]) if heading else ()
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
+def _by_tokens(base: list[str], ours: list[str], theirs: list[str], winner: str) -> list[str]:
+    old, our, their = (TOKEN.findall("".join(lines)) for lines in (base, ours, theirs))
+    if max(map(len, (old, our, their))) > MOST_TOKENS or VERSION_IN_PARTS.search("".join(base)):
+        raise Clash
+    if not (_is_alike(old, our) and _is_alike(old, their)):
+        raise Clash
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if _is_indented_anew(base, one) and len(other) > len(base):
+            raise Clash  # the new lines would have the old indentation
+
+    def settle(was: list[str], our_new: list[str], their_new: list[str]) -> list[str]:
+        both = ["".join(our_new), "".join(their_new)]
+        are_items = not was and any(all(map(form.search, both)) for form in LIST_ITEMS)
+        if are_items and not _item_keys(both[0]) & _item_keys(both[1]):
+            return both
+        if not winner and all(map(VERSION.fullmatch, both)) and OF_VERSIONS.search("".join(base)):
+            return [max(both, key=_numbers)]
+        return _taken(winner, our_new, their_new)
+
+    return _merged(old, our, their, settle)
+
+
+def _item_keys(items: str) -> set[str]:
+    return {found[1] for found in map(KEY.match, items.split(",")) if found}
+
+
+def _is_alike(old: list[str], new: list[str]) -> bool:
+    """Lines that were written anew share brackets and commas with the old ones only by chance."""
+    kept = [token for tag, start, end, _, _ in opcodes(old, new) if tag == "equal" for token in old[start:end]]
+    return 2 * sum(map(bool, map(str.strip, kept))) >= sum(map(bool, map(str.strip, old)))
+
+
+def _is_indented_anew(base: list[str], new: list[str]) -> bool:
+    stripped = {line.strip() for line in new}
+    return any(line.strip() in stripped and line not in new for line in base)

@@ -1,0 +1,126 @@
+"""What a task says of one conflict: that a side wins, or something that only the model can follow."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from extras.guidance.small.editing.wording import plain, quotations
+from extras.guidance.small.merges.markers import Conflict
+from support.conversation.context.survey import words
+
+SIDES = {"ours": r"ours?|my|mine|HEAD|current|local|this branch", "theirs": r"theirs?|incoming|other branch|upstream"}
+# git's "ours" is then what the user's own work is put on top of.
+REVERSED = {"ours": r"upstream|main|master", "theirs": r"my|mine|local|stash(?:ed)?"}
+GITS_WORDS = re.compile(r"(?i)\b(?:ours?|theirs?|incoming|current)\b")
+TAKING = re.compile(r"(?i)\b(?:(?:tak|us|choos)(?:e|ing)|accept\w*|go with|stick with|pick)\b")
+KEEPING = re.compile(
+    rf"{TAKING.pattern}|\b(?:keep\w*|prefer\w*|favou?r|wins?|stays?|stands?|precedence|priority|prevails?"
+    r"|(?:is|are|the) (?:right|correct))\b"
+)
+DROPPING = re.compile(r"(?i)\b(?:drop|discard|ignore|throw|lose|remove|delete|(?:is|are) wrong)\b")
+NOT = re.compile(r"(?i)\b(?:not|never|without|no longer)\b|n't\b")
+LOSER = re.compile(r"(?i)\b(?:over|instead of|rather than|not) (?:the )?(?:ours|theirs|mine|\S+'s)\b")
+BOTH = re.compile(r"(?i)\b(?:both|combine|too|also|as well)\b")
+OF_ALL_LINES = re.compile(r"(?i)\bkeep\w* (?:ours|theirs|mine|\S+ (?:version|side))\b")
+WISHING = re.compile(rf"{KEEPING.pattern}|\b(?:should|must|needs?|want|make|set|remov\w+|delet\w+|dropped|gone)\b")
+THE_REST = re.compile(r"(?i)\b(?:rest|else\w*|other files|others)\b")
+CLAUSE_END = re.compile(r"(?<=[:,])\s+| (?:and|but) (?!(?:their|our|my|\S+'s) )| (?:so|-+|—) ")
+NUMBER = re.compile(r"(?<![\w.#-])\d+(?:\.\d+)*\b")
+# These say nothing of which lines are meant.
+GENERAL = re.compile(
+    r"(?i)\b(?:resolv\w+|merg\w+|rebas\w+|conflict\w*|changes?|edits|code|hunks|sides?|branch|files?|fix|sort|the|this"
+    r"|that|these|those|for|from|with|all|any|every\w*|each|ones?|whe(?:re|n)(?:ever)?|they|them|there|disagree|differ"
+    r"|clash\w*|doubt|just|always|please|should|must|can|you|are|has|have|was|were|not|out|away|entirely|whole\w*|let"
+    rf"|and|but|then|rest|else\w*|others?|{KEEPING.pattern.removeprefix('(?i)')}|{DROPPING.pattern.removeprefix('(?i)')})\b"
+)
+
+
+@dataclass
+class Verdict:
+    winners: set[str] = field(default_factory=set)
+    is_whole: bool = False  # or the side wins only where the changes clash
+    is_spoken_of: bool = False  # in other words than for a side
+    takes_away: bool = False  # something that a side has is unwanted
+    values: list[str] = field(default_factory=list)  # those that the lines are to have
+
+    @property
+    def side(self) -> str:
+        return next(iter(self.winners)) if len(self.winners) == 1 else ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    request: str
+    branch: str
+    is_reversed: bool  # in a rebase, or with a stash
+    paths: list[str]  # of all files with conflicts
+
+    def is_unclear(self, path: str) -> bool:
+        picking = [each for each in self._clauses(path) if KEEPING.search(each) and not BOTH.search(each)]
+        return self.is_reversed and any(map(GITS_WORDS.search, picking))
+
+    def verdict(self, path: str, conflict: Conflict, above: str) -> Verdict:
+        """`above` holds the lines before the conflict, which say what it is a part of."""
+        own = words(f"{conflict.ours}\n{conflict.theirs}\n{conflict.base or ''}")
+        general, found = Verdict(), Verdict()
+        for clause in self._clauses(path):
+            side, subject = self._side(clause, conflict), self._subject(clause, conflict, own)
+            if side and not subject:
+                general.winners.add(side)
+                general.is_whole = any(each.search(clause) for each in (TAKING, DROPPING, OF_ALL_LINES))
+            elif side and KEEPING.search(clause) and subject & (own | words(above)):
+                found.winners.add(side)
+            elif subject & own and (WISHING.search(clause) or DROPPING.search(clause)) and not BOTH.search(clause):
+                found.is_spoken_of = True
+                found.takes_away |= bool(NOT.search(clause)) != bool(DROPPING.search(clause))
+                found.values += [*NUMBER.findall(clause), *quotations(clause)]
+        return found if found.winners or found.is_spoken_of else general
+
+    def _clauses(self, path: str) -> list[str]:
+        """Without those that are about other files. A file that is named holds for the rest of its sentence."""
+        found = []
+        for sentence in re.split(r"(?<=[.!?;])\s+|\n", plain(self.request)):
+            clauses = CLAUSE_END.split(sentence)
+            named = [self._files_in(clause) for clause in clauses]
+            about: list[str] = []
+            for clause, own in zip(clauses, named, strict=True):
+                about = own or about
+                if THE_REST.search(clause) and not own:
+                    is_meant = path not in self._files_in(self.request)
+                else:
+                    is_meant = path in (about or next(filter(None, named), [path]))
+                found += [clause] if is_meant else []
+        return found
+
+    def _files_in(self, clause: str) -> list[str]:
+        return [path for path in self.paths if re.search(_file_name(path), clause)]
+
+    def _names(self, conflict: Conflict) -> dict[str, str]:
+        if self.is_reversed:
+            return REVERSED
+        branches = {"ours": self.branch, "theirs": conflict.their_label.removeprefix("origin/")}
+        return {side: "|".join(filter(None, [re.escape(branches[side]), SIDES[side]])) for side in SIDES}
+
+    def _subject(self, clause: str, conflict: Conflict, own: set[str]) -> set[str]:
+        """The words for the lines that a clause is about. "Their version" has none, unless a version is in dispute."""
+        names = [*map(_file_name, self.paths), *(rf"(?i:\b(?:{each})\b)" for each in self._names(conflict).values())]
+        subject = words(GENERAL.sub(" ", re.sub("|".join(names), " ", clause)))
+        is_about_a_number = words("version") & own and not re.search(r"(?i)\bversions? of\b", clause)
+        return subject if is_about_a_number else subject - words("version versions")
+
+    def _side(self, clause: str, conflict: Conflict) -> str:
+        """The one that a clause prefers."""
+        clause = LOSER.sub(" ", clause)
+        names = self._names(conflict).items()
+        named = [side for side, said in names if re.search(rf"(?i)(?<![\w.-])(?:{said})(?![\w-]|\.\w)", clause)]
+        keeps, drops = KEEPING.search(clause), DROPPING.search(clause)
+        if len(named) != 1 or bool(keeps) == bool(drops) or NOT.search(clause) or BOTH.search(clause):
+            return ""
+        return named[0] if keeps else next(side for side in SIDES if side not in named)
+
+
+def _file_name(path: str) -> str:
+    """As a pattern. A README or a changelog also goes by its stem."""
+    file = PurePosixPath(path)
+    name = rf"(?i:{re.escape(file.stem)}(?:\.\w+)?)" if file.stem.isupper() else re.escape(file.name)
+    return rf"(?<![\w.-])(?:[\w./-]*/)?{name}\b"
