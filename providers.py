@@ -51,7 +51,7 @@ class Provider:
         """Import the client in the background, while other work waits for git or for the user."""
 
         def load() -> None:
-            with suppress(ImportError):
+            with suppress(ImportError, RuntimeError):  # `open` reports it
                 deferred.load(self.package)
 
         threading.Thread(target=load, daemon=True).start()
@@ -224,8 +224,8 @@ class Embedded(Provider):
         path = models.find(self.target.model, lambda text: emit("notice", text=text))
         self.engine = Engine(path, self.settings.context, self.settings.threads, self.settings.gpu_layers)
         self.model, self.window, self.parameters = path.stem, self.engine.window, self.engine.parameters
-        if self.engine.is_cramped():
-            emit("notice", text="GPU memory is nearly full. If llama.cpp aborts, lower --context or --gpu-layers.")
+        if warning := self.engine.gpu_warning():
+            emit("notice", text=warning)
 
     def send(self, request: Request, emit: Emit, cancel: threading.Event) -> Reply:
         from support.model.embedded import decoding

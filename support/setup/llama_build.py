@@ -25,7 +25,7 @@ CPU = Backend("CPU", 4, "a C++ compiler, such as g++")
 GPUS = (
     Backend("CUDA", 110, "a C++ compiler and NVIDIA's CUDA Toolkit, with nvcc on the PATH"),
     Backend("HIP", None, "AMD's ROCm, with hipBLAS and rocBLAS"),
-    Backend("VULKAN", 15, "a C++ compiler, glslc, and recent headers of Vulkan and SPIR-V (see docs/embedded.md)"),
+    Backend("VULKAN", 9, "a C++ compiler, glslc, and recent headers of Vulkan and SPIR-V (see docs/embedded.md)"),
 )
 
 

@@ -72,3 +72,17 @@ def test_ggml_tells_the_memory_of_a_device(monkeypatch):
     monkeypatch.setattr(gpu, "DEDICATED", 0)  # the CPU, which every build has
     (free,) = gpu.free_memory()
     assert 2**28 < free < 2**46
+
+
+@pytest.mark.parametrize(("is_built_in", "layers", "is_told"), [(True, -1, True), (True, 0, False), (False, -1, False)])
+def test_a_build_for_a_gpu_that_finds_none_says_so(monkeypatch, is_built_in, layers, is_told):
+    monkeypatch.setattr(llama.c, "llama_supports_gpu_offload", lambda: False)
+    monkeypatch.setattr(gpu, "BACKENDS", ("cpu",) if is_built_in else ("unknown",))
+    assert ("finds none" in "".join(prepared(gpu_layers=layers)[1])) == is_told
+
+
+def test_a_library_that_the_build_lacks_is_named_without_a_traceback(agent):
+    (agent.outside / "libllama.so").write_text("It is damaged.")
+    agent.env["LLAMA_CPP_LIB_PATH"] = str(agent.outside)
+    run = agent.run(args=["--provider", "embedded", "--model", gguf()], code=1)
+    assert "libllama" in run.err and "build llama.cpp again" in run.err and "Unexpected" not in run.err

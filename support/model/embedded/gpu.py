@@ -1,17 +1,20 @@
-"""The memory that is left on the GPUs. llama.cpp's bindings do not cover this part of ggml."""
+"""The GPUs and the memory that is left on them. llama.cpp's bindings do not cover this part of ggml."""
 
 import ctypes
-from typing import Any
 
-from llama_cpp import llama_cpp
+from support.model.embedded.bindings import ggml
 
 # Kernels and scratch space take memory only once they are used, and ggml aborts the process if there is none.
 HEADROOM = 512 * 2**20
 DEDICATED = 1  # ggml's number for a GPU with memory of its own
+BACKENDS = ("cuda", "vk", "metal")  # HIP goes by the name of CUDA
 NO_DEVICES = (ctypes.c_void_p * 1)()
 
-ggml: Any = llama_cpp._lib  # its symbols include those of the libraries that it loads
 ggml.ggml_backend_dev_get.restype = ctypes.c_void_p
+
+
+def is_built_in() -> bool:
+    return any(hasattr(ggml, f"ggml_backend_{name}_reg") for name in BACKENDS)
 
 
 def free_memory() -> list[int]:

@@ -1,13 +1,9 @@
 """Choose the forms of weights and cache that an x86 CPU multiplies fastest. docs/embedded.md has the measurements."""
 
 import re
-from typing import Any
 
-import llama_cpp
+from support.model.embedded.bindings import c, ggml
 
-from support.model.embedded.gpu import ggml
-
-c: Any = llama_cpp
 FLOAT16, Q8_0, BFLOAT16 = 1, 8, 30  # ggml's numbers for them
 K_QUANTS = range(c.LLAMA_FTYPE_MOSTLY_Q2_K, c.LLAMA_FTYPE_MOSTLY_Q6_K + 1)
 # These have one head size in all layers. With a size that 8-bit blocks do not divide, llama.cpp would abort.

@@ -7,17 +7,16 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import llama_cpp
 import numpy as np
 
 from support.errors import Cancelled, Failure
 from support.model.embedded import drafting, gpu, kernels, machine
+from support.model.embedded.bindings import c
 from support.model.embedded.states import DiskStates, MemoryStates, State
 from support.model.embedded.states import shared_start as shared_start
 from support.model.embedded.template import Template
 from support.model.wire import Message
 
-c: Any = llama_cpp  # its ctypes signatures are narrower than what the functions take
 BATCH = 256
 LONGEST_WINDOW = {"CPU": 16_384, "GPU": 65_536}  # by default; a CPU needs minutes to read even that much
 STATE_VERSION = 2
@@ -26,7 +25,7 @@ MARKUP = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")
 complaints: list[str] = []
 
 
-@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+@c.llama_log_callback  # type: ignore[untyped-decorator]
 def _log(level: int, text: bytes, _: Any) -> None:
     if b"error" in text.lower() or b"failed" in text.lower():
         complaints[:] = [*complaints[-2:], text.decode(errors="replace").strip()]
@@ -47,6 +46,7 @@ class Engine:
         c.llama_backend_init()
         self.threads = None if threads else machine.Threads()  # it watches the load while the model loads
         self.device = "GPU" if gpu_layers and c.llama_supports_gpu_offload() else "CPU"
+        self.misses_a_gpu = bool(gpu_layers) and self.device == "CPU" and gpu.is_built_in()
         self.is_tiled = self.device == "CPU" and kernels.has_fast_tiles()
         self.model = self._load(path, gpu_layers)
         if self.is_tiled and not kernels.suits_tiles(self._file_type(), self._number("expert_count")):
@@ -147,6 +147,13 @@ class Engine:
 
     def is_cramped(self) -> bool:
         return self.device == "GPU" and gpu.is_nearly_full()
+
+    def gpu_warning(self) -> str:
+        if self.misses_a_gpu:
+            return "llama.cpp was built for a GPU and finds none. Check the driver, or give --gpu-layers 0."
+        if self.is_cramped():
+            return "GPU memory is nearly full. If llama.cpp aborts, lower --context or --gpu-layers."
+        return ""
 
     def _batch_costs(self) -> drafting.Costs:
         if self.device == "GPU":
