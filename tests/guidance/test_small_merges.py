@@ -77,6 +77,12 @@ def steps(run):
         ("NEWS.md", "# 1.0\n", "# Next\n\n- A.\n\n# 1.0\n", "# Next\n\n- B.\n\n# 1.0\n", "# Next\n\n- A.\n- B.\n\n# 1.0\n"),
         ("NEWS.md", "# 1.0\n", "# 1.0.1\n- A.\n\n# 1.0\n", "# 1.1\n- B.\n\n# 1.0\n", "# 1.1\n- B.\n\n# 1.0.1\n- A.\n\n# 1.0\n"),
         ("a.rst", "Top\n", "Top\n\nLicence\n=======\n\nMIT\n", "Top\n\nAuthors\n=======\n\nJo\n", "Top\n\nLicence\n=======\n\nMIT\n\nAuthors\n=======\n\nJo\n"),
+        ("a.py", "def a():\n    x()\n", "def a():\n    x()\ndef b():\n    z()\n", "def a():\n    x()\n    y()\n", "def a():\n    x()\n    y()\ndef b():\n    z()\n"),
+        ("a.py", "def a(): ...\n", "@private\ndef a(): ...\n", "def b(): ...\ndef a(): ...\n", "def b(): ...\n@private\ndef a(): ...\n"),
+        ("a.py", "def a():\n    x()\n", "def a():\n    y()\n    x()\n", 'def a():\n    """A."""\n    x()\n', 'def a():\n    """A."""\n    y()\n    x()\n'),
+        ("a.toml", "[a]\nx = 1\n", "[a]\nx = 1\n[b]\ny = 2\n", "[a]\nx = 1\nz = 3\n", "[a]\nx = 1\nz = 3\n[b]\ny = 2\n"),
+        ("a.md", "## New\n- A.\n", "## New\n- A.\n## Fixed\n- B.\n", "## New\n- A.\n- C.\n", "## New\n- A.\n- C.\n## Fixed\n- B.\n"),
+        ("requirements.txt", "a==1\nb==1\n", "a==2\nb==1\n", "a==1\nb==2\n", "a==2\nb==2\n"),
         (".gitignore", None, "dist\n", "build\n", "dist\nbuild\n"),
     ],
 )  # fmt: skip
@@ -109,6 +115,9 @@ def test_a_contradiction_is_left_to_the_user_and_the_rest_is_resolved(agent, ver
     [
         ("Resolve the conflicts by taking theirs.", LAMP[2]),
         ("take theirs in a.py", LAMP[2]),
+        ("Resolve the conflicts: ours for b.py, theirs for a.py.", LAMP[2]),
+        ("Resolve the conflicts with theirs, then add a docstring to b.py.", LAMP[2]),
+        ("Resolve the conflicts. Prefer feature over main.", 'LAMP = ("LED lamp", 30)\n'),
         ("Fix the conflicts. Keep main's version.", LAMP[1]),
         ("Finish the merge, and discard my changes.", LAMP[2]),
         ("Resolve the conflict: use theirs, not ours.", LAMP[2]),
@@ -129,6 +138,8 @@ def test_the_side_that_the_task_names_wins(agent, task, result):
         "Resolve the conflicts, and keep my changes.",
         "Resolve the conflicts, but don't lose their changes.",
         "Resolve the conflicts. Keep theirs as well.",
+        "Resolve the conflicts, keep ours and theirs.",
+        "Resolve the conflicts: take theirs and then reapply my changes.",
         "Resolve the conflicts. Take theirs in b.py.",
         "My branch was stale, so I merged feature right away. Fix the conflicts.",
     ],
@@ -167,6 +178,9 @@ def test_the_model_writes_what_cannot_be_combined_and_may_lose_no_side(agent, fi
     "versions",
     [
         CHAIN,
+        ("x = i < n\n", "x = i <= n\n", "x = i < n + 1\n"),
+        ("f(a=1, b=2)\n", "f(size=1, a=1, b=2)\n", "f(a=1, b=2, size=large)\n"),
+        ("go()\n", "go()\napp.get('/a', one)\n", "go()\napp.get('/a', two)\n"),
         ("def f(a): ...\n", "def f(a, b=0): ...\n", "def f(a, b: int = 1): ...\n"),
         ("f(a)\n", "f(a, close=close)\n", "f(a, close=close, more=1).x\n"),
         ("def f():\n    pass\n", "def f():\n    pass\n@a\ndef g():\n    one()\n", "def f():\n    pass\n@a\ndef g() -> None:\n    two()\n"),
@@ -179,6 +193,11 @@ def test_what_would_be_doubled_or_misplaced_is_not_combined(agent, versions):
     before = agent.get("a.py")
     run = resolve(agent, *["I cannot."] * 3, code=3)
     assert agent.get("a.py") == before and "Still in conflict: a.py:" in run.err
+
+
+def test_the_answer_says_that_a_version_was_picked(agent):
+    merge(agent, {"requirements.txt": ("a>=1.0\n", "a>=1.2\n", "a>=1.1\n")})
+    assert "higher version was taken" in resolve(agent).out and text(agent, "requirements.txt") == "a>=1.2\n"
 
 
 def test_a_value_that_the_task_gives_is_the_models_to_write(agent):
@@ -215,10 +234,17 @@ def test_what_is_no_text_to_merge_is_named(agent):
     assert [cause for cause in causes if cause not in run.err] == [] and text(agent, "a.py") == "A = [1, 2, 3]\n"
 
 
-@pytest.mark.parametrize("limit", ["only in a.py.", "but don't touch b.py.", "and leave b.py to me."])
+def test_a_conflict_without_markers_is_no_success(agent):
+    merge(agent, {"a.py": ("A = 1\n", None, "A = 2\n")})
+    assert "one side has deleted" in resolve(agent, code=3).err
+
+
+@pytest.mark.parametrize(
+    "limit", ["only in a.py.", "but don't touch b.py.", "and leave b.py to me.", "but skip b.py.", "in a.py."]
+)
 def test_a_file_that_is_spared_keeps_its_conflict(agent, limit):
     merge(agent, {"a.py": LIST, "b.py": LIST})
-    resolve(agent, task=f"Resolve the conflicts, {limit}")
+    assert "conflicts in b.py were left alone" in resolve(agent, task=f"Resolve the conflicts, {limit}").out
     assert ["<<<" in text(agent, path) for path in ("a.py", "b.py")] == [False, True]
 
 
@@ -253,6 +279,8 @@ def test_further_work_is_the_models(agent):
         "Add B to b.py. Ignore the conflicts.",
         "Abort the merge, too many conflicts.",
         "Add B.",
+        "Write a git alias that resolves conflicts, always take theirs.",
+        "Fix the port conflict in a.py.",
     ],
 )
 def test_another_task_in_a_merge_resolves_nothing(agent, task):

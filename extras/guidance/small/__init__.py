@@ -11,7 +11,7 @@ from dataclasses import replace
 from extras.guidance.failures import gist
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.baseline import comparing
-from extras.guidance.small.merges import resolving
+from extras.guidance.small.merges import asked, resolving
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
@@ -47,7 +47,7 @@ class Small(Verifying):
                 intent.settle(agent, task)
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
         now = Progress(agent)
-        is_a_merge = is_playing and not now.is_question and resolving.is_called_for(agent, now.request)
+        is_a_merge = is_playing and asked.is_a_merge(now)
         plan = planning.plan(agent, task if is_playing and now.may_sweep and not is_a_merge else "")
         if is_a_merge:
             survey = briefing.survey_without_files(agent, task, briefing.A_MERGE)
@@ -101,7 +101,7 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if now.is_question or now.failing_tests or resolving.has_left_markers(now):
+        if now.is_question or now.failing_tests or resolving.has_left_conflicts(now):
             return []
         if now.is_stuck:
             return super().reasons(agent) if now.changed else []

@@ -37,7 +37,7 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     offered = agent.offered()
     if "resolve" in offered and resolving.is_due(now):
         return [offered["resolve"].variant(thought=False)]
-    if resolving.has_left_markers(now):
+    if resolving.has_left_conflicts(now):
         return [offered["final"].variant(thought=False)]
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]

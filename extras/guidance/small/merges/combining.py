@@ -5,21 +5,21 @@ something at the same place.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.merges import additions
 from extras.guidance.small.merges.markers import Conflict
-from extras.guidance.verifying import is_prose
-from support.workspace.hunks import common_ends, lines_of, opcodes
+from support.workspace.hunks import lines_of, opcodes
 
 VERSION = re.compile(r"\d+(?:\.\d+)+")
 TOKEN = re.compile(rf"\n[ \t]*|[ \t]+|{VERSION.pattern}(?:[.-]?\w+)*|\w+|[<>=!+*/&|-]+|.")
 OF_VERSIONS = re.compile(r"""(?i)version|>=|~=|["'][~^]\d""")
 VERSION_IN_PARTS = re.compile(r"(?i)version\w*\W+\d+, ?\d")
 LIST_ITEMS = (re.compile(r"^,"), re.compile(r",\s*$"))
-IMPORT = re.compile(r"(?:import|from \S+ import|use|#include) ")
-KEY = re.compile(r"""\s*(?:(?:export|const|let|var|case) )*["']?([\w.-]+)["']?\s*(?:[:=]|[<>~]=)""")
+SEPARATOR = re.compile(r"[,;|\n]|\. ")
+KEY = re.compile(r"""(?<!: )\b(\w+)["']? ?[:=](?!=)""")
 MOST_TOKENS = 3000  # difflib takes long over more
 
 
@@ -41,8 +41,10 @@ def combined(path: str, conflict: Conflict, winner: str = "") -> str | None:
     """Where the changes clash, the `winner` has its way. With none, there is then no result."""
 
     def settle_lines(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+        if not base:
+            return additions.together(path, ours, theirs) or _taken(winner, ours, theirs)
         try:
-            return _by_tokens(base, ours, theirs, winner) if base else _both_added(path, ours, theirs)
+            return _by_tokens(base, ours, theirs, winner)
         except Clash:
             return _taken(winner, ours, theirs)
 
@@ -66,7 +68,7 @@ def _merged(
     ours: list[str],
     theirs: list[str],
     settle: Settle,
-    belong_together: Callable[[list[str], Change, Change], bool] = lambda *_: False,
+    belong_together: Callable[[list[str], Change, Change], bool],
 ) -> list[str]:
     changes = sorted([*_changes(base, ours, "ours"), *_changes(base, theirs, "theirs")])
     groups: list[list[Change]] = []
@@ -101,11 +103,7 @@ def _is_orphaned(base: list[str], earlier: Change, later: Change) -> bool:
     """Lines that are added to the end of a block which the other side removes would join the block above."""
     if later.start != earlier.end or later.start != later.end or earlier.new:
         return False
-    return _indent(later.new[:1]) > _indent(base[earlier.start : earlier.end])
-
-
-def _indent(lines: list[str]) -> int:
-    return min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+    return additions.indent(later.new[:1]) > additions.indent(base[earlier.start : earlier.end])
 
 
 def _applied(base: list[str], start: int, end: int, group: list[Change], side: str) -> list[str]:
@@ -114,43 +112,6 @@ def _applied(base: list[str], start: int, end: int, group: list[Change], side: s
         result += base[start : change.start] + change.new
         start = change.end
     return result + base[start:end]
-
-
-def _both_added(path: str, ours: list[str], theirs: list[str]) -> list[str]:
-    for longer, shorter in ((ours, theirs), (theirs, ours)):
-        if "".join(shorter) in "".join(longer) and set(shorter) <= set(longer):
-            return longer
-    if is_prose(path):
-        return _in_prose(ours, theirs)
-    if _keys(ours) & _keys(theirs):
-        raise Clash
-    return ours + [line for line in theirs if not (line in ours and IMPORT.match(line) and line[-2] not in "({")]
-
-
-def _keys(lines: list[str]) -> set[str]:
-    """The names to which the outermost lines give a value."""
-    outermost = [line for line in lines if _indent([line]) == _indent(lines)]
-    return {found[1] for found in map(KEY.match, outermost) if found}
-
-
-def _in_prose(ours: list[str], theirs: list[str]) -> list[str]:
-    """Under a heading that both have added, or as two sections with the higher version first."""
-    head, tail = common_ends(ours, theirs)
-    releases = [_release(lines) for lines in (ours, theirs)]
-    if all(releases) and releases[0] != releases[1]:
-        return ours + theirs if releases[0] > releases[1] else theirs + ours
-    if any(map(str.strip, ours[:head])):
-        return ours[: len(ours) - tail] + theirs[head:]
-    return ours + theirs
-
-
-def _release(lines: list[str]) -> tuple[int, ...]:
-    heading = changelogs.HEADING.match("".join(lines).lstrip())
-    return _numbers(heading[1]) if heading else ()
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
 
 
 def _by_tokens(base: list[str], ours: list[str], theirs: list[str], winner: str) -> list[str]:
@@ -165,18 +126,24 @@ def _by_tokens(base: list[str], ours: list[str], theirs: list[str], winner: str)
 
     def settle(was: list[str], our_new: list[str], their_new: list[str]) -> list[str]:
         both = ["".join(our_new), "".join(their_new)]
-        are_items = not was and any(all(map(form.search, both)) for form in LIST_ITEMS)
-        if are_items and not _item_keys(both[0]) & _item_keys(both[1]):
+        if not was and any(all(map(form.search, both)) for form in LIST_ITEMS):
             return both
         if not winner and all(map(VERSION.fullmatch, both)) and OF_VERSIONS.search("".join(base)):
-            return [max(both, key=_numbers)]
+            return [max(both, key=additions.as_numbers)]
         return _taken(winner, our_new, their_new)
 
-    return _merged(old, our, their, settle)
+    result = _merged(old, our, their, settle, _are_in_one_term)
+    our_keys, their_keys, keys = (Counter(KEY.findall("".join(each))) for each in (our, their, result))
+    if any(keys[key] > 1 for key in keys - (our_keys | their_keys)):
+        raise Clash
+    return result
 
 
-def _item_keys(items: str) -> set[str]:
-    return {found[1] for found in map(KEY.match, items.split(",")) if found}
+def _are_in_one_term(base: list[str], earlier: Change, later: Change) -> bool:
+    """`i <= n` and `i < n + 1` may each mend the same fault. So a comma or the like must part the two changes."""
+    is_an_item = any(form.search("".join(each.new)) for each in (earlier, later) for form in LIST_ITEMS)
+    between = "".join([*earlier.new[-1:], *base[earlier.end : later.start], *later.new[:1]])
+    return earlier.side != later.side and not (is_an_item or SEPARATOR.search(between))
 
 
 def _is_alike(old: list[str], new: list[str]) -> bool:

@@ -13,6 +13,8 @@ from support.errors import Failure
 from support.workspace import syntax
 
 COMBINED = "both sides' changes were made"
+HIGHER = "the higher version was taken"
+WON = "{} won wherever the changes clash"
 WRITTEN = "the model wrote these lines, so read them"
 KEPT = "the lines that one side deleted were kept"
 DELETED = "the lines that one side deleted are gone, with the other's change to them"
@@ -64,9 +66,10 @@ def _decided(
     if LOCK_FILE.search(path):
         return None, GENERATED
     lines = None if verdict.takes_away else combining.combined(path, conflict, verdict.side)
-    is_sound = lines is not None and not (faults.has_a_change_twice(conflict, lines) or fault(lines))
-    if is_sound and all(value in str(lines) for value in verdict.values):
-        return lines, f"{label} won wherever the changes clash" if verdict.side else COMBINED
+    if lines is not None and not (faults.has_a_change_twice(conflict, lines) or fault(lines)):
+        is_a_pick = not verdict.side and _lacks_a_version(conflict, lines)
+        if all(value in lines for value in verdict.values) and not (is_a_pick and verdict.is_spoken_of):
+            return lines, WON.format(label) if verdict.side else HIGHER if is_a_pick else COMBINED
     wish = request if verdict.winners or verdict.is_spoken_of else ""
     if not wish and _is_a_choice(conflict):
         return None, CONTRADICTING
@@ -76,6 +79,11 @@ def _decided(
         return outcomes.get(asking.keep_or_delete(agent, changed, wish), (None, CONTRADICTING))
     lines = asking.written(agent, path, conflict, wish, fault)
     return lines, NOT_COMBINED if lines is None else WRITTEN
+
+
+def _lacks_a_version(conflict: Conflict, lines: str) -> bool:
+    versions = combining.VERSION.findall(conflict.ours + conflict.theirs)
+    return any(each not in lines and each not in (conflict.base or "") for each in versions)
 
 
 def _is_a_choice(conflict: Conflict) -> bool:

@@ -11,6 +11,7 @@ from support.workspace import syntax, unreachable
 
 WORD = re.compile(r"\w+")
 BOUND = re.compile(r"(?m)^(?:[ \t]*(?=\w+(?:: [^=\n]+)? = )|from \S+ import )(\w+)")
+NAME = re.compile(r"\b[^\W\d]\w*")
 LONG_LINE = re.compile(r"(?m)^[ \t]*([^\s@].{15,})$")
 DEFINED = re.compile(
     r"""\b(?:def|class|function|func|fn) [^\n]+|\b(?:test|it)\(["'`].+|^\s*(?:public|private) .+\{""", re.M
@@ -45,7 +46,7 @@ def has_a_change_twice(conflict: Conflict, lines: str) -> bool:
     ours, theirs, _ = _gains(DEFINED, conflict, lines)
     if ours - theirs and theirs - ours:
         return False
-    ours, theirs, doubled = _gains(WORD, conflict, lines)
+    ours, theirs, doubled = _gains(NAME, conflict, lines)
     if any(each and each <= doubled for each in (ours, theirs)):
         return True
     return any(_gains(pattern, conflict, lines)[2] for pattern in (LONG_LINE, BOUND))

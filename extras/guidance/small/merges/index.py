@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from extras.guidance.small.merges import markers
 from extras.guidance.small.merges.markers import Versions
-from support import textfile
+from support import files, textfile
+from support.errors import Failure
 from support.workspace import git, repository
 from tools import Workdir
 
@@ -19,6 +21,22 @@ def unmerged(work: Workdir) -> dict[str, Stages]:
         _, blob, stage = fields.split()
         found[path][stage] = blob
     return dict(found)
+
+
+def lacks_a_side(stages: Stages) -> bool:
+    return OURS not in stages or THEIRS not in stages
+
+
+def unresolved(work: Workdir) -> list[str]:
+    """Not those that have lost their markers, and only wait to be staged."""
+    return [path for path, stages in unmerged(work).items() if lacks_a_side(stages) or _may_have_markers(work, path)]
+
+
+def _may_have_markers(work: Workdir, path: str) -> bool:
+    try:
+        return work.is_secret(work.root / path) or markers.has_any(textfile.load(work.root / path, files.LARGEST))
+    except (Failure, OSError):  # such as a binary file
+        return True
 
 
 def versions(work: Workdir, stages: Stages) -> Versions:

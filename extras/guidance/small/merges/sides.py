@@ -12,19 +12,22 @@ SIDES = {"ours": r"ours?|my|mine|HEAD|current|local|this branch", "theirs": r"th
 # git's "ours" is then what the user's own work is put on top of.
 REVERSED = {"ours": r"upstream|main|master", "theirs": r"my|mine|local|stash(?:ed)?"}
 GITS_WORDS = re.compile(r"(?i)\b(?:ours?|theirs?|incoming|current)\b")
-TAKING = re.compile(r"(?i)\b(?:(?:tak|us|choos)(?:e|ing)|accept\w*|go with|stick with|pick)\b")
+A_SIDE = r"(?:ours|theirs|mine)\b"
+TAKING = re.compile(rf"(?i)\b(?:(?:tak|us|choos)(?:e|ing)|accept\w*|go with|stick with|pick|with(?= {A_SIDE}))\b")
 KEEPING = re.compile(
     rf"{TAKING.pattern}|\b(?:keep\w*|prefer\w*|favou?r|wins?|stays?|stands?|precedence|priority|prevails?"
-    r"|(?:is|are|the) (?:right|correct))\b"
+    rf"|(?:is|are|the) (?:right|correct))\b|^(?={A_SIDE} (?:for|in) )"
 )
 DROPPING = re.compile(r"(?i)\b(?:drop|discard|ignore|throw|lose|remove|delete|(?:is|are) wrong)\b")
 NOT = re.compile(r"(?i)\b(?:not|never|without|no longer)\b|n't\b")
-LOSER = re.compile(r"(?i)\b(?:over|instead of|rather than|not) (?:the )?(?:ours|theirs|mine|\S+'s)\b")
+LOSER = re.compile(rf"(?i)\b(?:over \S+|(?:instead of|rather than|not) (?:the )?(?:{A_SIDE}|\S+'s\b))")
 BOTH = re.compile(r"(?i)\b(?:both|combine|too|also|as well)\b")
-OF_ALL_LINES = re.compile(r"(?i)\bkeep\w* (?:ours|theirs|mine|\S+ (?:version|side))\b")
-WISHING = re.compile(rf"{KEEPING.pattern}|\b(?:should|must|needs?|want|make|set|remov\w+|delet\w+|dropped|gone)\b")
+OF_ALL_LINES = re.compile(rf"(?i)\bkeep\w* (?:{A_SIDE}|\S+ (?:version|side)\b)|^{A_SIDE} (?:for|in) ")
+WISHING = re.compile(rf"{KEEPING.pattern}|\b(?:should|must|needs?|want|make|set|remov\w+|delet\w+|dropped|gone|from)\b")
 THE_REST = re.compile(r"(?i)\b(?:rest|else\w*|other files|others)\b")
-CLAUSE_END = re.compile(r"(?<=[:,])\s+| (?:and|but) (?!(?:their|our|my|\S+'s) )| (?:so|-+|—) ")
+CLAUSE_END = re.compile(rf"(?<=[:,])\s+| (?:and|but) (?!(?:their|our|my|\S+'s) |{A_SIDE}\W*$)| (?:so|-+|—) ")
+A_PLACE = re.compile(r"(?i)(?:only |just )?(?:in|for) ")
+OWN_WORK = {"ours": re.compile(r"(?i)\b(?:ours?|my|mine)\b"), "theirs": re.compile(r"(?i)\btheirs?\b")}
 NUMBER = re.compile(r"(?<![\w.#-])\d+(?:\.\d+)*\b")
 # These say nothing of which lines are meant.
 GENERAL = re.compile(
@@ -65,6 +68,12 @@ class Reader:
         general, found = Verdict(), Verdict()
         for clause in self._clauses(path):
             side, subject = self._side(clause, conflict), self._subject(clause, conflict, own)
+            if (
+                general.is_whole
+                and not side
+                and any(OWN_WORK[each].search(clause) for each in SIDES.keys() - general.winners)
+            ):
+                general.is_whole = bool(NOT.match(clause))  # "not ours", as against "then add my changes again"
             if side and not subject:
                 general.winners.add(side)
                 general.is_whole = any(each.search(clause) for each in (TAKING, DROPPING, OF_ALL_LINES))
@@ -81,19 +90,17 @@ class Reader:
         found = []
         for sentence in re.split(r"(?<=[.!?;])\s+|\n", plain(self.request)):
             clauses = CLAUSE_END.split(sentence)
-            named = [self._files_in(clause) for clause in clauses]
+            named = [files_in(clause, self.paths) for clause in clauses]
+            afterwards = [path for clause in filter(A_PLACE.match, clauses) for path in files_in(clause, self.paths)]
             about: list[str] = []
             for clause, own in zip(clauses, named, strict=True):
                 about = own or about
                 if THE_REST.search(clause) and not own:
-                    is_meant = path not in self._files_in(self.request)
+                    is_meant = path not in files_in(self.request, self.paths)
                 else:
-                    is_meant = path in (about or next(filter(None, named), [path]))
+                    is_meant = path in (about or afterwards or [path])
                 found += [clause] if is_meant else []
         return found
-
-    def _files_in(self, clause: str) -> list[str]:
-        return [path for path in self.paths if re.search(_file_name(path), clause)]
 
     def _names(self, conflict: Conflict) -> dict[str, str]:
         if self.is_reversed:
@@ -104,7 +111,7 @@ class Reader:
     def _subject(self, clause: str, conflict: Conflict, own: set[str]) -> set[str]:
         """The words for the lines that a clause is about. "Their version" has none, unless a version is in dispute."""
         names = [*map(_file_name, self.paths), *(rf"(?i:\b(?:{each})\b)" for each in self._names(conflict).values())]
-        subject = words(GENERAL.sub(" ", re.sub("|".join(names), " ", clause)))
+        subject = words(GENERAL.sub(" ", re.sub("|".join(names), " ", LOSER.sub(" ", clause))))
         is_about_a_number = words("version") & own and not re.search(r"(?i)\bversions? of\b", clause)
         return subject if is_about_a_number else subject - words("version versions")
 
@@ -117,6 +124,10 @@ class Reader:
         if len(named) != 1 or bool(keeps) == bool(drops) or NOT.search(clause) or BOTH.search(clause):
             return ""
         return named[0] if keeps else next(side for side in SIDES if side not in named)
+
+
+def files_in(said: str, paths: list[str]) -> list[str]:
+    return [path for path in paths if re.search(_file_name(path), said)]
 
 
 def _file_name(path: str) -> str:
