@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness import DONE, act, text_of
 from test_small import RUN_TESTS, SMALL, offered
-from test_small_compiled import fenced, text
+from test_small_compiled import edit, fenced, text
 
 from extras.guidance.small.merges import combining, markers
 
@@ -83,6 +83,8 @@ def steps(run):
         ("a.toml", "[a]\nx = 1\n", "[a]\nx = 1\n[b]\ny = 2\n", "[a]\nx = 1\nz = 3\n", "[a]\nx = 1\nz = 3\n[b]\ny = 2\n"),
         ("a.md", "## New\n- A.\n", "## New\n- A.\n## Fixed\n- B.\n", "## New\n- A.\n- C.\n", "## New\n- A.\n- C.\n## Fixed\n- B.\n"),
         ("requirements.txt", "a==1\nb==1\n", "a==2\nb==1\n", "a==1\nb==2\n", "a==2\nb==2\n"),
+        ("a.yaml", "rev: v1.9.0\n", "rev: v1.9.2\n", "rev: v1.10.0\n", "rev: v1.10.0\n"),
+        ("NEWS", "Old\n", "1.1\n----------------\nA.\nOld\n", "1.2\n----------------\nB.\nOld\n", "1.2\n----------------\nB.\n1.1\n----------------\nA.\nOld\n"),
         (".gitignore", None, "dist\n", "build\n", "dist\nbuild\n"),
     ],
 )  # fmt: skip
@@ -138,6 +140,7 @@ def test_the_side_that_the_task_names_wins(agent, task, result):
         "Resolve the conflicts, and keep my changes.",
         "Resolve the conflicts, but don't lose their changes.",
         "Resolve the conflicts. Keep theirs as well.",
+        "feature won't merge cleanly, resolve pls",
         "Resolve the conflicts, keep ours and theirs.",
         "Resolve the conflicts: take theirs and then reapply my changes.",
         "Resolve the conflicts. Take theirs in b.py.",
@@ -287,6 +290,15 @@ def test_another_task_in_a_merge_resolves_nothing(agent, task):
     merge(agent, {"a.py": LIST})
     run = agent.run(*[lambda request: DONE if "response_format" in request else "edit"] * 3, task=task, args=UNVERIFIED)
     assert "resolve" not in steps(run)[0]
+
+
+def test_the_model_rewrites_no_file_that_is_in_conflict_and_any_other(agent):
+    sample = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> feature\n"
+    merge(agent, {"a.py": LIST, "guide.md": (sample,) * 3})
+    before = agent.get("a.py")
+    script = [edit("a.py", "Add B = 1 to it."), edit("guide.md", "Add the word End."), fenced(f"{sample}End\n"), DONE]
+    run = agent.run(*script, task="Add B to a.py and End to guide.md.", trust=2, args=UNVERIFIED)
+    assert agent.get("a.py") == before and "a.py is in conflict" in run.err and "End" in text(agent, "guide.md")
 
 
 def test_markers_that_no_merge_has_left_are_not_resolved(agent):

@@ -13,7 +13,7 @@ from extras.guidance.small.baseline import comparing
 from extras.guidance.small.compiled import headers, repairs
 from extras.guidance.small.editing import parts
 from extras.guidance.small.editing.soundness import Unusable
-from extras.guidance.small.merges import resolving
+from extras.guidance.small.merges import markers, resolving
 from extras.guidance.small.new_tests import asking
 from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import Progress
@@ -150,6 +150,8 @@ def _fix(agent: Agent) -> Observation:
 
 def _rewrite(agent: Agent, path: str, change: str, with_evidence: bool = True) -> Observation:
     def new_text(text: str) -> str:
+        if markers.has_any(text):
+            resolving.refuse_an_edit(agent.work, path)
         now = Progress(agent)
         if asking.applies(now, path, text):
             return asking.added(now, path, text)

@@ -39,7 +39,7 @@ SETS = (
     "chores_second",
     "sweeps",
     "merges",
-    "merges_held_out",
+    "merges_second",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.

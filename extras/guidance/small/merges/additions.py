@@ -54,7 +54,7 @@ def _release(lines: list[str]) -> tuple[int, ...]:
 
 
 def as_numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
+    return tuple(map(int, version.removeprefix("v").split(".")))
 
 
 def indent(lines: list[str]) -> int:

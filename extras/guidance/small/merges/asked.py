@@ -9,7 +9,8 @@ from extras.guidance.small.progress import Progress
 
 OPERATION = "(?:merge|rebase|cherry.pick)"
 RESOLVING = re.compile(
-    rf"(?i)\bconflict(?:s|ed)?\b|\bresolve (?:it|them|this|these)\b|\b{OPERATION} (?:\w+ )?(?:failed|stopped|stuck)"
+    rf"(?i)\bconflict(?:s|ed)?\b|\bresolve(?: (?:it|them|this|these|please|pls)\b|\W*$)|n't merge\b"
+    rf"|\b{OPERATION} (?:\w+ )?(?:failed|stopped|stuck)"
     rf"|\b(?:finish|complete|continue|fix|resolve|sort out) (?:\w+ ){{1,2}}{OPERATION}\b"
     r"|\b(?:take|keep|use|accept|prefer) (?:ours|theirs|mine|upstream|both)\b"
 )

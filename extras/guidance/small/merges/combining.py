@@ -13,9 +13,9 @@ from extras.guidance.small.merges import additions
 from extras.guidance.small.merges.markers import Conflict
 from support.workspace.hunks import lines_of, opcodes
 
-VERSION = re.compile(r"\d+(?:\.\d+)+")
+VERSION = re.compile(r"v?\d+(?:\.\d+)+")
 TOKEN = re.compile(rf"\n[ \t]*|[ \t]+|{VERSION.pattern}(?:[.-]?\w+)*|\w+|[<>=!+*/&|-]+|.")
-OF_VERSIONS = re.compile(r"""(?i)version|>=|~=|["'][~^]\d""")
+OF_VERSIONS = re.compile(r"""(?i)version|\brev:|@v\d|>=|~=|["'][~^]\d""")
 VERSION_IN_PARTS = re.compile(r"(?i)version\w*\W+\d+, ?\d")
 LIST_ITEMS = (re.compile(r"^,"), re.compile(r",\s*$"))
 SEPARATOR = re.compile(r"[,;|\n]|\. ")

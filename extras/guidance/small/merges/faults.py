@@ -12,7 +12,7 @@ from support.workspace import syntax, unreachable
 WORD = re.compile(r"\w+")
 BOUND = re.compile(r"(?m)^(?:[ \t]*(?=\w+(?:: [^=\n]+)? = )|from \S+ import )(\w+)")
 NAME = re.compile(r"\b[^\W\d]\w*")
-LONG_LINE = re.compile(r"(?m)^[ \t]*([^\s@].{15,})$")
+LONG_LINE = re.compile(r"(?m)^[ \t]*(?=.*\w)([^\s@].{15,})$")
 DEFINED = re.compile(
     r"""\b(?:def|class|function|func|fn) [^\n]+|\b(?:test|it)\(["'`].+|^\s*(?:public|private) .+\{""", re.M
 )

@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from extras.guidance.small import resuming, wishes
+from extras.guidance.small.editing.soundness import Unusable
 from extras.guidance.small.merges import asked, deciding, index, markers, sides
 from extras.guidance.small.progress import Progress
 from llm import Agent
@@ -58,6 +59,12 @@ def _loaded(work: Workdir, path: str, stages: index.Stages) -> bytes:
         raise Failure("it may hold secrets.")
     work.saw(work.path(path), None)
     return work.load(path)
+
+
+def refuse_an_edit(work: Workdir, path: str) -> None:
+    """In a task that was not read as being about the merge, the model's rewrite would drop a side all the same."""
+    if work.name(work.path(path)) in index.unresolved(work):
+        raise Unusable(f'{path} is in conflict, and was not changed. The user must first say "resolve the conflicts".')
 
 
 def is_due(now: Progress) -> bool:

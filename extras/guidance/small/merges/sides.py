@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from extras.guidance.small.editing.wording import plain, quotations
+from extras.guidance.small.merges.combining import OF_VERSIONS, VERSION
 from extras.guidance.small.merges.markers import Conflict
 from support.conversation.context.survey import words
 
@@ -64,7 +65,8 @@ class Reader:
 
     def verdict(self, path: str, conflict: Conflict, above: str) -> Verdict:
         """`above` holds the lines before the conflict, which say what it is a part of."""
-        own = words(f"{conflict.ours}\n{conflict.theirs}\n{conflict.base or ''}")
+        text = f"{conflict.ours}\n{conflict.theirs}\n{conflict.base or ''}"
+        own = words(f"{text} version" if OF_VERSIONS.search(text) and VERSION.search(text) else text)
         general, found = Verdict(), Verdict()
         for clause in self._clauses(path):
             side, subject = self._side(clause, conflict), self._subject(clause, conflict, own)
