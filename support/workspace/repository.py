@@ -47,6 +47,11 @@ class Repository:
             return ""
         return head.partition("refs/heads/")[2].strip().removeprefix(".invalid")
 
+    def rebased_branch(self) -> str:
+        """The one that a rebase in progress has detached HEAD from, if any."""
+        names = (os.fsdecode(file.read_bytes()) for file in self.own.glob("rebase-*/head-name"))
+        return next(names, "").partition("refs/heads/")[2].strip()
+
     def unfinished(self) -> str:
         """The operation that waits to be continued, if any."""
         return next((name for marker, name in UNFINISHED.items() if os.path.exists(self.own / marker)), "")

@@ -10,7 +10,7 @@ from test_small_compiled import edit, fenced, text
 
 from extras.guidance.small.merges import combining, markers
 
-RESOLVE = act("resolve")
+RESOLVE = act("resolve_conflicts")
 UNVERIFIED = [*SMALL, "--no-verify"]
 TASK = "Resolve the merge conflicts."
 LAMP = ('LAMP = ("lamp", 10)\n', 'LAMP = ("LED lamp", 20)\n', 'LAMP = ("lamp", 30)\n')
@@ -91,7 +91,9 @@ def steps(run):
 def test_changes_that_do_not_contradict_each_other_are_both_made(agent, path, base, ours, theirs, result):
     merge(agent, {path: (base, ours, theirs)})
     run = resolve(agent)
-    assert text(agent, path) == result and steps(run) == [["resolve"], ["final"]] and "Nothing is staged" in run.out
+    assert (
+        text(agent, path) == result and steps(run) == [["resolve_conflicts"], ["final"]] and "are not staged" in run.out
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_a_contradiction_is_left_to_the_user_and_the_rest_is_resolved(agent, ver
     before = agent.get("a.py")
     run = resolve(agent, code=3, args=SMALL)
     assert agent.get("a.py") == before and text(agent, "b.py") == "A = [1, 2, 3]\n"
-    assert "Still in conflict: a.py:" in run.err and steps(run) == [["resolve"], ["final"]]
+    assert "Still in conflict: a.py:" in run.err and steps(run) == [["resolve_conflicts"], ["final"]]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_a_contradiction_is_left_to_the_user_and_the_rest_is_resolved(agent, ver
         ("Resolve the conflicts with theirs, then add a docstring to b.py.", LAMP[2]),
         ("Resolve the conflicts. Prefer feature over main.", 'LAMP = ("LED lamp", 30)\n'),
         ("Fix the conflicts. Keep main's version.", LAMP[1]),
-        ("Finish the merge, and discard my changes.", LAMP[2]),
+        ("Sort out the merge, and discard my changes.", LAMP[2]),
         ("Resolve the conflict: use theirs, not ours.", LAMP[2]),
         ("Resolve the conflicts. Where they clash, feature wins.", 'LAMP = ("LED lamp", 30)\n'),
         ("Resolve the conflict. Their price for the lamp is right.", 'LAMP = ("LED lamp", 30)\n'),
@@ -237,6 +239,29 @@ def test_what_is_no_text_to_merge_is_named(agent):
     assert [cause for cause in causes if cause not in run.err] == [] and text(agent, "a.py") == "A = [1, 2, 3]\n"
 
 
+@pytest.mark.parametrize("way", ["squash", "stash"])
+def test_mine_is_the_users_own_work_where_no_merge_is_in_progress(agent, way):
+    merge(agent, {"a.py": LAMP}, ("merge", "--squash", "feature"))
+    if way == "stash":
+        git(agent, "reset", "--hard", "HEAD~")
+        agent.put("a.py", LAMP[1])
+        for command in (["stash"], ["switch", "feature"], ["stash", "pop"]):
+            git(agent, *command)
+    resolve(agent, task="Resolve the conflict, take mine.")
+    assert text(agent, "a.py") == LAMP[1]
+
+
+def test_main_is_not_taken_for_upstream_while_it_is_rebased(agent):
+    merge(agent, {"a.py": LAMP}, ("rebase", "feature"))
+    assert "Say which wins" in resolve(agent, task="Resolve the conflict, main wins.", code=3).err
+
+
+def test_sides_that_differ_only_in_their_line_ends_are_one(agent):
+    merge(agent, {"a.py": ("A = 1\n", "A = 2\n", "A = 2\r\n")})
+    resolve(agent)
+    assert text(agent, "a.py").split() == ["A", "=", "2"]
+
+
 def test_a_conflict_without_markers_is_no_success(agent):
     merge(agent, {"a.py": ("A = 1\n", None, "A = 2\n")})
     assert "one side has deleted" in resolve(agent, code=3).err
@@ -254,7 +279,7 @@ def test_a_file_that_is_spared_keeps_its_conflict(agent, limit):
 def test_it_is_one_question_stages_nothing_and_can_be_undone(agent):
     merge(agent, {"a.py": LIST, "b.py": LIST})
     before, stages = agent.get("a.py"), git(agent, "ls-files", "--unmerged")
-    assert steps(resolve(agent, trust=1, stdin="n\n", code=3)) == [["resolve"], ["final"]]
+    assert steps(resolve(agent, trust=1, stdin="n\n", code=3)) == [["resolve_conflicts"], ["final"]]
     assert agent.get("a.py") == before
     resolve(agent, trust=1, stdin="y\n")
     assert text(agent, "b.py") == "A = [1, 2, 3]\n" and git(agent, "ls-files", "--unmerged") == stages
@@ -267,12 +292,22 @@ def test_the_tests_run_and_the_model_takes_nothing_back_to_please_them(agent, le
     test = f"from a import A\n\n\ndef test_a():\n    assert len(A) == {length}\n"
     merge(agent, {"a.py": LIST, "test_a.py": (test,) * 3})
     run = agent.run(RESOLVE, RUN_TESTS, DONE, task=TASK, trust=3, args=SMALL, code=code)
-    assert steps(run) == [["resolve"], ["shell"], ["final"]] and text(agent, "a.py") == "A = [1, 2, 3]\n"
+    assert steps(run) == [["resolve_conflicts"], ["shell"], ["final"]] and text(agent, "a.py") == "A = [1, 2, 3]\n"
 
 
 def test_further_work_is_the_models(agent):
     merge(agent, {"a.py": LIST})
-    assert "shell" in steps(resolve(agent, task="Resolve the conflicts and commit."))[1]
+    assert "edit" in steps(resolve(agent, task="Resolve the conflicts, then add B to it."))[1]
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_a_commit_that_was_asked_for_must_be_made(agent, commits):
+    merge(agent, {"a.py": LIST})
+    commit = [act("shell", command="git add a.py && git commit --no-edit")] * commits
+    options = {"trust": 3, "args": [*SMALL, "--allow", "git"], "code": 0 if commits else 3}
+    run = agent.run(RESOLVE, DONE, *commit, DONE, task="Resolve the conflicts and commit.", **options)
+    assert "Run `git add a.py`" in run.told and ("are not staged" in run.out + run.err) != commits
+    assert bool(git(agent, "log", "--merges")) == commits
 
 
 @pytest.mark.parametrize(
@@ -289,7 +324,7 @@ def test_further_work_is_the_models(agent):
 def test_another_task_in_a_merge_resolves_nothing(agent, task):
     merge(agent, {"a.py": LIST})
     run = agent.run(*[lambda request: DONE if "response_format" in request else "edit"] * 3, task=task, args=UNVERIFIED)
-    assert "resolve" not in steps(run)[0]
+    assert "resolve_conflicts" not in steps(run)[0]
 
 
 def test_the_model_rewrites_no_file_that_is_in_conflict_and_any_other(agent):
@@ -304,7 +339,7 @@ def test_the_model_rewrites_no_file_that_is_in_conflict_and_any_other(agent):
 def test_markers_that_no_merge_has_left_are_not_resolved(agent):
     agent.put("guide.md", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> feature\n")
     agent.commit_all()
-    assert "resolve" not in steps(agent.run(DONE, task="Fix the text on conflicts.", args=UNVERIFIED))[0]
+    assert "resolve_conflicts" not in steps(agent.run(DONE, task="Fix the text on conflicts.", args=UNVERIFIED))[0]
 
 
 def test_no_line_that_a_side_adds_is_lost_and_none_that_it_removes_returns():

@@ -11,7 +11,7 @@ from dataclasses import replace
 from extras.guidance.failures import gist
 from extras.guidance.small import actions, briefing, choices, intent, progress, resuming
 from extras.guidance.small.baseline import comparing
-from extras.guidance.small.merges import asked, resolving
+from extras.guidance.small.merges import asked, merging
 from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
@@ -101,13 +101,15 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if now.is_question or now.failing_tests or resolving.has_left_conflicts(now):
+        if now.is_question or now.failing_tests or merging.has_left_conflicts(now):
             return []
         if now.is_stuck:
             return super().reasons(agent) if now.changed else []
         forgotten = [f"The task names {name}, and you have not changed it." for name in now.still_due]
         if now.only_documented:
             forgotten.append("Only the documents have changed. If the task needs a change to the code, make it now.")
+        if merging.is_to_be_concluded(now) and not super().reasons(agent):
+            forgotten.append(merging.how_to_conclude(now))
         if now.test_is_due:
             forgotten.append("The task asks for a test, and no test file has changed.")
         if not forgotten and now.unheeded_line:
@@ -119,12 +121,14 @@ class Small(Verifying):
     def judge(self, agent: Agent, claim: Result) -> Result:
         """Words are weak evidence, so a part that seems left out is named, and does not change the exit status."""
         result, now = super().judge(agent, claim), Progress(agent)
-        if unresolved := resolving.left(now):
+        if unresolved := merging.left(now):
             result = Result("rejected", "\n".join(unresolved))
+        elif merging.is_to_be_concluded(now):
+            result = Result("rejected", merging.NOT_CONCLUDED)
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
         warnings += leftovers.warnings(now) if self.applies(agent) else []
-        warnings += resolving.remarks(now)
+        warnings += merging.remarks(now)
         if now.failures_after_edits and (tests := finding.changed(now)):
             warnings.append(BENT.format(names(tests)))
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))

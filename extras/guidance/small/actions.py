@@ -59,7 +59,7 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         """Replace the task's old text with its new one, in all files."""
         return sweeping.substitute(agent)
 
-    def resolve(work: Workdir) -> Observation:
+    def resolve_conflicts(work: Workdir) -> Observation:
         """Resolve the conflicts of the merge, in all files."""
         return resolving.resolve(agent)
 
@@ -67,7 +67,7 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
     if briefing.is_a_sweep(agent):
         changing.append(substitute)
     if briefing.is_a_merge(agent):
-        changing.append(resolve)
+        changing.append(resolve_conflicts)
     own = [tools.define(each, level=2, gates_itself=True) for each in changing if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
     others = {name: comparing.watching(agent, tool) for name, tool in others.items()}

@@ -35,7 +35,7 @@ PART_OF = "part of the file"
 ONLY_CONFIGURATION = "The task seems to be about this configuration."
 ONLY_A_SWEEP = "The action substitute does this task."
 PARTLY_A_SWEEP = "The action substitute does one part of this task."
-A_MERGE = "The action resolve does this task."
+A_MERGE = "The action resolve_conflicts does this task."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from extras.guidance.small import briefing, excerpts, questions, wishes
 from extras.guidance.small.compiled import repairs
 from extras.guidance.small.editing import wording
-from extras.guidance.small.merges import resolving
+from extras.guidance.small.merges import merging
 from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
@@ -35,9 +35,9 @@ NEW_FILE = re.compile(r"(?i)\b(?:file|module|package|script|test)|\w[./]\w")
 
 def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     offered = agent.offered()
-    if "resolve" in offered and resolving.is_due(now):
-        return [offered["resolve"].variant(thought=False)]
-    if resolving.has_left_conflicts(now):
+    if "resolve_conflicts" in offered and merging.is_due(now):
+        return [offered["resolve_conflicts"].variant(thought=False)]
+    if merging.has_left_conflicts(now):
         return [offered["final"].variant(thought=False)]
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
@@ -49,10 +49,10 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         return [offered["final" if is_spent else "fix"].variant(thought=False)]
     if now.added_tests and now.task.checks and not now.task.edited_since_check and not now.wishes_left:
         return [offered["final"].variant(thought=False)]  # or it adds tests, or takes on those that failed before
-    if now.is_stuck or sweeping.has_broken_tests(now) or resolving.has_done_all(now):
+    if now.is_stuck or sweeping.has_broken_tests(now) or merging.has_done_all(now):
         return [offered["final"].variant(thought=False)]
     paths = {"edit": editable(agent, now), "read": unread(agent, now)}
-    left_out = withheld(now, paths["read"]) | {"fix", "substitute", "resolve"}
+    left_out = withheld(now, paths["read"]) | {"fix", "substitute", "resolve_conflicts"}
     variants = []
     for name, tool in offered.items():
         if name in left_out or paths.get(name) == []:

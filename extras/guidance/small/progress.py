@@ -26,7 +26,7 @@ from support.workspace.undo import diffs
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 NEXT_PART = re.compile(r",? and |[.;] ")
-CHANGING = ("edit", "create", "rename", "substitute", "resolve")
+CHANGING = ("edit", "create", "rename", "substitute", "resolve_conflicts")
 MOST_COMPARED = 10  # changed files
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
@@ -85,8 +85,8 @@ class Progress:
 
     @property
     def is_merged(self) -> bool:
-        """Whether `resolve` has had its turn. The task's words then speak of the sides, and not of changes to come."""
-        return any(turn.action == "resolve" for turn in self.actions)
+        """Whether `resolve_conflicts` has run. The task's words then speak of the sides, not of changes to come."""
+        return any(turn.action == "resolve_conflicts" for turn in self.actions)
 
     @property
     def asks_for_tests(self) -> bool:

@@ -20,9 +20,8 @@ NOT_NOW = re.compile(
 )
 # Then conflicts are only the subject of what is to be written.
 WRITING_OF_THEM = re.compile(rf"(?i)^{wishes.LEAD_IN}(?:add|write|create|implement|document|describe)\b")
-OF_A_KIND = re.compile(
-    r"(?i)\b(?:the|an?|this) (?!remaining|last|other|same|two|three)\w+ conflict"
-)  # "the port conflict"
+# As in "the port conflict".
+OF_A_KIND = re.compile(r"(?i)\b(?:the|an?|this) (?!remaining|last|other|same|two|three)\w+ conflict")
 OF_GIT = re.compile(r"(?i)\b(?:merg|rebas|cherry|revert|stash|pull|git|branch|marker|ours|theirs)")
 CONFINING = re.compile(r"(?i)\b(?:(?:resolve|fix) (?:\w+ ){0,3}conflicts?,? in|(?:only|just)(?: \w+){0,4}) (\S+ ?\S*)")
 SPARING = re.compile(

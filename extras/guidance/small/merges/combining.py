@@ -49,6 +49,8 @@ def combined(path: str, conflict: Conflict, winner: str = "") -> str | None:
             return _taken(winner, ours, theirs)
 
     try:
+        if conflict.ours == conflict.theirs:  # but for their line ends
+            return conflict.ours
         if conflict.base is None:
             return "".join(_taken(winner, [conflict.ours], [conflict.theirs]))
         base, ours, theirs = map(lines_of, (conflict.base, conflict.ours, conflict.theirs))

@@ -78,7 +78,7 @@ def with_bases(pieces: list[Piece], versions: Versions) -> list[Piece]:
     first = next(each for each in pieces if isinstance(each, Conflict))
     as_now = Versions(joined(pieces, "ours"), versions.base, joined(pieces, "theirs"))  # with the user's own edits
     for again in map(_merged, (versions, as_now)):
-        if (joined(again, "ours"), joined(again, "theirs")) == (as_now.ours, as_now.theirs):
+        if len(again) > 1 and (joined(again, "ours"), joined(again, "theirs")) == (as_now.ours, as_now.theirs):
             labels = {"our_label": first.our_label, "their_label": first.their_label}
             return [each if isinstance(each, str) else replace(each, **labels) for each in again]
     return pieces

@@ -70,11 +70,8 @@ class Reader:
         general, found = Verdict(), Verdict()
         for clause in self._clauses(path):
             side, subject = self._side(clause, conflict), self._subject(clause, conflict, own)
-            if (
-                general.is_whole
-                and not side
-                and any(OWN_WORK[each].search(clause) for each in SIDES.keys() - general.winners)
-            ):
+            names_the_loser = any(OWN_WORK[each].search(clause) for each in SIDES.keys() - general.winners)
+            if general.is_whole and names_the_loser and not side:
                 general.is_whole = bool(NOT.match(clause))  # "not ours", as against "then add my changes again"
             if side and not subject:
                 general.winners.add(side)
@@ -105,8 +102,9 @@ class Reader:
         return found
 
     def _names(self, conflict: Conflict) -> dict[str, str]:
-        if self.is_reversed:
-            return REVERSED
+        if self.is_reversed:  # the user's own branch may be main, and is then neither side's name
+            upstream = [name for name in REVERSED["ours"].split("|") if name != self.branch]
+            return REVERSED | {"ours": "|".join(upstream)}
         branches = {"ours": self.branch, "theirs": conflict.their_label.removeprefix("origin/")}
         return {side: "|".join(filter(None, [re.escape(branches[side]), SIDES[side]])) for side in SIDES}
 
