@@ -1,6 +1,7 @@
 """Find the statements that can never run, as they come straight after a `return` or the like."""
 
 import ast
+from collections import Counter
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -23,6 +24,11 @@ def statements(path: str, text: str) -> list[str]:
         return _in_python(text) if path.endswith(".py") else []
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
+
+
+def new_statements(path: str, before: str, after: str) -> list[str]:
+    """Those that an edit has brought in."""
+    return list(Counter(statements(path, after)) - Counter(statements(path, before)))
 
 
 def _by_grammar(language: str, text: str) -> list[str]:

@@ -25,7 +25,7 @@ MOST_TEST_FILES = 3
 THOUGHT: Schema = {"type": "string", "maxLength": 600}
 CHANGE: Schema = {"type": "string", "minLength": 12, "maxLength": 400}
 COMMANDING = re.compile(
-    rf"(?i)(?:^|[.,;!]\s+|\b(?:and|then) ){wishes.LEAD_IN}"
+    rf"(?i){wishes.BEFORE_AN_ORDER}"
     r"(?:(?:re)?(?:run|install|build|generate)|commit|push|delete|move|lock|sync)\b"
     r"|`\w+ |\b(?:with|using|via) (?:pip|uv|npm|yarn|pnpm|cargo|poetry)\b"
 )

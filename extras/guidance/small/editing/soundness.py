@@ -140,9 +140,9 @@ def _is_spoken_of(name: str, request: str) -> bool:
 
 def doubt(path: str, before: str, after: str, request: str) -> str:
     """A slip that may be meant: "make the page public" removes `@login_required` without naming it."""
-    dead = Counter(unreachable.statements(path, after)) - Counter(unreachable.statements(path, before))
+    dead = unreachable.new_statements(path, before, after)
     if dead:
-        return f"`{next(iter(dead))[:80]}` would never run, as the statement before it leaves the function."
+        return f"`{dead[0][:80]}` would never run, as the statement before it leaves the function."
     if paragraphs.are_lost(path, before, after, request):
         return "it leaves out a paragraph. Keep that, unless the change is to remove it."
     old, new = (_decorators(path, text) for text in (before, after))

@@ -3,6 +3,7 @@
 import re
 
 from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.editing.splitting import margin
 from extras.guidance.verifying import is_prose
 from support.workspace.hunks import common_ends
 
@@ -50,19 +51,12 @@ def _in_prose(path: str, ours: list[str], theirs: list[str]) -> list[str] | None
 
 def _release(lines: list[str]) -> tuple[int, ...]:
     heading = changelogs.HEADING.match("".join(lines).lstrip())
-    return as_numbers(heading[1]) if heading else ()
-
-
-def as_numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.removeprefix("v").split(".")))
-
-
-def indent(lines: list[str]) -> int:
-    return min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+    return changelogs.as_numbers(heading[1]) if heading else ()
 
 
 def _subjects(lines: list[str]) -> set[str]:
-    outermost = [line.strip() for line in lines if indent([line]) == indent(lines)]
+    least = len(margin("".join(lines)))
+    outermost = [line.strip() for line in lines if len(margin(line)) == least]
     return {found[1].lower() for line in outermost for each in SUBJECTS if (found := each.match(line))}
 
 
@@ -90,5 +84,5 @@ def _depths(path: str, lines: list[str]) -> list[int]:
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         heading = HEADING.match(line) if is_prose(path) else None
         is_a_title = SECTION.match(line) or (is_prose(path) and UNDERLINE.match(following))
-        depths.append(len(heading[1]) - 10 if heading else -1 if is_a_title else indent([line]))
+        depths.append(len(heading[1]) - 10 if heading else -1 if is_a_title else len(margin(line)))
     return depths

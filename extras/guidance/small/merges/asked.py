@@ -41,8 +41,9 @@ def is_a_merge(now: Progress) -> bool:
 
 
 def files(now: Progress, paths: list[str]) -> list[str]:
-    said, every = wording.plain(now.request), list(index.unmerged(now.agent.work))
+    said = wording.plain(now.request)
     spared = sides.files_in(" ".join(map(" ".join, SPARING.findall(said))), paths)
-    is_confined = set(sides.files_in(" ".join(CONFINING.findall(said)), every)).difference(spared)
+    confining = " ".join(CONFINING.findall(said))
+    is_confined = confining and set(sides.files_in(confining, list(index.unmerged(now.agent.work)))).difference(spared)
     meant = sides.files_in(said, paths) if is_confined and not sides.THE_REST.search(said) else paths
     return [path for path in meant if path not in spared and path not in now.forbidden]

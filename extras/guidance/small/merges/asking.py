@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from extras.guidance.small import briefing, intent, rewriting
+from extras.guidance.small.editing.splitting import margin
 from extras.guidance.small.merges import faults
 from extras.guidance.small.merges.markers import Conflict
 from llm import Agent
@@ -31,7 +32,7 @@ def written(agent: Agent, path: str, conflict: Conflict, wish: str, check: Calla
     limits = {"max_tokens": len(sides) // 2 + 200, "stop": () if "```" in sides else ("\n```\n\n",)}
     for temperature in rewriting.TEMPERATURES:
         reply = rewriting.ask(agent, asked, complaint, temperature, **limits)
-        lines = _fitted(rewriting.code_in(reply, conflict.ours, "```" in sides), conflict)
+        lines = _fitted(rewriting.code_in(reply, conflict.ours, "```" in sides), conflict.ours)
         complaint = faults.in_writing(conflict, lines, may_leave_out=bool(wish)) or check(lines)
         if not complaint:
             return lines
@@ -59,13 +60,9 @@ def _question(path: str, conflict: Conflict, wish: str) -> str:
     return "\n\n".join([*sections, f"{AS_SAID if wish else BOTH} Reply with only those lines, in one code block."])
 
 
-def _fitted(code: str, conflict: Conflict) -> str:
-    """With the indentation and the blank lines at the ends that the sides have."""
-    model = conflict.ours if conflict.ours.strip() else conflict.theirs
-    top, end = model[: -len(model.lstrip("\n"))], model[len(model.rstrip("\n")) :]
-    missing = _margin(model).removeprefix(_margin(code)) if len(_margin(code)) < len(_margin(model)) else ""
+def _fitted(code: str, side: str) -> str:
+    """With the indentation and the blank lines at the ends that a side has."""
+    top, end = side[: -len(side.lstrip("\n"))], side[len(side.rstrip("\n")) :]
+    wanted, given = margin(side), margin(code)
+    missing = wanted.removeprefix(given) if len(given) < len(wanted) else ""
     return top + "".join(missing + line if line.strip() else line for line in lines_of(code.strip("\n"))) + end
-
-
-def _margin(text: str) -> str:
-    return min(re.findall(r"(?m)^[ \t]*(?=\S)", text), key=len, default="")

@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from extras.guidance.small.merges import additions
+from extras.guidance.small.editing.documents import changelogs
+from extras.guidance.small.editing.splitting import margin
+from extras.guidance.small.merges import additions, faults
 from extras.guidance.small.merges.markers import Conflict
 from support.workspace.hunks import lines_of, opcodes
 
@@ -105,7 +107,8 @@ def _is_orphaned(base: list[str], earlier: Change, later: Change) -> bool:
     """Lines that are added to the end of a block which the other side removes would join the block above."""
     if later.start != earlier.end or later.start != later.end or earlier.new:
         return False
-    return additions.indent(later.new[:1]) > additions.indent(base[earlier.start : earlier.end])
+    first_added, removed = "".join(later.new[:1]), "".join(base[earlier.start : earlier.end])
+    return len(margin(first_added)) > len(margin(removed))
 
 
 def _applied(base: list[str], start: int, end: int, group: list[Change], side: str) -> list[str]:
@@ -131,12 +134,12 @@ def _by_tokens(base: list[str], ours: list[str], theirs: list[str], winner: str)
         if not was and any(all(map(form.search, both)) for form in LIST_ITEMS):
             return both
         if not winner and all(map(VERSION.fullmatch, both)) and OF_VERSIONS.search("".join(base)):
-            return [max(both, key=additions.as_numbers)]
+            return [max(both, key=changelogs.as_numbers)]
         return _taken(winner, our_new, their_new)
 
     result = _merged(old, our, their, settle, _are_in_one_term)
     our_keys, their_keys, keys = (Counter(KEY.findall("".join(each))) for each in (our, their, result))
-    if any(keys[key] > 1 for key in keys - (our_keys | their_keys)):
+    if faults.repeated(keys, our_keys, their_keys):
         raise Clash
     return result
 

@@ -34,11 +34,16 @@ def _new_fault(path: str, versions: Versions, before: str, after: str) -> str:
         Counter(each.name for each in syntax.definitions(path, text))
         for text in (versions.ours, versions.theirs, after)
     )
-    if twice := [name for name in now - (ours | theirs) if now[name] > 1] or slips.doubled(path, before, after):
+    if twice := repeated(now, ours, theirs) or slips.doubled(path, before, after):
         return f"it defines {names(twice)} twice."
-    if dead := Counter(unreachable.statements(path, after)) - Counter(unreachable.statements(path, before)):
-        return f"`{next(iter(dead))[:80]}` would never run."
+    if dead := unreachable.new_statements(path, before, after):
+        return f"`{dead[0][:80]}` would never run."
     return ""
+
+
+def repeated(result: Counter[str], ours: Counter[str], theirs: Counter[str]) -> list[str]:
+    """What the result has several times, and more often than either side."""
+    return [each for each in result - (ours | theirs) if result[each] > 1]
 
 
 def has_a_change_twice(conflict: Conflict, lines: str) -> bool:
@@ -54,17 +59,19 @@ def has_a_change_twice(conflict: Conflict, lines: str) -> bool:
 
 def _gains(pattern: re.Pattern[str], conflict: Conflict, lines: str) -> tuple[set[str], set[str], set[str]]:
     """What each side has more of than the base, and what the lines repeat more than either side."""
-    texts = (conflict.base or "", conflict.ours, conflict.theirs, lines)
-    base, ours, theirs, result = (Counter(pattern.findall(text)) for text in texts)
-    return set(ours - base), set(theirs - base), {each for each in result - (ours | theirs) if result[each] > 1}
+    base, ours, theirs, result = _counts(pattern, conflict, lines)
+    return set(ours - base), set(theirs - base), set(repeated(result, ours, theirs))
+
+
+def _counts(pattern: re.Pattern[str], conflict: Conflict, lines: str) -> list[Counter[str]]:
+    return [Counter(pattern.findall(text)) for text in (conflict.base or "", conflict.ours, conflict.theirs, lines)]
 
 
 def in_writing(conflict: Conflict, lines: str, may_leave_out: bool) -> str:
     """A model drops a side, or writes one below the other."""
     if not lines.strip():
         return "it held no code block."
-    texts = (conflict.base or "", conflict.ours, conflict.theirs, lines)
-    base, ours, theirs, result = (Counter(WORD.findall(text)) for text in texts)
+    base, ours, theirs, result = _counts(WORD, conflict, lines)
     needed = ((ours | theirs).keys() - base.keys()) | (ours & theirs).keys()
     if not may_leave_out and (lost := needed - result.keys()):
         return f"it leaves out {names(sorted(lost))}, which must stay."

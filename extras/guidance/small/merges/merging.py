@@ -12,7 +12,7 @@ from support.text import names
 SPARED = "The conflicts in {} were left alone."
 UNSTAGED = "The resolved files are not staged. Read the diff, then `git add` them."
 NOT_CONCLUDED = "The conflicts are resolved, but the task also asks for them to be staged or committed."
-AN_ORDER = rf"(?i)(?:^|[.,;!]\s+|\b(?:and|then) ){wishes.LEAD_IN}"
+AN_ORDER = rf"(?i){wishes.BEFORE_AN_ORDER}"
 CONCLUDING = re.compile(
     rf"{AN_ORDER}(?:commit|stage|push|git add|(?:continue|finish|complete) the {asked.OPERATION})\b"
 )
@@ -34,10 +34,11 @@ def has_left_conflicts(now: Progress) -> bool:
 
 def has_done_all(now: Progress) -> bool:
     """Given the choice, the model would go over what is resolved, and take a side's work back to please a test."""
+    if not now.is_merged:
+        return False
     if now.tests_fail:
-        return now.is_merged and not now.agent.settings.check
-    asks_for_more = now.later_words or FURTHER_WORK.search(now.request) or CONCLUDING.search(now.request)
-    return now.is_merged and not asks_for_more
+        return not now.agent.settings.check
+    return not (now.later_words or FURTHER_WORK.search(now.request) or CONCLUDING.search(now.request))
 
 
 def is_to_be_concluded(now: Progress) -> bool:
@@ -52,8 +53,10 @@ def how_to_conclude(now: Progress) -> str:
 
 def left(now: Progress) -> list[str]:
     """Also after an edit that was refused or could not be written."""
+    if not now.is_merged:
+        return []
     reported = [line for line in _report(now) if line.startswith(LEFT)]
-    return reported or [f"{LEFT}{path}." for path in _to_resolve(now)] if now.is_merged else []
+    return reported or [f"{LEFT}{path}." for path in _to_resolve(now)]
 
 
 def _to_resolve(now: Progress) -> list[str]:
@@ -64,7 +67,8 @@ def remarks(now: Progress) -> list[str]:
     """For the answer: how each conflict was resolved, and what remains to do."""
     if not now.is_merged:
         return []
-    spared = sorted(set(index.unresolved(now.agent.work)).difference(_to_resolve(now)))
+    unresolved = index.unresolved(now.agent.work)
+    spared = sorted(set(unresolved).difference(asked.files(now, unresolved)))
     said = ["\n".join(line for line in _report(now) if not line.startswith(LEFT))]
     if spared:
         said.append(SPARED.format(names(spared)))

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 
 from extras.guidance.small.merges.combining import TOKEN
+from extras.guidance.small.merges.faults import WORD
 from extras.guidance.small.merges.markers import Conflict, Versions
 from support.workspace.hunks import opcodes
 
-WORD = re.compile(r"\w+")
 MOST_CHARS = 10_000
 
 

@@ -10,8 +10,8 @@ from extras.guidance.small.merges.markers import Conflict
 from support.conversation.context.survey import words
 
 SIDES = {"ours": r"ours?|my|mine|HEAD|current|local|this branch", "theirs": r"theirs?|incoming|other branch|upstream"}
-# git's "ours" is then what the user's own work is put on top of.
-REVERSED = {"ours": r"upstream|main|master", "theirs": r"my|mine|local|stash(?:ed)?"}
+# In a rebase or with a stash, git's "ours" is what the user's own work is put on top of.
+UPSTREAM, MINE = ("upstream", "main", "master"), r"my|mine|local|stash(?:ed)?"
 GITS_WORDS = re.compile(r"(?i)\b(?:ours?|theirs?|incoming|current)\b")
 A_SIDE = r"(?:ours|theirs|mine)\b"
 TAKING = re.compile(rf"(?i)\b(?:(?:tak|us|choos)(?:e|ing)|accept\w*|go with|stick with|pick|with(?= {A_SIDE}))\b")
@@ -103,8 +103,7 @@ class Reader:
 
     def _names(self, conflict: Conflict) -> dict[str, str]:
         if self.is_reversed:  # the user's own branch may be main, and is then neither side's name
-            upstream = [name for name in REVERSED["ours"].split("|") if name != self.branch]
-            return REVERSED | {"ours": "|".join(upstream)}
+            return {"ours": "|".join(name for name in UPSTREAM if name != self.branch), "theirs": MINE}
         branches = {"ours": self.branch, "theirs": conflict.their_label.removeprefix("origin/")}
         return {side: "|".join(filter(None, [re.escape(branches[side]), SIDES[side]])) for side in SIDES}
 

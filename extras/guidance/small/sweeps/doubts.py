@@ -24,9 +24,8 @@ OF_AN_ORDER = re.compile(
     r"|than|not|but|by|into|under|inside|within|out|over|so|too|would|like|want|need|hi|hey|thanks"
     r"|appears?|occurs?|else|version|v?[\d.]+"
 )
-POINTING_BACK = re.compile(
-    rf"(?i)\b(?:them|those|these)(?: all)? from {scope.BLANK}"
-)  # at what the change is confined to
+# At the words that confine the change.
+POINTING_BACK = re.compile(rf"(?i)\b(?:them|those|these)(?: all)? from {scope.BLANK}")
 REASON = re.compile(r"(?i)\b(?:because|since|which|so that)\b.*")
 
 

@@ -26,6 +26,7 @@ ALSO = (
 )
 SHOULD = r"(?:should|must|needs?|ought)\b"
 LEAD_IN = rf"(?:(?:{ALSO}|and|so|always|just|now|please|first|(?:can|could) you)[,:]? ){{0,4}}"
+BEFORE_AN_ORDER = rf"(?:^|[.,;!]\s+|\b(?:and|then) ){LEAD_IN}"
 ITEM = r"(?:[-*•–]|\(?\d[.)]) "
 NAME = r"(?!(?:the|an?|its?|this|that|them|they|all|sure|you|we)\b)\w+"
 

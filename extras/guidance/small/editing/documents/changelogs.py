@@ -50,6 +50,10 @@ def lost(path: str, before: str, after: str) -> list[str]:
     return [".".join(map(str, version)) for version in old if version not in new]
 
 
+def as_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.removeprefix("v").split(".")))
+
+
 def _versions(path: str, lines: list[str]) -> dict[int, tuple[int, ...]]:
     """The version of each heading, by its line. A changelog without headings is a list with an item for each."""
     span = range(len(lines)) if NAME.search(path) else None
@@ -58,7 +62,7 @@ def _versions(path: str, lines: list[str]) -> dict[int, tuple[int, ...]]:
     for bullets in ("", "-* "):
         headings = {index: HEADING.match(lines[index].lstrip(bullets)) for index in span or ()}
         if any(headings.values()):
-            return {index: tuple(map(int, found[1].split("."))) for index, found in headings.items() if found}
+            return {index: as_numbers(found[1]) for index, found in headings.items() if found}
     return {}
 
 
