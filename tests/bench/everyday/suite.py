@@ -40,6 +40,8 @@ SETS = (
     "sweeps",
     "merges",
     "merges_second",
+    "upkeep",
+    "upkeep_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
@@ -62,10 +64,13 @@ class Task:
     A `sweep` makes one change in many places, and is judged as a chore is.
     A `merge` starts with the conflicts that git leaves between the edits `ours`, on main, and `theirs`, on `branch`.
     Its solution is made of edits to the project as it was before both, in the files that conflict.
+    `upkeep` keeps what the code does: docstrings, type hints, unused names, moved code. It is judged as a chore is,
+    and the tests must pass. Its `setup` is a part of the project, which the solution does not reverse.
+    An edit with an empty `old` creates its file.
     """
 
     id: str
-    kind: str  # feature, bug (which a test shows), rename, two-part, question, test, change, chore, sweep or merge
+    kind: str  # feature, bug (which a test shows), rename, two-part, question, test, or one of those above
     project: str  # a folder of projects/, or a published package as name==version
     request: str
     check: str = ""  # a hidden program in the project's language, which must exit 0
@@ -145,6 +150,8 @@ def rename(folder, old, new, only=""):
 
 def apply(edits, folder):
     for edit in edits:
+        if not edit["old"]:
+            (folder / edit["file"]).touch(exist_ok=False)
         replace(folder / edit["file"], edit["old"], edit["new"], edit.get("times", 1))
 
 
@@ -183,7 +190,7 @@ def set_up(task, folder):
 
 def solve(task, folder):
     """Apply the reference solution and return its answer."""
-    for edit in task.setup:
+    for edit in task.setup if task.kind != "upkeep" else ():
         replace(folder / edit["file"], edit["new"], edit["old"])
     for name in conflicted(contents(folder)) if task.kind == "merge" else ():
         shutil.copy(task.source / name, folder / name)
@@ -308,6 +315,15 @@ def why_merge_missed(task, folder):
     return "a conflict is left" if conflicted(contents(folder)) else why_chore_missed(task, folder)
 
 
+def why_upkeep_missed(task, folder):
+    if missed := why_chore_missed(task, folder):
+        return missed
+    with tempfile.TemporaryDirectory() as scratch:
+        as_left = Path(scratch, "as-left")
+        copy(folder, as_left)
+        return None if project_tests_pass(task, as_left) else "the tests fail as the agent left them"
+
+
 def why_missed(task, folder, answer):
     """Why the task is not solved, or None if it is. The folder is left as it was."""
     if task.kind == "question":
@@ -322,6 +338,8 @@ def why_missed(task, folder, answer):
         return why_chore_missed(task, folder)
     if task.kind == "merge":
         return why_merge_missed(task, folder)
+    if task.kind == "upkeep":
+        return why_upkeep_missed(task, folder)
     left = contents(folder)
     if task.rename:
         code = b"\n".join(data for name, data in left.items() if name.suffix in CODE)
