@@ -43,12 +43,14 @@ def _require_python(path: Path) -> None:
             raise Failure(f"{path.name} is not a Python file. {advice}")
 
 
-def mypy(root: Path, path: Path, env: dict[str, str]) -> str:
+def mypy(root: Path, path: Path, env: dict[str, str], shadow: Path | None = None) -> str:
+    """The text in `shadow` is checked in the place of the file's own."""
     _require_python(path)
     # No config file, as one can name plugins. An absolute path, as mypy expands `@file` even after `--`.
     cache = places.private(places.state_of(root) / "mypy")
     words = ["--config-file=", f"--cache-dir={cache}", "--disable-error-code=import-untyped", "--follow-imports=silent"]
     words += _newer_python(root)
+    words += ["--shadow-file", str(path), str(shadow)] if shadow else []
     try:
         _, output = _module("mypy", [*words, "--no-color-output", "--", str(path)], root, env, MYPY_SECONDS)
     except subprocess.TimeoutExpired:

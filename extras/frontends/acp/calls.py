@@ -17,7 +17,7 @@ Update = dict[str, Any]
 KINDS = {
     **dict.fromkeys(("read", "ls", "skill", "rehydrate"), "read"),
     **dict.fromkeys(("write", "diff", "replace", "remember"), "edit"),
-    **dict.fromkeys(("edit", "create", "fix", "rename", "substitute", "resolve_conflicts"), "edit"),
+    **dict.fromkeys(("edit", "create", "fix", "rename", "substitute", "resolve_conflicts", "upkeep"), "edit"),
     **dict.fromkeys(("shell", "job", "mypy"), "execute"),
     **dict.fromkeys(("webgrep", "browser"), "fetch"),
     "grep": "search",

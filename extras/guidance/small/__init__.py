@@ -16,6 +16,8 @@ from extras.guidance.small.outdated import finding
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.rewriting import TAKING_BACK
 from extras.guidance.small.sweeps import leftovers, planning
+from extras.guidance.small.upkeep import planning as upkeep_planning
+from extras.guidance.small.upkeep import upkeeping
 from extras.guidance.verifying import Verifying, cannot_run_tests
 from llm import Agent, Result
 from support.conversation import checks
@@ -47,19 +49,16 @@ class Small(Verifying):
                 intent.settle(agent, task)
         # Each task gets the files as they are now, although that empties the prompt cache if one has changed.
         now = Progress(agent)
-        is_a_merge = is_playing and asked.is_a_merge(now)
-        plan = planning.plan(agent, task if is_playing and now.may_sweep and not is_a_merge else "")
-        if is_a_merge:
-            survey = briefing.survey_without_files(agent, task, briefing.A_MERGE)
+        remark = _on_an_action(now, task) if is_playing else ""
+        if remark:
+            survey = briefing.survey_for_an_action(agent, task, remark)
         elif now.only_adds_tests:
             survey = briefing.survey_for_a_test(agent, task)
-        elif plan.sweeps:
-            survey = briefing.survey_for_a_sweep(agent, task, plan.is_all)
         else:
             survey = briefing.survey_with_files(agent, task, now.speaks_of_failing_tests)
         if survey != agent.conversation.survey:
             agent.emit("survey", text=survey)
-        if not (is_a_merge or (plan.sweeps and plan.is_all)):
+        if remark not in (briefing.A_MERGE, briefing.ONLY_A_SWEEP, briefing.ONLY_UPKEEP):
             looked_up = [briefing.whereabouts(agent, meant.text), *briefing.lines_pointed_to(agent, meant.text)]
             if lines := "\n\n".join(filter(None, looked_up)):
                 agent.emit("note", text=lines)
@@ -101,7 +100,12 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if now.is_question or now.failing_tests or merging.has_left_conflicts(now):
+        if (
+            now.is_question
+            or now.failing_tests
+            or merging.has_left_conflicts(now)
+            or (now.is_kept_up and not now.changed)
+        ):
             return []
         if now.is_stuck:
             return super().reasons(agent) if now.changed else []
@@ -125,10 +129,12 @@ class Small(Verifying):
             result = Result("rejected", "\n".join(unresolved))
         elif merging.is_to_be_concluded(now):
             result = Result("rejected", merging.NOT_CONCLUDED)
+        elif undone := upkeeping.left(now):
+            result = Result("rejected", "\n".join(undone))
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
         warnings += leftovers.warnings(now) if self.applies(agent) else []
-        warnings += merging.remarks(now)
+        warnings += [*merging.remarks(now), upkeeping.done(now)]
         if now.failures_after_edits and (tests := finding.changed(now)):
             warnings.append(BENT.format(names(tests)))
         return replace(result, message="\n\n".join(filter(None, [result.message, *warnings, _on_new_tests(now)])))
@@ -145,6 +151,19 @@ class Small(Verifying):
         if check and check["edited"] and not check["passed"] and not cannot_run_tests(agent):
             return "The tests failed after the changes, and have not run since."
         return super().miss(agent) or (STUCK if now.is_stuck else "")
+
+
+def _on_an_action(now: Progress, task: str) -> str:
+    """The remark that opens the prompt, if an action of Tether's own is to do the task or a part of it."""
+    if asked.is_a_merge(now):
+        return briefing.A_MERGE
+    if now.only_adds_tests or not now.is_fresh:
+        return ""
+    if now.may_sweep and (sweep := planning.plan(now.agent, task)).sweeps:
+        return briefing.ONLY_A_SWEEP if sweep.is_all else briefing.PARTLY_A_SWEEP
+    if (upkeep := upkeep_planning.plan(now)).kinds:
+        return briefing.ONLY_UPKEEP if upkeep.is_all else briefing.PARTLY_UPKEEP
+    return ""
 
 
 def _on_new_tests(now: Progress) -> str:

@@ -19,6 +19,7 @@ from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import Progress
 from extras.guidance.small.renaming import rename
 from extras.guidance.small.sweeps import sweeping
+from extras.guidance.small.upkeep import upkeeping
 from llm import Agent, run_check
 from support import textfile
 from support.conversation.observations import Observation
@@ -63,11 +64,17 @@ def for_small_model(agent: Agent, offered: dict[str, Tool]) -> dict[str, Tool]:
         """Resolve the conflicts of the merge, in all files."""
         return resolving.resolve(agent)
 
+    def upkeep(work: Workdir) -> Observation:
+        """Add the docstrings or type hints, mend the lint, or move the code, as the task says."""
+        return upkeeping.upkeep(agent)
+
     changing: list[tools.Function] = [edit, create, rename, fix]
     if briefing.is_a_sweep(agent):
         changing.append(substitute)
     if briefing.is_a_merge(agent):
         changing.append(resolve_conflicts)
+    if briefing.is_upkeep(agent):
+        changing.append(upkeep)
     own = [tools.define(each, level=2, gates_itself=True) for each in changing if "write" in offered]
     others = {name: looking.briefly(agent, tool) for name, tool in offered.items() if name not in LEFT_OUT}
     others = {name: comparing.watching(agent, tool) for name, tool in others.items()}

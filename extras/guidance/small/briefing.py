@@ -35,6 +35,8 @@ PART_OF = "part of the file"
 ONLY_CONFIGURATION = "The task seems to be about this configuration."
 ONLY_A_SWEEP = "The action substitute does this task."
 PARTLY_A_SWEEP = "The action substitute does one part of this task."
+ONLY_UPKEEP = "The action upkeep does this task."
+PARTLY_UPKEEP = "The action upkeep does one part of this task."
 A_MERGE = "The action resolve_conflicts does this task."
 MOST_HITS = 4  # a term that stands on more lines points nowhere
 MOST_QUOTED = 800  # characters of the lines at one location
@@ -98,6 +100,14 @@ def is_a_sweep(agent: Agent) -> bool:
 
 def is_only_a_sweep(agent: Agent) -> bool:
     return (agent.conversation.survey or "").startswith(ONLY_A_SWEEP)
+
+
+def is_upkeep(agent: Agent) -> bool:
+    return (agent.conversation.survey or "").startswith((ONLY_UPKEEP, PARTLY_UPKEEP))
+
+
+def is_only_upkeep(agent: Agent) -> bool:
+    return (agent.conversation.survey or "").startswith(ONLY_UPKEEP)
 
 
 def is_a_merge(agent: Agent) -> bool:
@@ -170,14 +180,10 @@ def closest_code(agent: Agent, task: str) -> dict[str, str]:
     return texts(agent, list(filter(excerpts.is_code, ranked))[:20])
 
 
-def survey_for_a_sweep(agent: Agent, task: str, is_all: bool) -> str:
-    """The model needs no file for the replacement, and would go on to edit what it is shown."""
-    if not is_all:
-        return f"{PARTLY_A_SWEEP}\n\n{survey_with_files(agent, task)}"
-    return survey_without_files(agent, task, ONLY_A_SWEEP)
-
-
-def survey_without_files(agent: Agent, task: str, remark: str) -> str:
+def survey_for_an_action(agent: Agent, task: str, remark: str) -> str:
+    """Where an action of Tether's does it all, the model needs no file, and would go on to edit what it is shown."""
+    if remark in (PARTLY_A_SWEEP, PARTLY_UPKEEP):
+        return f"{remark}\n\n{survey_with_files(agent, task)}"
     return f"{remark}\n\n{survey.describe(agent.work, task, agent.provider.window // 4, with_outline=False)}"
 
 

@@ -11,6 +11,7 @@ from extras.guidance.small.outdated import baseline, finding, updating
 from extras.guidance.small.progress import CHANGING as CHANGING
 from extras.guidance.small.progress import REPAIRS_AN_ATTEMPT, Progress
 from extras.guidance.small.sweeps import sweeping
+from extras.guidance.small.upkeep import upkeeping
 from extras.guidance.verifying import MISSING_MODULE, UNTESTED, has_a_command_left
 from llm import REPAIRS, Agent
 from support.conversation.context import survey
@@ -39,10 +40,14 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
         return [offered["resolve_conflicts"].variant(thought=False)]
     if merging.has_left_conflicts(now):
         return [offered["final"].variant(thought=False)]
+    if "upkeep" in offered and now.is_fresh:
+        return [offered["upkeep"].variant(thought=False)]
     if "shell" in offered and now.test_command and tests_are_due(now):
         return [_required_only(offered["shell"].variant(thought=False, command=choice([now.test_command])))]
     if "substitute" in offered and now.may_sweep:
         return [offered["substitute"].variant(thought=False)]
+    if upkeeping.has_done_all(now):
+        return [offered["final"].variant(thought=False)]
     if is_repairing(now):
         most = REPAIRS_AN_ATTEMPT if agent.settings.attempts > 1 else REPAIRS
         is_spent = baseline.has_failed(now) if finding.due(now) else now.repairs >= most
@@ -52,7 +57,7 @@ def next_actions(agent: Agent, now: Progress) -> list[Schema]:
     if now.is_stuck or sweeping.has_broken_tests(now) or merging.has_done_all(now):
         return [offered["final"].variant(thought=False)]
     paths = {"edit": editable(agent, now), "read": unread(agent, now)}
-    left_out = withheld(now, paths["read"]) | {"fix", "substitute", "resolve_conflicts"}
+    left_out = withheld(now, paths["read"]) | {"fix", "substitute", "resolve_conflicts", "upkeep"}
     variants = []
     for name, tool in offered.items():
         if name in left_out or paths.get(name) == []:
@@ -128,7 +133,7 @@ def withheld(now: Progress, unread_files: list[str]) -> set[str]:
     may_edit = "edit" in now.agent.offered() and len(now.actions) < 12 and not _last_was_refused(now)
     if may_edit and not now.actions and (not now.is_question or questions.asks_to_run(now.request)):
         names.add("final")
-    if may_edit and sweeping.has_work_left(now):
+    if may_edit and (sweeping.has_work_left(now) or upkeeping.has_work_left(now)):
         names.add("final")
     if may_edit and now.tests_fail and not now.is_question and now.failures_after_edits < REPAIRS:
         names |= {"final", "shell"}

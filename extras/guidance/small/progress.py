@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from extras.guidance import failures, verifying
 from extras.guidance.failures import gist
 from extras.guidance.small import questions, resuming, steering, testing, traces, wishes
-from extras.guidance.small.briefing import heading, is_only_a_sweep, texts
+from extras.guidance.small.briefing import heading, is_only_a_sweep, is_only_upkeep, texts
 from extras.guidance.small.compiled import diagnostics, inline_tests
 from extras.guidance.small.editing import locations, parts
 from extras.guidance.small.editing.documents import changelogs
@@ -26,7 +26,7 @@ from support.workspace.undo import diffs
 DOCUMENTS = re.compile(r"(?i)readme|changelog|\bdoc|\btypo|\.(?:md|rst|txt)\b")
 TO_ADD = re.compile(r"(?<!n't )(?<!not )\b[Aa]dd\b[^.(\n]{0,50}?\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)\(")
 NEXT_PART = re.compile(r",? and |[.;] ")
-CHANGING = ("edit", "create", "rename", "substitute", "resolve_conflicts")
+CHANGING = ("edit", "create", "rename", "substitute", "resolve_conflicts", "upkeep")
 MOST_COMPARED = 10  # changed files
 REPAIRS_AN_ATTEMPT = 2  # with --attempts
 MOST_SETBACKS = 5
@@ -72,16 +72,31 @@ class Progress:
         return steering.on_tests(self.first_words, self.later_words)
 
     @property
+    def is_fresh(self) -> bool:
+        """Whether it is an order that nothing has been done for, and that is all in the task's own words."""
+        has_begun = self.task.attempt > 1 or self.actions or self.has_heard_more or self.later_words
+        return not (has_begun or self.is_question)
+
+    @property
     def may_sweep(self) -> bool:
-        """Only at the start, and by the task's own words."""
-        is_fresh = self.task.attempt == 1 and not (self.actions or self.has_heard_more or self.later_words)
-        return is_fresh and not (self.is_question or self.speaks_of_failing_tests or self.located)
+        return self.is_fresh and not (self.speaks_of_failing_tests or self.located)
 
     @property
     def is_swept(self) -> bool:
         """Then a file that the task names and that has not changed was to stay, or lacks the old text."""
         is_made = any(turn.action == "substitute" and self.ended(turn, "ok") for turn in self.actions)
         return is_made and is_only_a_sweep(self.agent) and not self.later_words
+
+    @property
+    def is_kept_up(self) -> bool:
+        """Whether `upkeep` has run, and was all that there is to do."""
+        has_run = any(turn.action == "upkeep" and self.ended(turn, "ok") for turn in self.actions)
+        return has_run and is_only_upkeep(self.agent) and not (self.later_words or self.has_heard_more)
+
+    @property
+    def _is_settled(self) -> bool:
+        """By an action of Tether's own, so that the task's words are no sign of what is still to change."""
+        return self.is_swept or self.is_merged or self.is_kept_up
 
     @property
     def is_merged(self) -> bool:
@@ -153,7 +168,7 @@ class Progress:
     @cached_property
     def still_due(self) -> list[str]:
         """The files and the definitions that the task names and that have not changed, and unwritten functions."""
-        if self.is_swept or self.is_merged:
+        if self._is_settled:
             return []
         found: list[str] = []
         defined, changed = set(), set()
@@ -176,8 +191,7 @@ class Progress:
     def wishes_left(self) -> list[str]:
         """The parts of the task of which the changes show nothing."""
         asked = [wish for each in self._standing for wish in wishes.split(each)]
-        is_settled = self.is_question or self.is_swept or self.is_merged
-        if len(asked) <= 1 or is_settled or not 0 < len(self.changed) <= MOST_COMPARED:
+        if len(asked) <= 1 or self.is_question or self._is_settled or not 0 < len(self.changed) <= MOST_COMPARED:
             return []
         present = texts(self.agent, self.changed)
         before = {path: self.original(path) or "" for path in self.changed}
@@ -191,7 +205,7 @@ class Progress:
         first_part, *other_parts = NEXT_PART.split(self.wanted[:2000])
         had_others = first_part in NEXT_PART.split(self.first_words[:2000])[:-1]  # which a later line took back
         only_prose = bool(self.changed) and all(path.endswith(PROSE) for path in self.changed)
-        only_prose = only_prose and not (self.is_swept or self.is_merged)
+        only_prose = only_prose and not self._is_settled
         return only_prose and (bool(other_parts) or had_others) and not DOCUMENTS.search(first_part)
 
     @property

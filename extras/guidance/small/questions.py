@@ -67,6 +67,9 @@ ORDERING = re.compile(
 )
 SHOULD_DO = re.compile(r"(?i)\w\S* (?:should|must) (?!(?:I|we)\b)")
 FAVOUR = re.compile(r"(?i)\b(?:(?:chance|think) you (?:could|can)|are you able to|do you mind|why don't you)\b.*\?")
+POLITE_ORDER = re.compile(
+    rf"(?i){wishes.LEAD_IN}{wishes.COMMON_VERB} (?:of )?(?:the|an?|all|it|them|th[eo]se)\b(?!.* or )"
+)  # "Remove the old one?"
 # Words that the other widely written languages lack.
 ENGLISH = re.compile(
     r"(?i)\b(?:the|is|are|of|for|with|this|that|it|there|what|where|when|how|why|we|you|does|should|can|could)\b"
@@ -104,7 +107,7 @@ def is_unclear(task: str) -> bool:
         return False
     clauses = wishes.clauses(task)
     if is_question(task):
-        return not any(map(ENGLISH.search, clauses))
+        return not any(map(ENGLISH.search, clauses)) or bool(POLITE_ORDER.match(clauses[-1]))
     return not any(ORDERING.match(clause) or SHOULD_DO.search(clause) for clause in clauses)
 
 

@@ -8,7 +8,7 @@ from support.conversation.unapproved import with_added
 from tools import REFUSED
 
 REASON = f"Error: {REFUSED} They said: "
-WRITING = ("edit", "create", "rename", "substitute", "resolve_conflicts", "fix")
+WRITING = ("edit", "create", "rename", "substitute", "resolve_conflicts", "upkeep", "fix")
 
 
 def task_meant(conversation: Conversation) -> Task:

@@ -61,10 +61,19 @@ def new_text(agent: Agent, path: str, before: str, change: str, with_evidence: b
 def compiling(now: Progress, errors: list[diagnostics.Error], before: str) -> str:
     """The new text of the first error's file. Only the function with that error is asked for."""
     path, line, lines = errors[0].path, errors[0].line, lines_of(before)
-    around = [part for part in splitting.split(path, before, parts.MOST_CHARS) if part.start < line <= part.end]
-    part = around[0] if around else splitting.window(lines, min(line, len(lines)) - 1, parts.MOST_CHARS)
+    part = _part_with(path, before, line)
     own = [each.quoted(lines) for each in errors if each.path == path and part.start < each.line <= part.end]
     return _rewritten(now, path, part, COMPILING.format("\n".join(own[:MOST_ERRORS])), "")
+
+
+def around_line(now: Progress, path: str, before: str, line: int, change: str) -> str:
+    return _rewritten(now, path, _part_with(path, before, line), change, "")
+
+
+def _part_with(path: str, text: str, line: int) -> parts.Part:
+    lines = lines_of(text)
+    around = [part for part in splitting.split(path, text, parts.MOST_CHARS) if part.start < line <= part.end]
+    return around[0] if around else splitting.window(lines, min(line, len(lines)) - 1, parts.MOST_CHARS)
 
 
 def _new_text(now: Progress, path: str, before: str, change: str, with_evidence: bool) -> str:

@@ -40,7 +40,7 @@ class Kept:
         namesakes = _namesakes(path, after, self.part)
         if len(namesakes) <= self.namesakes_above:
             return None
-        place = _place(lines, _node(after, namesakes[self.namesakes_above].line))
+        place = lines_for(lines, _node(after, namesakes[self.namesakes_above].line))
         if place is None:
             return None
         return "".join([*lines[: place.start], *self.part.lines[self.start : self.end], *lines[place.stop :]])
@@ -58,7 +58,7 @@ def kept(path: str, part: Part, task: str, change: str) -> Kept | None:
     namesakes = _namesakes(path, text, part)
     index = [each.first - 1 for each in namesakes].index(part.start)
     node = _node(text, namesakes[index].line)
-    words, place = ast.get_docstring(node), _place(part.lines, node)
+    words, place = ast.get_docstring(node), lines_for(part.lines, node)
     if not words or not place or _is_quoted(words, task):
         return None
     summary = " ".join(END_OF_SUMMARY.split(words, 1)[0].split())[:200]
@@ -84,7 +84,7 @@ def _node(text: str, line: int) -> Node:
     return next(node for node in ast.walk(syntax.tree(text)) if isinstance(node, Node) and node.lineno == line)
 
 
-def _place(lines: list[str], node: Node) -> range | None:
+def lines_for(lines: list[str], node: Node) -> range | None:
     """The docstring's lines, or the empty range where one belongs. None if other code shares such a line."""
     first, *others = node.body
     start = min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1

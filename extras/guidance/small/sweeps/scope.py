@@ -57,10 +57,10 @@ class Scope:
 
 
 def without_spared(task: str) -> str:
-    return mentions.SOURCE.sub(" ", "".join(phrase for phrase, spares in _phrases(task) if not spares))
+    return mentions.SOURCE.sub(" ", "".join(phrase for phrase, spares in phrases(task) if not spares))
 
 
-def _phrases(task: str) -> list[tuple[str, bool]]:
+def phrases(task: str) -> list[tuple[str, bool]]:
     """The task in pieces, each with whether it says what is to stay."""
     masked = wording.QUOTED.sub(lambda found: "x" * len(found[0]), wording.plain(task))
     cuts = {found.end() for pattern in (wishes.CLAUSE_END, TURN) for found in pattern.finditer(masked)}
@@ -122,7 +122,7 @@ def items(wish: str) -> Iterator[tuple[str, bool]]:
 
 
 def _less_spared(scope: Scope, task: str, files: list[str]) -> Scope | None:
-    for phrase in [phrase for phrase, spares in _phrases(task) if spares]:
+    for phrase in [phrase for phrase, spares in phrases(task) if spares]:
         spared, quoted = places.mentioned(phrase, files), wording.quotations(phrase)
         if not (quoted or HARMLESS.search(phrase) or (spared and not PARTS.search(phrase))):
             return None

@@ -1,0 +1,72 @@
+"""What speaks for a function's types beyond its own code, and what mypy has against those that are chosen."""
+
+import ast
+import re
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+from extras.guidance.small.excerpts import is_code
+from extras.guidance.small.upkeep import targets
+from extras.guidance.small.upkeep.source.draft import Draft
+from extras.guidance.small.upkeep.targets import Target
+from support.shell import programs
+
+MOST_CALLS, MOST_CLASSES = 3, 3
+BUILT_IN = {name for kind in (str, bytes, list, dict, set, int) for name in dir(kind)}
+# The errors that a wrong hint brings. A right one can bring others, as when a parameter is given another type later.
+ERROR = re.compile(
+    r"(?m)^.*?:(\d+): error: (.*\[(?:attr-defined|return-value|arg-type|index|operator|call-overload|type-arg)\]"
+    r"|Incompatible default.*)$"
+)
+
+
+def calls(draft: Draft, target: Target) -> list[str]:
+    work, name = draft.work, target.node.name
+    name = target.owner.rpartition(".")[2] if name == "__init__" else name
+    found = work.tree.search(rf"\b{name}\(", work.root, skip=work.is_secret)
+    lines = (line.strip() for path, _, line in found if path.endswith(".py"))
+    return list(islice((line[:160] for line in lines if not re.match(r"(?:async )?def |class ", line)), MOST_CALLS))
+
+
+def classes(draft: Draft, target: Target) -> list[str]:
+    """For each variable, the project's class that has all the attributes which the function reads of it."""
+    used: dict[str, set[str]] = {}
+    for each in ast.walk(target.node):
+        if (
+            isinstance(each, ast.Attribute)
+            and isinstance(each.value, ast.Name)
+            and each.value.id not in ("self", "cls")
+        ):
+            used.setdefault(each.value.id, set()).add(each.attr)
+    used = {name: attributes for name, attributes in used.items() if attributes - BUILT_IN}
+    if not used:
+        return []
+    paths = draft.with_line(rf"\b({'|'.join(set().union(*used.values()))})\b")
+    known = [
+        each for each in targets.in_files(draft, list(filter(is_code, paths))) if isinstance(each.node, ast.ClassDef)
+    ]
+    lines = []
+    for name, attributes in used.items():
+        fitting = [each.name for each in known if attributes <= _members(each.node)]
+        if 0 < len(fitting) <= MOST_CLASSES:
+            lines.append(f"`{name}` is an instance of the class {' or '.join(fitting)}.")
+    return lines
+
+
+def _members(node: ast.AST) -> set[str]:
+    text = ast.unparse(node)
+    return set(re.findall(r"(?m)(?:^    (?:(?:async )?def )?|\bself\.)(\w+)(?=[(:]| = )", text))
+
+
+def errors(draft: Draft, target: Target, text: str) -> list[str]:
+    """Those within the function, if its file had this text. A file that is not yet written cannot be checked."""
+    work, file = draft.work, draft.work.path(target.path)
+    if not file.exists():
+        return []
+    with tempfile.TemporaryDirectory() as scratch:
+        shadow = Path(scratch, file.name)
+        shadow.write_bytes(text.encode(errors="replace"))
+        output = programs.mypy(work.root, file, work.mask.environment(), shadow)
+    namesakes = [each for each in targets.in_text(target.path, text) if each.name == target.name]
+    return [message for line, message in ERROR.findall(output) if any(each.holds(int(line)) for each in namesakes)]

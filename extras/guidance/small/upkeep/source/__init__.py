@@ -1,0 +1,1 @@
+"""Exact changes to Python source, which leave the rest of a file as it is."""

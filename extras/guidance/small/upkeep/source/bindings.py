@@ -1,0 +1,54 @@
+"""The global names that a Python module's statements bind and read."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from extras.guidance.small.editing import imports, unbound
+from extras.guidance.small.upkeep.source import import_lines
+
+
+def at_the_top(tree: ast.Module) -> dict[str, list[ast.stmt]]:
+    """For each name, the statements of the module's own body that bind it. One may be an `if` or a `try`."""
+    found: dict[str, list[ast.stmt]] = {}
+    for node in tree.body:
+        for name in dict.fromkeys(bound_by(node)):
+            found.setdefault(name, []).append(node)
+    return found
+
+
+def bound_by(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, imports.DEFINITIONS):
+        yield node.name
+    elif isinstance(node, import_lines.Import):
+        yield from map(import_lines.bound_by, node.names)
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    elif not isinstance(node, ast.comprehension | ast.Lambda):
+        for child in ast.iter_child_nodes(node):
+            yield from bound_by(child)
+
+
+def read_by(nodes: Sequence[ast.stmt]) -> set[str]:
+    """Also in type hints that are in quotes."""
+    hints = [
+        getattr(each, field, None) for node in nodes for each in ast.walk(node) for field in ("annotation", "returns")
+    ]
+    quoted = [each.value for hint in filter(None, hints) for each in ast.walk(hint) if isinstance(each, ast.Constant)]
+    statements = [node for node in nodes if getattr(node, "module", "") != "__future__"]
+    return unbound.read_globals("\n".join(map(ast.unparse, statements))) | set(re.findall(r"\w+", repr(quoted)))
+
+
+def read_on_loading(node: ast.AST) -> Iterator[str]:
+    """Outside the bodies of functions."""
+    if isinstance(node, ast.Name):
+        yield node.id
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and child in node.body):
+            yield from read_on_loading(child)
+
+
+def exported(tree: ast.Module) -> set[str]:
+    """The names in `__all__`."""
+    listing = [node for node in tree.body if re.match(r"__all__\b", ast.unparse(node))]
+    return {str(each.value) for node in listing for each in ast.walk(node) if isinstance(each, ast.Constant)}
