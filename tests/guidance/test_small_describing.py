@@ -75,6 +75,10 @@ def plain_requests(done):
             {"Cart", "Cart.__init__", "Cart.total", "total"},
         ),
         ("Add the missing docstrings everywhere, but don't touch cart.py.", {"Item", "Item.label"}),
+        ("Document every function in cart.py except total", METHODS - {"Cart.total"} | {"format_money"}),
+        ("Add docstrings to the Cart methods other than __init__", METHODS - {"Cart.__init__"}),
+        ("add docstrings to items.py, same style as in cart.py", {"Item", "Item.label"}),
+        ("The classes in cart.py need a docstring. Just the classes, not their methods.", {"Cart"}),
         ("Give format_money a docstring like the one of Cart.add.", {"format_money"}),
         ("shop/cart.py:23:1: D103 Missing docstring in public function\n\nFix this.", {"format_money"}),
     ],
@@ -103,6 +107,11 @@ def test_the_definitions_that_are_meant_get_a_docstring_and_nothing_else_changes
         "Add a docstring to format_mony in cart.py.",
         "Which functions in shop/cart.py have no docstring?",
         "Add type hints to the attributes of Cart.",
+        "How much work would it be to add type hints to this project? Just give me an estimate",
+        'Add to README.md: "Add type hints and docstrings to all functions."',
+        "annotate each item in the cart with its price",
+        "the type hint on format_money is wrong",
+        "Add docstrings to the functions that total() calls in cart.py",
         "Change the return type of format_money to bytes.",
     ],
 )
@@ -112,9 +121,19 @@ def test_other_tasks_go_to_the_model_as_before(agent, task):
     assert files_of(agent) == PROJECT
 
 
-def test_a_further_wish_is_left_to_the_model_which_may_not_end_at_once(agent):
+def test_each_kind_goes_to_its_own_file(agent):
     put(agent, PROJECT)
-    done = run(agent, "Add a docstring to format_money. Also make Cart.total round to whole cents.", code=None)
+    run(agent, "Add docstrings to items.py and type hints to cart.py.")
+    assert having(agent, ast.get_docstring) == {"Item", "Item.label", "Cart.add"}
+    assert having(agent, lambda node: getattr(node, "returns", None)) == {"Cart.add", *METHODS, *FUNCTIONS}
+
+
+@pytest.mark.parametrize(
+    "more", [". Also make Cart.total round.", ". Also total() blows up on None.", " with tests for Cart.total"]
+)
+def test_a_further_wish_is_left_to_the_model_which_may_not_end_at_once(agent, more):
+    put(agent, PROJECT)
+    done = run(agent, f"Add a docstring to format_money{more}", code=None)
     steps = [each for each in done.requests if "response_format" in each]
     assert '"final"' not in str(steps[1]["response_format"]).replace("'", '"') and "def total" in text_of(steps[1])
     assert having(agent, lambda node: ast.get_docstring(node) == WORDS) == {"format_money"}
@@ -223,16 +242,16 @@ def test_only_the_missing_types_are_copied_and_the_module_still_loads(agent, sou
 
 
 def test_a_class_of_the_project_is_imported_without_a_cycle(agent):
-    others = {"b.py": "class Low:\n    pass\n", "c.py": "from a import f\n\n\nclass High:\n    pass\n"}
-    text = annotated(agent, "def f(x):\n    return x\n", "def f(x: Low) -> High:", others)
+    others = {"b.py": "class Low:\n    def up(self): ...\n", "c.py": "from a import f\n\n\nclass High:\n    pass\n"}
+    text = annotated(agent, "def f(x):\n    return x.up()\n", "def f(x: Low) -> High:", others)
     assert text.endswith(
-        'from b import Low\n\nif TYPE_CHECKING:\n    from c import High\n\n\ndef f(x: Low) -> "High":\n    return x\n'
+        'from b import Low\n\nif TYPE_CHECKING:\n    from c import High\n\n\ndef f(x: Low) -> "High":\n    return x.up()\n'
     )
 
 
 def test_a_project_for_an_old_python_gets_hints_that_it_can_load(agent):
     others = {"pyproject.toml": '[project]\nrequires-python = ">=3.8"\n'}
-    text = annotated(agent, "def f(x, y=None):\n    return x\n", "def f(x: list[int], y: int) -> int | str:", others)
+    text = annotated(agent, "def f(x, y=None):\n    return x[0]\n", "def f(x: list[int], y: int) -> int | str:", others)
     assert 'def f(x: "list[int]", y: Optional[int] = None) -> "int | str":' in text
 
 
@@ -240,6 +259,30 @@ def test_a_project_for_an_old_python_gets_hints_that_it_can_load(agent):
 def test_a_made_up_type_is_asked_for_again(agent, hint):
     replies = [f"def f(x: {hint}) -> int:", "def f(x: int) -> int:"]
     assert annotated(agent, "def f(x):\n    return x\n", replies) == "def f(x: int) -> int:\n    return x\n"
+
+
+ENTRIES = "def f(entries):\n    return sum(each.millis for each in entries)\n"
+ENTRY = {"b.py": "class Entry:\n    millis: int\n", "c.py": "from a import f\n\nprint(f([]))\n"}
+
+
+def test_the_model_hears_what_fits_and_what_mypy_has_against_its_types(agent):
+    replies = ["def f(entries: list[dict]) -> int:", "def f(entries: list[Entry]) -> int:"]
+    assert "def f(entries: list[Entry]) -> int:" in annotated(agent, ENTRIES, replies, ENTRY)
+    first, second = (text_of(each) for each in agent.endpoint.requests if "response_format" not in each)
+    assert "`each` is an instance of the class Entry" in first and "print(f([]))" in first
+    assert 'has no attribute "millis"' in second
+
+
+def test_types_that_mypy_still_disputes_are_written_and_named(agent):
+    agent.put("a.py", ENTRIES)
+    done = run(agent, "Add type hints to a.py.", *["def f(entries: list[str]) -> int:"] * 3, code=3)
+    assert "entries: list[str]" in files_of(agent)["a.py"] and "mypy disputes them" in done.err
+
+
+def test_an_error_that_any_type_would_bring_is_not_held_against_the_model(agent):
+    source = "import os\n\n\ndef f(x):\n    return os.nothing(x)\n"
+    assert "def f(x: int) -> int:" in annotated(agent, source, "def f(x: int) -> int:")
+    assert sum("response_format" not in each for each in agent.endpoint.requests) == 1
 
 
 def test_what_python_prescribes_takes_no_request(agent):

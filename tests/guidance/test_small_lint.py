@@ -67,6 +67,7 @@ def test_the_findings_that_are_meant_are_mended_with_no_request(agent, task, cha
         "Remove the unused function other from app/cli.py.",
         "Ignore F401 in app/cli.py, to fix the lint errors.",
         "Add a lint job that runs ruff.",
+        "app/cli.py:2:12: F401 [*] `sys` imported but unused\nsilence this with a noqa, the import has to stay",
         "Are there unused imports in app/cli.py?",
         "Remove the unused imports from web/app.js.",
     ],
@@ -80,13 +81,19 @@ def test_an_import_that_something_else_needs_stays(agent):
     files = {
         "compat.py": "import json\nimport os\nimport readline\nimport shutil\nimport sys  # noqa: F401\nimport time\n",
         "user.py": "import compat\nfrom compat import json\n\nprint(json, compat.os)\n",
-        "pkg/__init__.py": "import json\n",
+        "pkg/__init__.py": "from compat import json\n",
         "tests/test_a.py": 'from unittest import mock\nfrom helpers import db\n\n\n@mock.patch("compat.time.time")\ndef test_a(db):\n    pass\n',
     }
     put(agent, files)
     done = run(agent, "Remove all unused imports.")
     assert files_of(agent) == files | {"compat.py": files["compat.py"].replace("import shutil\n", "")}
-    assert "The import of json stays in compat.py, as user.py takes it from there." in done.out
+    assert "The import of os stays in compat.py, as user.py takes it from there." in done.out
+
+
+def test_a_package_that_is_one_file_loses_its_unused_standard_imports(agent):
+    agent.put("pkg/__init__.py", "import os\n\nX = 1\n")
+    run(agent, "Remove the unused imports.")
+    assert files_of(agent)["pkg/__init__.py"] == "X = 1\n"
 
 
 def test_what_a_fix_leaves_unused_goes_too(agent):

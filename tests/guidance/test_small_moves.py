@@ -76,6 +76,12 @@ def test_a_function_moves_with_its_comment_and_its_imports(agent, task):
         "Don't move format_money to pricing.py, just make it round up.",
         "Should we move format_money to pricing.py?",
         "Move format_money to a better place.",
+        "move the tests for format_money to tests/test_money.py",
+        "move WIDTH to settings.json and load it at startup",
+        "Extract render and its constant into shop.output",
+        "move format_money to shop/money.py as dollars",
+        "Move format_money to money.py. Then move the printing to cli.py.",
+        "Should we move format_money to money.py? pros/cons only",
     ],
 )
 def test_other_tasks_go_to_the_model_as_before(agent, task):
@@ -87,6 +93,22 @@ def test_a_constant_goes_above_its_uses_or_to_a_new_module(agent):
     files, _ = moved(agent, PROJECT, "Move WIDTH to pricing.py. Then move FEE into a new module called constants.")
     assert files["shop/constants.py"] == "FEE = 5\n"
     assert "from shop.constants import FEE\n\nWIDTH = 30\n\n\ndef fee" in files["shop/pricing.py"]
+
+
+def test_two_moves_in_one_sentence_keep_the_imports_in_order(agent):
+    project = PROJECT | {"tests/test_shop.py": f"import json\n\n{TEST}    assert json\n"}
+    files, _ = moved(agent, project, "mv format_money to a new module shop/money.py and render to shop/view.py")
+    assert (
+        "import json\n\nfrom shop.money import format_money\nfrom shop.view import render\n"
+        in files["tests/test_shop.py"]
+    )
+
+
+def test_a_subclass_leaves_the_list_of_its_old_module_rather_than_take_its_base_along(agent):
+    old = '__all__ = ("Base", "Kid")\n\n\nclass Base:\n    pass\n\n\nclass Kid(Base):\n    pass\n'
+    files, _ = moved(agent, {"old.py": old}, "Kid should live in its own file, kid.py")
+    assert files["old.py"] == '__all__ = ("Base",)\n\n\nclass Base:\n    pass\n'
+    assert files["kid.py"] == "from old import Base\n\n\nclass Kid(Base):\n    pass\n"
 
 
 def test_every_kind_of_importer_follows(agent):
@@ -125,7 +147,7 @@ LONE = "def lone():\n    return 1\n"
 )
 def test_the_old_name_stays_where_it_is_needed(agent, files, more):
     after, said = moved(agent, files, f"Move lone() to new.py.{more}")
-    assert after["old.py"].startswith("from new import lone") and "can still be imported from old.py" in said
+    assert after["old.py"].startswith("from new import lone") and "Imports from old.py still work" in said
     assert after["new.py"] == LONE and all(after[path] == text for path, text in files.items() if path != "old.py")
 
 
@@ -147,11 +169,20 @@ def test_what_it_uses_goes_along_only_to_avoid_a_cycle(agent):
         ({"old.py": "def lone():\n    return max(1, 2)\n", "new.py": "def max():\n    pass\n"}, "max means something else"),
         ({"old.py": f"{LONE}\n\nX = lone()\n", "new.py": "from old import X\n\nY = X\n"}, "would then import itself"),
         ({"old.py": "def lone():\n    return __file__\n"}, "`__file__`"),
+        ({"old.py": "def base():\n    return 1\n\n\ndef lone():\n    return base()\n\n\nX = lone()\n"}, "it uses base"),
+        ({"old.py": 'lone = {}\nlone["a"] = 1\n'}, "line 2 goes on to change lone"),
+        ({"old.py": 'import typing\n\nlone = typing.TypeVar("lone", bound="A")\n\n\nclass A:\n    pass\n'}, "would not know the name A"),
     ],
 )  # fmt: skip
 def test_a_move_that_would_break_something_is_refused_with_its_reason(agent, files, why):
     after, said = moved(agent, files, "Move lone() from old.py to new.py.", code=3)
     assert after == files and why in said
+
+
+def test_a_package_on_the_way_to_the_new_module_counts_for_a_cycle(agent):
+    files = {"old.py": f"{LONE}\n\nX = lone()\n", "pkg/__init__.py": "from old import X\n\nY = X\n", "pkg/new.py": ""}
+    after, said = moved(agent, files, "Move lone() to pkg/new.py.", code=3)
+    assert after == files and "import itself" in said
 
 
 def test_a_move_cannot_leave_the_work_folder(agent):

@@ -6,6 +6,8 @@ import re
 from harness import DONE, text_of
 from test_small import SMALL, offered
 
+from extras.guidance.small import intent
+
 WORDS = "Do the work."
 
 
@@ -13,10 +15,11 @@ def plain_reply(request):
     """A docstring, or a function's head in which all is `Any`."""
     asked = text_of(request)
     if asked.endswith("answer or edit?"):
-        return "edit"
+        return "answer" if intent.CONTROL in asked else "edit"
     if "`def` line" not in asked:
         return WORDS
-    name, parameters = re.findall(r"(?s)def (\w+)\((.*?)\)[^:\n]*:\s", asked.partition("It is used like this")[0])[-1]
+    name = re.search(r"`def` line of (?:\w+\.)*(\w+)", asked)[1]
+    parameters = re.findall(rf"(?s)def {name}\((.*?)\)[^:\n]*:\s", asked)[-1]
     listed = re.findall(r"(?:^|,)\s*(\**\w+)", re.sub(r"#.*", "", parameters))
     return f"```python\ndef {name}({', '.join(f'{each}: Any' for each in listed)}) -> Any:\n```"
 
@@ -29,7 +32,7 @@ def run(agent, task, *replies, code=0, args=("--no-verify",), trust=3, stdin="")
         if "response_format" not in request:
             return left.pop(0) if left and not text_of(request).endswith("answer or edit?") else plain_reply(request)
         (name, properties), *others = offered(request).items()
-        if others or name == "final":
+        if others or name not in ("upkeep", "shell"):
             return DONE
         return json.dumps({key: each["enum"][0] for key, each in properties.items()})
 

@@ -10,7 +10,6 @@ from extras.guidance.small.editing import wording
 from extras.guidance.small.sweeps import places
 from extras.guidance.small.upkeep.source import spans
 from extras.guidance.small.upkeep.source.draft import Draft
-from extras.guidance.small.wishes import mentions
 from support.errors import Failure
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -93,7 +92,7 @@ def in_text(path: str, text: str) -> list[Target]:
 
 def named(words: str, draft: Draft, paths: list[str]) -> list[Target]:
     """Those in `paths`, or in the whole project if there are none."""
-    words = AS_A_TYPE.sub(" ", wording.USING.sub(" ", PATH.sub(" ", mentions.SOURCE.sub(" ", words))))
+    words = AS_A_TYPE.sub(" ", wording.USING.sub(" ", PATH.sub(" ", words)))
     said = [word for word in dict.fromkeys(re.findall(r"[^\W\d]\w*", words)) if is_said_as_a_name(word, words)]
     if not said:
         return []

@@ -73,7 +73,8 @@ class Annotating:
         shown = asking.opening(draft, target)
         if calls := evidence.calls(draft, target):
             shown.append("\n".join(["It is used like this:", *calls]))
-        question = " ".join([*evidence.classes(draft, target), QUESTION.format(target.name)])
+        facts = evidence.classes(draft, target) + evidence.namesakes(draft, target, wanted)
+        question = " ".join([*facts, QUESTION.format(target.name)])
         try:
             asking.until_usable(agent, shown, question, try_out, **LIMITS)
         except Unusable:

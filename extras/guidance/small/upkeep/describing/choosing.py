@@ -13,11 +13,15 @@ from extras.guidance.small.upkeep.targets import Target
 
 BETWEEN = r"(?:(?!(?:with|to|in|into|from|that|which|for)\b)\S+ ){0,6}?"
 WANTING = r"\b(?:add\w*|writ\w+|put|give|generate|create|fill in|needs?|wants?|like|missing|lacks?|no|without|use|have)"
+OF_WHAT_SORT = (
+    r"(?:(?:some|proper|short|basic|full|google|numpy|sphinx|style|\w+-\w+|type|hints|docstrings|and|\+|now|also|just|ok"
+    r"|please|pls),? ){0,5}"
+)
 WANTED = re.compile(
     rf"(?i){WANTING} {BETWEEN}(?:doc[- ]?string|typ|hints|annotation)"
     r"|\b(?:annotate|document|undocumented|unannotated|untyped|missing)\b|\b(?:add|write|give \w+) (?:one|some|them)\b"
-    r"|(?:^|[.,:] )(?:[\w-]+ ){0,3}(?:docstrings?|hints?|annotations)(?:,? (?:pls|please))?(?: for| on| to|:)"
-    r"|\btype[- ]?hint (?:the|all|every|\S*[_.(`])"
+    rf"|(?:^|[.,:*-] ){OF_WHAT_SORT}(?:docstrings?|hints?|annotations)(?:,? (?:pls|please))?(?: (?:for|on|to|in|->) |:)"
+    r"|\bgive .* (?:docstrings?|hints|annotations)\W*$|\btype[- ]?hint (?:the|all|every|\S*[_.(`])"
 )
 NEW_CODE = re.compile(
     r"(?i)\b(?:add|write|create|implement) (?:(?:an?|new|two|another) (?:[\w`()-]+ ){0,2}"
@@ -26,6 +30,11 @@ NEW_CODE = re.compile(
 NO_DEFINITION = re.compile(
     r"(?i)\b(?:to|on|for|of|annotate) (?:\S+ ){0,3}(?:attributes?|variables?|constants?|fields?)\b"
 )
+AT_FAULT = re.compile(r"(?i)\b(?:wrong|incorrect|outdated|out of date|stale|misleading|inaccurate|lies)\b")
+BY_THEIR_USE = re.compile(r"(?i)\b(?:that|which) (?:\S+ )?(?:calls?|uses?)\b|\b(?:called|used) (?:by|from|in)\b")
+EXCEPTING = re.compile(
+    r"(?i)\b(?:except|apart from|other than|excluding|but not|skip|leave|touch|change|modify) ((?:[^.;\n]|\.(?=\w))*)"
+)
 THROUGHOUT = re.compile(r"(?i)\b(?:all|every|each|any)(?: \w+){0,3} (?:function|def|method|class)|\beverything\b")
 AS_CODE = re.compile(r"\b(?:[a-z]\w*_\w+|\w+(?=\(\)))")
 MOST_NAMESAKES = 3
@@ -33,22 +42,24 @@ MOST_NAMESAKES = 3
 
 def is_asked_for(reading: Reading, kind: Kind) -> bool:
     """Not where they are to come with new code, or where those that exist are to change."""
-    return bool(WANTED.search(reading.on(kind))) and not NEW_CODE.search(reading.task)
+    words = reading.on(kind)
+    return bool(WANTED.search(words)) and not (AT_FAULT.search(words) or NEW_CODE.search(" ".join(reading.phrases)))
 
 
 def chosen(reading: Reading, kind: Kind, draft: Draft) -> list[Target]:
     """Whether they have what is asked for already, or not."""
     own, more = reading.about(kind)
-    if NO_DEFINITION.search(own):
+    if NO_DEFINITION.search(own) or BY_THEIR_USE.search(own):
         return []
     words = f"{own} {more}"
     found = _pointed_to(own, more, draft)
     if found is None:  # "Add type hints and docstrings to a.py" may have been split
         words = " ".join(map(reading.on, Kind))
         found = _pointed_to(words, "", draft) or []
-    spared = targets.named(f"to {reading.spared}", draft, sorted({each.path for each in found})) if found else []
+    excepted = set(re.findall(r"\w+", targets.PATH.sub(" ", " ".join(EXCEPTING.findall(reading.spared)))))
+    spared = [each for each in found if each.node.name in excepted and not _says(each.node.name, own)]
     found = [each for each in found if each.path not in draft.spared and not any(map(each.is_within, spared))]
-    return [each for each in found if _is_of_the_sort(each, f"{words} {reading.spared}", words)]
+    return [each for each in found if _is_of_the_sort(each, words, reading.spared)]
 
 
 def _pointed_to(own: str, more: str, draft: Draft) -> list[Target] | None:
@@ -82,22 +93,23 @@ def _at_lines(words: str, draft: Draft) -> list[Target]:
     return found
 
 
-def _is_of_the_sort(target: Target, all_words: str, words: str) -> bool:
-    """For "the public functions" and the like. One that is named counts in any case."""
+def _is_of_the_sort(target: Target, words: str, spared: str) -> bool:
+    """For "the public functions" and the like. A function that is named counts in any case."""
     name, is_a_class = target.node.name, isinstance(target.node, ast.ClassDef)
-    if not is_a_class and re.search(rf"\b{name}\b", words) and "_" in name:
+    if not is_a_class and "_" in name and _says(name, words):
         return True
     is_special = name.startswith("__") and name.endswith("__")
     is_private = any(part.startswith("_") for part in target.name.removesuffix(name if is_special else "").split("."))
-    spared = all_words.removeprefix(words)
-    if (is_private or is_special) and re.search(r"(?i)\bpublic\b", words) and not re.search(r"(?i)private", words):
+    if (is_private or is_special) and _says("public", words) and not _says("private", words):
         return False
-    if not is_private and re.search(r"(?i)\bprivate\b", words) and not re.search(r"(?i)public|too|includ|even", words):
+    if not is_private and _says("private", words) and not _says("public|too|including|included|even", words):
         return False
-    if (is_private and re.search(r"(?i)private", spared)) or (is_special and re.search(r"(?i)dunder|magic", spared)):
+    if (is_private and _says("private", spared)) or (is_special and _says("dunders?|magic", spared)):
         return False
-    of_functions = re.search(r"(?i)\b(?:functions?|methods?)\b", words)
-    of_classes = re.search(
-        r"(?i)\bclasses\b|\b(?:every|each) class|\bclass(?:,| and| itself)|\band (?:\w+ ){1,3}methods", words
-    )
-    return bool(of_classes or not of_functions) if is_a_class else bool(of_functions or not re.search("classes", words))
+    of_functions = _says("functions?|methods?|helpers?", words)
+    of_classes = _says(r"classes|(?:every|each) class|class(?=,| and| itself)|and (?:\w+ ){1,3}methods", words)
+    return (of_classes or not of_functions) if is_a_class else (of_functions or not _says("classes", words))
+
+
+def _says(pattern: str, words: str) -> bool:
+    return bool(re.search(rf"(?i)\b(?:{pattern})\b", words))

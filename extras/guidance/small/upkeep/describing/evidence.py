@@ -8,6 +8,7 @@ from pathlib import Path
 
 from extras.guidance.small.excerpts import is_code
 from extras.guidance.small.upkeep import targets
+from extras.guidance.small.upkeep.source import spans
 from extras.guidance.small.upkeep.source.draft import Draft
 from extras.guidance.small.upkeep.targets import Target
 from support.shell import programs
@@ -52,6 +53,16 @@ def classes(draft: Draft, target: Target) -> list[str]:
         if 0 < len(fitting) <= MOST_CLASSES:
             lines.append(f"`{name}` is an instance of the class {' or '.join(fitting)}.")
     return lines
+
+
+def namesakes(draft: Draft, target: Target, parameters: list[str]) -> list[str]:
+    """The type of a parameter of the same name, where the file's other functions agree on it."""
+    every = [each for each in ast.walk(spans.parsed(target.path, draft.text(target.path))) if isinstance(each, ast.arg)]
+    hints = {
+        name: {ast.unparse(each.annotation) for each in every if each.annotation and each.arg == name}
+        for name in parameters
+    }
+    return [f"Elsewhere in the file, `{name}` is `{min(found)}`." for name, found in hints.items() if len(found) == 1]
 
 
 def _members(node: ast.AST) -> set[str]:

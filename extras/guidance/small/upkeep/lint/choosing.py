@@ -69,13 +69,14 @@ def chosen(reading: Reading, draft: Draft) -> Choice | None:
         return None
     words = rules.without_output(reading.on(Kind.LINT))
     files = [path for path in targets.python_files(draft) if path not in draft.spared]
-    if not files or rules.CONFIGURING.search(words):
+    if not files or rules.SILENCING.search(rules.without_output(reading.task)):
         return None
     if pasted := _by_file(rules.pasted(reading.task, draft.work.root), files):
         codes = list(dict.fromkeys(one.code for each in pasted.values() for one in each))
         return Choice(list(pasted), codes, words, reading.spared, pasted)
     codes = rules.in_words(words, draft.work.root)
-    if not rules.MENDING.search(words) or not (codes or rules.ANY_FINDING.search(words)):
+    is_about_any = rules.ANY_FINDING.search(words) and not re.search(f"(?i){rules.SETTING_UP}", words)
+    if not rules.MENDING.search(words) or not (codes or is_about_any):
         return None
     if not codes and not _has_settings(draft):
         codes = list(rules.USUAL)

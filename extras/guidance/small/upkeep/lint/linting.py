@@ -77,7 +77,11 @@ class Linting:
     ) -> list[Finding] | None:
         """Returns the findings that there are then, or None if the file is as it was."""
         text = draft.text(path)
-        after = unused.fixed(text, finding) if finding.fix else self._rewritten(agent, path, text, finding)
+        after = (
+            unused.fixed(text, finding)
+            if finding.fix or finding.code == UNUSED_IMPORT
+            else self._rewritten(agent, path, text, finding)
+        )
         later = self._findings(draft, path, after)
         if _faults(later) - _faults(present) or _count(later, finding) >= _count(present, finding):
             return None

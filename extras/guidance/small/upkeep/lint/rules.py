@@ -27,12 +27,10 @@ WORDS = {
 }
 MENDING = re.compile(
     r"(?i)\b(?:fix|remove|delete|drop|clean|clear|get rid|prune|strip|tidy|mend|resolve|sort|order|organi[sz]e|address"
-    r"|take (?:\w+ ){1,3}out|make \w+ (?:pass|happy)|kill|nuke|trim|cut|go\b|gone\b)"
+    r"|take (?:\w+ ){1,3}out|make \w+ (?:pass|happy|green)|rm|kill|nuke|trim|cut|go\b|gone\b)"
 )
-# These want the findings kept quiet, or speak of the linter's set-up.
-CONFIGURING = re.compile(
-    r"(?i)\b(?:noqa|ignor|disabl|suppress|silenc|config|pre-commit|workflow|upgrad|bump|\.toml|\.cfg)"
-)
+SILENCING = re.compile(r"(?i)(?<!no )(?<!n't )(?<!not )(?<!without )\b(?:noqa|ignor|disabl|suppress|silenc)")
+SETTING_UP = r"\b(?:config|pre-commit|hook|workflow|job|upgrad|bump|toml|cfg)"
 ANY_FINDING = re.compile(
     r"(?i)\b(?:lint\w*|ruff|flake8|pyflakes)`? (?:check )?(?:errors?|warnings?|issues?|findings?|complain\w*|problems?"
     r"|violations?|failures?|reports?|flags?|says|finds|fails|pass|happy|clean|is (?:red|failing|complaining|unhappy))"

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -24,7 +25,8 @@ def reason_to_stay(draft: Draft, path: str, finding: Finding) -> str:
     if finding.code != UNUSED_IMPORT:
         return ""
     name = finding.subject.partition(".")[0]
-    if PurePosixPath(path).name in ("__init__.py", "conftest.py"):
+    is_standard = re.findall(r"[\w.]+", finding.message)[0].partition(".")[0] in sys.stdlib_module_names
+    if PurePosixPath(path).name in ("__init__.py", "conftest.py") and not is_standard:
         return "such a file imports names for others"
     if TEST_FILE.search(path) and _is_asked_for_by_a_test(name, draft.text(path)):
         return "it may be a fixture"

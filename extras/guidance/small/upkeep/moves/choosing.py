@@ -1,6 +1,7 @@
 """What a task wants moved, from which module and to which."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -15,7 +16,7 @@ from support.errors import Failure
 IN_A_SENTENCE = r"(?:[^.;!?\n]|\.(?=\S))"
 TOWARDS = r"\b(?:(?:in)?to|in|under)\b"
 WHAT, WHERE = rf"(?P<what>{IN_A_SENTENCE}{{1,300}}?)", rf"(?P<where>{TOWARDS}{IN_A_SENTENCE}*)"
-MOVING = r"move|moving|relocate|hoist|extract|pull|split|break|take|factor|put"
+MOVING = r"move|mv|moving|relocate|hoist|extract|pull|split|break|take|factor|put"
 BELONGING = (
     r"(?:really |probably )?belongs?|(?:should|must|needs? to|ought to) (?:\w+ly )?(?:live|go|move|be(?: moved)?)"
 )
@@ -28,11 +29,18 @@ PRONOUN = re.compile(
     r"(?i)\b(?:it|them|both|th[eo]se|this|that|they|the (?:function|class|constant|helper|two|three)s?)"
     r"\W*(?:out|over)?\W*$"
 )
+FILLER = re.compile(
+    r"(?i)the|both|two|three|four|s|its|our|this|these|along|together|out|over|whole|private|top|level|module"
+    r"|def|definition|(?:function|helper|constant|exception|dataclass|decorator|regex|dict|table|enum)s?|class(?:es)?"
+    r"|I|think|so|then|also|really"
+)
+SECOND_ORDER = re.compile(r"(?<=\.py)`?(?:,? and|,) (?=(?:`?\w+(?:\(\))?`?(?:,? and|,)? ){1,6}(?:in)?to \S+\.py)")
+RENAMING = re.compile(r"(?i)\bas `?\w+`?\W*$")
 LIST_OF_NAMES = re.compile(r"(?:`?\w+(?:\(\))?`?(?:,? and |, )){0,9}`?\w+")
 DESTINATION = re.compile(
     rf"(?i)(?:{TOWARDS}|called|named|module|file|[,:(]|e\.g\.) ?"
     r"(?:(?:an?|the|new|existing|its|their|own|separate) )*[`\"']?"
-    r"(?:(?P<path>[\w./-]+\.py)\b|(?P<dotted>\w+(?:\.\w+)+)|(?P<word>\w+)[`\"']? module"
+    r"(?:(?P<path>[\w./-]+\.py)\b|(?P<dotted>\w+(?:\.\w+)+)|(?P<word>\w+)(?=[`\"']? module)"
     r"|(?:module )?(?P<last>\w+)[`\"']?(?=\s*$|,| and))"
 )
 NO_MODULE = re.compile(r"(?i)an?|the|new|own|separate|another|other|same|different|existing|module|file|top|end|class")
@@ -53,29 +61,44 @@ class Move:
 
 
 def chosen(reading: Reading, draft: Draft) -> list[Move]:
-    task = reading.task
-    keeps_the_old_name = bool(KEEPING_THE_OLD.search(task)) and not NOT_KEEPING.search(task)
+    """None at all if one of the task's orders to move something is not understood in full."""
+    keeps_the_old_name = bool(KEEPING_THE_OLD.search(reading.task)) and not NOT_KEEPING.search(reading.task)
+    words = SECOND_ORDER.sub(". Move ", reading.on(Kind.MOVE).replace(" -> ", " to "))
+    orders = sorted((found for pattern in ORDERS for found in pattern.finditer(words)), key=re.Match.start)
     moves: list[Move] = []
-    for order in (found for pattern in ORDERS for found in pattern.finditer(task)) if reading.about(Kind.MOVE) else ():
-        if NOT_THERE.search(task[: order.start()]) or NOT_THERE.search(order["what"] + " "):
+    for order in orders:
+        if NOT_THERE.search(words[: order.start()]) or NOT_THERE.search(order["what"] + " "):
             continue
-        said = targets.PATH.sub(" ", ORIGIN.sub("", order["what"]) or order["what"])
-        earlier = task[: order.start()] if PRONOUN.search(said) else ""
-        homes = _homes(earlier or said, draft, targets.files_named(task[: order.start("where")], draft))
-        if earlier:  # "it" is the first name that the task speaks of, and "them" the first list
-            lists = (re.findall(r"\w+", each) for each in LIST_OF_NAMES.findall(earlier))
-            first = next((each for each in lists if homes.keys() & set(each)), [])
-            homes = {name: path for name, path in homes.items() if name in first}
+        homes = _meant(order, draft)
         destination = _destination(order["where"], set(homes.values()), draft) if homes else None
+        if not destination and not _is_moved(homes, moves):
+            return []
         for source in dict.fromkeys(homes.values()) if destination else ():
-            names = [name for name, path in homes.items() if path == source and not _is_moved(name, moves)]
-            if names and destination:
-                moves.append(Move(names, source, destination, keeps_the_old_name))
+            names = [name for name, path in homes.items() if path == source and not _is_moved([name], moves)]
+            moves += [Move(names, source, destination, keeps_the_old_name)] if names and destination else []
     return moves
 
 
-def _is_moved(name: str, moves: list[Move]) -> bool:
-    return any(name in each.names for each in moves)
+def _is_moved(names: Collection[str], moves: list[Move]) -> bool:
+    return bool(names) and set(names) <= {name for each in moves for name in each.names}
+
+
+def _meant(order: re.Match[str], draft: Draft) -> dict[str, str]:
+    """The names that an order moves, each with its file. There are none if its object has other words too."""
+    files = targets.files_named(order.string[: order.start("where")], draft)
+    said = targets.PATH.sub(" ", ORIGIN.sub("", order["what"]) or order["what"])
+    if not PRONOUN.fullmatch(said.strip()):
+        homes = _homes(said, draft, files)
+        items = filter(None, (re.findall(r"\w+", each) for each in re.split(r"\b(?:and|with|plus)\b", said)))
+        are_names = all(
+            homes.keys() & set(each) and all(map(FILLER.fullmatch, set(each) - homes.keys())) for each in items
+        )
+        return homes if are_names else {}
+    earlier = order.string[: order.start()]
+    homes = _homes(earlier, draft, files)
+    lists = (re.findall(r"\w+", each) for each in LIST_OF_NAMES.findall(earlier))
+    first = next((each for each in lists if homes.keys() & set(each)), [])
+    return {name: path for name, path in homes.items() if name in first}
 
 
 def _homes(words: str, draft: Draft, named_files: list[str]) -> dict[str, str]:
@@ -98,7 +121,7 @@ def _homes(words: str, draft: Draft, named_files: list[str]) -> dict[str, str]:
 def _destination(words: str, sources: set[str], draft: Draft) -> str | None:
     """A module that does not exist goes beside the source, unless its folder is given."""
     folder = PurePosixPath(min(sources)).parent
-    for found in DESTINATION.finditer(words):
+    for found in DESTINATION.finditer(words) if not RENAMING.search(words) else ():
         word = found["word"] or found["last"]
         if word and NO_MODULE.fullmatch(word):
             continue
@@ -109,6 +132,8 @@ def _destination(words: str, sources: set[str], draft: Draft) -> str | None:
             continue
         if known:
             return known[0]
+        if found["dotted"] and path.partition("/")[0] not in folder.parts:  # such as products.json
+            return None
         if found["last"] and not re.search(r"(?i)\b(?:module|file)\b", words):
             continue
         top = path.partition("/")[0]

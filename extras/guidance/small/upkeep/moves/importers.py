@@ -33,15 +33,13 @@ def _importers(modules: Modules, move: Move) -> Iterator[tuple[str, set[str]]]:
 
 
 def need_the_old_name(modules: Modules, move: Move) -> bool:
-    """Where it is a part of what the package offers, or an importer cannot be changed."""
-    tree = spans.parsed(move.source, modules.draft.text(move.source))
-    listed, public = bindings.exported(tree), [name for name in move.names if not name.startswith("_")]
-    if listed.intersection(move.names) or (public and move.source.endswith("__init__.py")):
+    """Where it is a part of what a package offers, or an importer cannot be changed."""
+    listed = bindings.exported(spans.parsed(move.source, modules.draft.text(move.source)))
+    public = [name for name in move.names if (name in listed if listed else not name.startswith("_"))]
+    if public and move.source.endswith("__init__.py"):
         return True
     for path, taken in _importers(modules, move):
-        if ("*" in taken and public and not listed) or (
-            path in modules.draft.spared and taken.intersection(move.names)
-        ):
+        if ("*" in taken and public) or (path in modules.draft.spared and taken.intersection(move.names)):
             return True
     return False
 

@@ -1,6 +1,7 @@
 """Take definitions out of one module and put them into another, byte for byte."""
 
 import ast
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -49,24 +50,38 @@ def _make(draft: Draft, asked: Move) -> list[str]:
     earlier = replace(draft, changed=dict(draft.changed))
     _add_packages(draft, asked)
     modules = Modules(draft, destination)
-    had_a_cycle = modules.loads(destination, destination)
-    keeps_the_old_name = asked.keeps_the_old_name or importers.need_the_old_name(modules, asked)
-    move = needs.widened(modules, replace(asked, keeps_the_old_name=keeps_the_old_name))
+    without_a_cycle = [path for path in (source, destination) if not modules.loads(path, path)]
+    move = _settled(modules, asked)
     wanted = needs.imports_for(modules, move)
     pieces = _take_out(draft, move)
     importers.follow(modules, move)
     _put_in(draft, move, pieces, wanted)
     importers.import_back(modules, move)
     for path in [path for path, text in draft.changed.items() if path.endswith(".py") and text != earlier.text(path)]:
-        _tidy_imports(draft, path, earlier.text(path))
-    if modules.loads(destination, destination) and not had_a_cycle:
-        raise Failure("that module would then import itself by way of others.")
+        _tidy_imports(draft, path, earlier.text(path), modules.full_name(destination).partition(".")[0])
+    if circular := [path for path in without_a_cycle if modules.loads(path, path)]:
+        raise Failure(f"{circular[0]} would then import itself by way of others.")
     said = [f"Moved {names(asked.names)} from {source} to {destination}."]
     if along := move.names[len(asked.names) :]:
         said.append(f"{names(along)} went along, or the two modules would import each other.")
-    if keeps_the_old_name:
-        said.append(f"It can still be imported from {source}.")
+    if move.keeps_the_old_name:
+        said.append(f"Imports from {source} still work.")
     return said
+
+
+def _settled(modules: Modules, asked: Move) -> Move:
+    """A name in `__all__` stays importable from its old module too, unless that would take a cycle or more moves."""
+    keeping = replace(asked, keeps_the_old_name=True)
+    if asked.keeps_the_old_name or importers.need_the_old_name(modules, asked):
+        return needs.widened(modules, keeping)
+    move, draft = needs.widened(modules, asked), modules.draft
+    if bindings.exported(spans.parsed(asked.source, draft.text(asked.source))).isdisjoint(asked.names):
+        return move
+    with suppress(Failure):
+        if needs.widened(modules, keeping).names == move.names:
+            return replace(move, keeps_the_old_name=True)
+    draft.put(asked.source, bindings.unexported(draft.text(asked.source), asked.names))
+    return move
 
 
 def _add_packages(draft: Draft, move: Move) -> None:
@@ -142,13 +157,17 @@ def _gap(upper: ast.stmt | None, lower: ast.stmt) -> str:
     return "\n" if isinstance(upper, needs.ASSIGNMENTS) and isinstance(lower, needs.ASSIGNMENTS) else "\n\n"
 
 
-def _tidy_imports(draft: Draft, path: str, before: str) -> None:
-    """Without those that only the moved code used."""
-    root, staying = draft.work.root, set()
-    while going := [
-        each for each in linter.newly_unused(root, path, before, draft.text(path)) if each.message not in staying
-    ]:
-        staying.add(going[0].message)
-        if going[0].fix and not unused.reason_to_stay(draft, path, going[0]):
-            draft.put(path, unused.fixed(draft.text(path), going[0]))
-    draft.put(path, linter.still_sorted(root, path, before, draft.text(path)))
+def _tidy_imports(draft: Draft, path: str, before: str, package: str) -> None:
+    """Without those that only the moved code used. Raises if one is lacking."""
+    root, seen = draft.work.root, set()
+    if unknown := linter.new_findings(root, path, before, draft.text(path), linter.UNDEFINED):
+        raise Failure(f"{path} would not know the name {unknown[0].subject}.")
+    while True:
+        found = linter.new_findings(root, path, before, draft.text(path), linter.UNUSED_IMPORT)
+        finding = next((each for each in found if each.message not in seen), None)
+        if finding is None:
+            break
+        seen.add(finding.message)
+        if not unused.reason_to_stay(draft, path, finding):
+            draft.put(path, unused.fixed(draft.text(path), finding))
+    draft.put(path, linter.still_sorted(root, path, before, draft.text(path), package))

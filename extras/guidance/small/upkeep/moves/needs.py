@@ -16,7 +16,8 @@ from support.text import names
 Addition = Callable[[str], str]
 ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 CHANGING = re.compile(r"(\w+)(?:(?:\[.*\]|\.\w+) [|+]?= |\.(?:append|extend|update|add|insert|setdefault)\()")
-MOST_ALONG = 5  # definitions that go along unasked
+MOST_ALONG = 5  # constants and private helpers that go along unasked
+CYCLE = "it uses {}, so the two modules would import each other. Name what is to go along."
 
 
 def statements(tree: ast.Module, wanted: Iterable[str]) -> list[ast.stmt]:
@@ -39,8 +40,9 @@ def widened(modules: Modules, move: Move) -> Move:
         if not own or not (imports_it or modules.loads(move.source, move.destination)):
             return replace(move, names=going)
         going += own
-        if len(going) > len(move.names) + MOST_ALONG:
-            raise Failure(f"it uses {names(going[len(move.names) :])}, so the two modules would import each other.")
+        is_minor = all(name.startswith("_") or isinstance(bound[name][0], ASSIGNMENTS) for name in own)
+        if not is_minor or len(going) > len(move.names) + MOST_ALONG:
+            raise Failure(CYCLE.format(names(going[len(move.names) :])))
 
 
 def _refuse_what_is_tied(tree: ast.Module, nodes: list[ast.stmt], going: list[str]) -> None:
@@ -111,7 +113,7 @@ def _imports_of(name: str, modules: Modules, move: Move, here: list[ast.stmt], t
             else f"from {_respelt(modules, move, node)} import {ast.unparse(alias)}"
             for node, alias in _aliases(name, here)
         ]
-    if origins == {(move.destination, name)}:
+    if there and origins == {(move.destination, name)}:
         return []
     if there and _origins(name, there, move.destination, modules) != origins:
         raise Failure(f"{name} means something else in that module.")

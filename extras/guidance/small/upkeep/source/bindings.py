@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from extras.guidance.small.editing import imports, unbound
-from extras.guidance.small.upkeep.source import import_lines
+from extras.guidance.small.upkeep.source import import_lines, spans
+from support.workspace import syntax
 
 
 def at_the_top(tree: ast.Module) -> dict[str, list[ast.stmt]]:
@@ -50,5 +51,16 @@ def read_on_loading(node: ast.AST) -> Iterator[str]:
 
 def exported(tree: ast.Module) -> set[str]:
     """The names in `__all__`."""
-    listing = [node for node in tree.body if re.match(r"__all__\b", ast.unparse(node))]
-    return {str(each.value) for node in listing for each in ast.walk(node) if isinstance(each, ast.Constant)}
+    return {str(each.value) for node in _listing(tree) for each in ast.walk(node) if isinstance(each, ast.Constant)}
+
+
+def unexported(text: str, names: list[str]) -> str:
+    """Without them in `__all__`."""
+    item = rf"""["'](?:{"|".join(names)})["']"""
+    pattern = re.compile(rf"(?m)^[ \t]*{item},?[ \t]*\n|{item},[ \t]*|[ \t]*{item}")
+    places = [spans.of(text, node) for node in _listing(syntax.tree(text))]
+    return spans.spliced(text, [spans.Splice(start, end, pattern.sub("", text[start:end])) for start, end in places])
+
+
+def _listing(tree: ast.Module) -> list[ast.stmt]:
+    return [node for node in tree.body if re.match(r"__all__\b", ast.unparse(node))]

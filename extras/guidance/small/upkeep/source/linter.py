@@ -14,7 +14,7 @@ from extras.guidance.small.upkeep.source.spans import Splice
 from support.errors import Failure
 from support.text import clip
 
-UNUSED_IMPORT, UNUSED_VARIABLE, UNSORTED = "F401", "F841", "I001"
+UNUSED_IMPORT, UNUSED_VARIABLE, UNDEFINED, UNSORTED = "F401", "F841", "F821", "I001"
 OF_NAMES = (UNUSED_IMPORT, UNUSED_VARIABLE)
 CHECK = ("check", "--no-cache", "--no-fix", "--no-fix-only", "--exit-zero", "--fixable=ALL", "--output-format=json")
 ENDS = ("location", "end_location")
@@ -74,17 +74,18 @@ def findings(root: Path, path: str, text: str, flags: Sequence[str]) -> list[Fin
     return found
 
 
-def newly_unused(root: Path, path: str, before: str, after: str) -> list[Finding]:
+def new_findings(root: Path, path: str, before: str, after: str, code: str) -> list[Finding]:
     if not is_installed():
         return []
-    flags = [f"--select={UNUSED_IMPORT}"]
+    flags = [f"--select={code}"]
     known = {each.message for each in findings(root, path, before, flags)}
     return [each for each in findings(root, path, after, flags) if each.message not in known]
 
 
-def still_sorted(root: Path, path: str, before: str, after: str) -> str:
-    """With its imports in isort's order, if they were."""
+def still_sorted(root: Path, path: str, before: str, after: str, own_package: str = "") -> str:
+    """With its imports in isort's order, if they were. Ruff takes a module that is not yet written for another's."""
     flags = [f"--select={UNSORTED}"]
+    flags += [f"--config=lint.isort.known-first-party={json.dumps([own_package])}"] if own_package else []
     if not is_installed() or findings(root, path, before, flags):
         return after
     return spans.spliced(after, [splice for each in findings(root, path, after, flags) for splice in each.fix])

@@ -98,10 +98,17 @@ class Modules:
         seen: set[str] = set()
         waiting = [start]
         while waiting and goal not in seen:
-            further = {path for _, path in self._imported(waiting.pop())} - seen
+            importer = waiting.pop()
+            named = {path for _, path in self._imported(importer)}
+            further = named.union(*(self._packages(path) - self._packages(importer) for path in named)) - seen
             seen |= further
             waiting += further
         return goal in seen
+
+    def _packages(self, path: str) -> set[str]:
+        """Those that Python loads on the way to a module."""
+        folder = self._folder(path)
+        return {self.paths[folder[:end]] for end in range(len(folder) + 1) if self._is_a_package(folder[:end])}
 
     def takes_from(self, importer: str, path: str) -> set[str]:
         """The names that one file imports from another or reads as its attributes. A star stands for itself."""
