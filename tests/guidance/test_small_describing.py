@@ -233,12 +233,42 @@ def annotated(agent, source, reply, others=None, task="Add type hints to f() in 
         (
             "class Box:\n    def list(self):\n        return []\n\n    def f(self, other):\n        return [self]\n",
             "def f(self: Box, other: Box) -> list[int]:",
-            'class Box:\n    def list(self):\n        return []\n\n    def f(self, other: "Box") -> "list[int]":\n        return [self]\n',
+            'from typing import List\n\n\nclass Box:\n    def list(self):\n        return []\n\n    def f(self, other: "Box") -> List[int]:\n        return [self]\n',
         ),
     ],
 )
 def test_only_the_missing_types_are_copied_and_the_module_still_loads(agent, source, reply, result):
     assert annotated(agent, source, reply) == result
+
+
+@pytest.mark.parametrize(
+    ("top", "hint"),
+    [
+        ("import threading", "threading.Lock"),
+        ("from threading import Lock", "Lock"),
+        ("import csv", "csv.DictReader[str]"),
+        ("from datetime import datetime", "datetime.datetime"),
+        ("np = None", "np.ndarray"),
+        ("X = 1", "Optional[int, str]"),
+    ],
+)
+def test_a_hint_that_python_may_not_evaluate_is_put_in_quotes(agent, top, hint):
+    agent.put("a.py", f"{top}\n\n\ndef f(x=None):\n    print(x)\n")
+    run(agent, "Add type hints to a.py.", *[f"def f(x: {hint}):"] * 3, code=None)
+    assert f'x: "{hint}' in files_of(agent)["a.py"]
+    subprocess.run([sys.executable, "-B", "-c", "import a"], cwd=agent.dir, check=True)
+
+
+def test_a_type_comment_stays_below_its_head_and_needs_no_hints(agent):
+    agent.put("a.py", "def f(x):\n    # type: (int) -> int\n    return x\n")
+    run(agent, "Add type hints and docstrings to a.py.")
+    assert files_of(agent)["a.py"] == f'def f(x):\n    # type: (int) -> int\n    """{WORDS}"""\n    return x\n'
+
+
+def test_a_docstring_that_the_files_encoding_may_not_hold_is_asked_for_again(agent):
+    agent.put("a.py", "# coding: latin-1\ndef f(x):\n    return x\n")
+    run(agent, "Add docstrings to a.py.", "From x → x.")
+    assert WORDS in files_of(agent)["a.py"]
 
 
 def test_a_class_of_the_project_is_imported_without_a_cycle(agent):

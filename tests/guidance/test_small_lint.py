@@ -87,7 +87,48 @@ def test_an_import_that_something_else_needs_stays(agent):
     put(agent, files)
     done = run(agent, "Remove all unused imports.")
     assert files_of(agent) == files | {"compat.py": files["compat.py"].replace("import shutil\n", "")}
-    assert "The import of os stays in compat.py, as user.py takes it from there." in done.out
+    assert "os stays in compat.py, as user.py takes it from there." in done.out
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try:\n    import yaml\n    HAS = True\nexcept ImportError:\n    HAS = False\n",
+        "import routes  # registers the views\n\nX = 1\n",
+        "from web import app\n",
+        'import math\n\n\ndef f():\n    """\n    >>> math.pi > 3\n    True\n    """\n',
+        "import tempfile\n\n\ndef f():\n    folder = tempfile.TemporaryDirectory()\n",
+        'def f(table):\n    limit = 5\n    return table.query("n > @limit")\n',
+    ],
+)
+def test_a_name_that_only_seems_unused_stays(agent, source):
+    agent.put("a.py", source)
+    assert " stays in a.py, as " in run(agent, "Remove the unused imports and unused variables.").out
+    assert files_of(agent)["a.py"] == source
+
+
+def test_a_value_that_may_raise_is_still_worked_out(agent):
+    source = (
+        "def f(x):\n    try:\n        n = len(x)\n        return True\n    except TypeError:\n        return False\n"
+    )
+    agent.put("a.py", source)
+    run(agent, "Remove the unused variables.")
+    assert files_of(agent)["a.py"] == source.replace("n = ", "")
+
+
+def test_an_unsafe_fix_is_made_only_if_its_rule_is_named(agent):
+    agent.put("a.py", "def f(x):\n    return x == None\n")
+    assert "may change what the code does" in run(agent, "Fix the lint errors.", code=3).err
+    assert "==" in files_of(agent)["a.py"]
+    run(agent, "Fix E711 in a.py.")
+    assert "x is None" in files_of(agent)["a.py"]
+
+
+def test_a_file_in_latin_1_keeps_its_encoding(agent):
+    rest = "NAME = 'Café à côté, très élégant'\n".encode("latin-1")
+    agent.put("a.py", b"# coding: latin-1\nimport os\n\n" + rest)
+    run(agent, "Remove the unused imports.")
+    assert agent.get("a.py") == b"# coding: latin-1\n\n" + rest
 
 
 def test_a_package_that_is_one_file_loses_its_unused_standard_imports(agent):

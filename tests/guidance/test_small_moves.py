@@ -142,13 +142,16 @@ LONE = "def lone():\n    return 1\n"
         ({"old.py": LONE}, " Keep the old import path working."),
         ({"old.py": f'__all__ = ["lone"]\n\n\n{LONE}'}, ""),
         ({"old.py": LONE, "user.py": "from old import *\n\nlone()\n"}, ""),
+        ({"old.py": f"from web import route\n\n\n@route\n{LONE}", "web.py": "def route(f):\n    return f\n"}, ""),
         ({"old.py": LONE, "test_old.py": "from old import lone\n"}, " Don't touch the tests."),
     ],
 )
 def test_the_old_name_stays_where_it_is_needed(agent, files, more):
     after, said = moved(agent, files, f"Move lone() to new.py.{more}")
     assert after["old.py"].startswith("from new import lone") and "Imports from old.py still work" in said
-    assert after["new.py"] == LONE and all(after[path] == text for path, text in files.items() if path != "old.py")
+    assert after["new.py"].endswith(LONE) and all(
+        after[path] == text for path, text in files.items() if path != "old.py"
+    )
 
 
 def test_what_it_uses_goes_along_only_to_avoid_a_cycle(agent):
@@ -169,6 +172,12 @@ def test_what_it_uses_goes_along_only_to_avoid_a_cycle(agent):
         ({"old.py": "def lone():\n    return max(1, 2)\n", "new.py": "def max():\n    pass\n"}, "max means something else"),
         ({"old.py": f"{LONE}\n\nX = lone()\n", "new.py": "from old import X\n\nY = X\n"}, "would then import itself"),
         ({"old.py": "def lone():\n    return __file__\n"}, "`__file__`"),
+        ({"old.py": "import functools\n\n\n@functools.singledispatch\ndef lone(x): ...\n\n\n@lone.register\ndef _(x: int): ...\n"}, "goes on to change lone"),
+        ({"old.py": 'import os\n\nos.environ["A"] = "1"\nlone = os.environ["A"]\n'}, "may depend on line 3"),
+        ({"old.py": f"app = type('App', (), {{'get': id}})\n\n\n@app.get\n{LONE}"}, "it uses app"),
+        ({"old.py": LONE, "new.py": "print(1)\n"}, "is a script"),
+        ({"old.py": 'lone = "é"\n', "new.py": "# coding: latin-1\nX = 1\n"}, "not in UTF-8"),
+        ({"old.py": LONE, "user.py": "import old\n\n\ndef f(old):\n    return old.lone\n"}, "another use for the name old"),
         ({"old.py": "def base():\n    return 1\n\n\ndef lone():\n    return base()\n\n\nX = lone()\n"}, "it uses base"),
         ({"old.py": 'lone = {}\nlone["a"] = 1\n'}, "line 2 goes on to change lone"),
         ({"old.py": 'import typing\n\nlone = typing.TypeVar("lone", bound="A")\n\n\nclass A:\n    pass\n'}, "would not know the name A"),
@@ -177,6 +186,35 @@ def test_what_it_uses_goes_along_only_to_avoid_a_cycle(agent):
 def test_a_move_that_would_break_something_is_refused_with_its_reason(agent, files, why):
     after, said = moved(agent, files, "Move lone() from old.py to new.py.", code=3)
     assert after == files and why in said
+
+
+def test_what_belongs_to_a_definition_goes_with_it_and_the_files_own_comments_stay(agent):
+    tried = "try:\n    import ujson as json\nexcept ImportError:\n    import json\n"
+    code = '# Seconds.\nWAIT = 1\n"""How long."""\n\n\ndef load(x):\n    return json.loads(os.sep + x)\n    # TODO: check it\n'
+    old = f"#!/usr/bin/env python\nimport os  # type: ignore\n\n{tried}\n# ---- Input ----\n{code}"
+    files, _ = moved(agent, {"old.py": old}, "Move WAIT and load() to new.py.")
+    assert files["new.py"] == f"import os  # type: ignore\n\n{tried}\n{code}"
+    assert files["old.py"] == f"#!/usr/bin/env python\n\n{tried}\n# ---- Input ----\n"
+
+
+def test_folders_without_init_files_and_a_marked_re_export(agent):
+    project = {"ns/sub/old.py": f"{LONE}\n\nX = lone()\n", "main.py": "from ns.sub.old import X, lone  # noqa: F401\n"}
+    files, _ = moved(agent, project, "Move lone() to ns/sub/new.py.")
+    assert files["ns/sub/old.py"].startswith("from ns.sub.new import lone\n")
+    assert "from ns.sub.new import lone  # noqa: F401\n" in files["main.py"]
+
+
+@pytest.mark.parametrize(("patched", "then", "code"), [("old.lone", "new.lone", 0), ("old.getcwd", "old.getcwd", 3)])
+def test_a_patch_follows_the_name_or_is_left_to_the_user(agent, patched, then, code):
+    user = f'from unittest import mock\n\nPATCH = mock.patch("{patched}")\n'
+    project = {"old.py": "from os import getcwd\n\n\ndef lone():\n    return getcwd()\n", "user.py": user}
+    files, said = moved(agent, project, "Move lone() to new.py.", code=code)
+    assert f'"{then}"' in files["user.py"] and ("user.py, which sets old.getcwd" in said) == bool(code)
+
+
+def test_a_new_module_has_the_line_ends_of_the_old(agent):
+    files, _ = moved(agent, {"old.py": f"X = 1\n\n\n{LONE}".replace("\n", "\r\n")}, "Move lone() to new.py.")
+    assert files["new.py"] == LONE.replace("\n", "\r\n")
 
 
 def test_a_package_on_the_way_to_the_new_module_counts_for_a_cycle(agent):

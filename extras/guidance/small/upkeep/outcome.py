@@ -14,6 +14,10 @@ class Outcome:
     done: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
 
+    def add(self, other: "Outcome") -> None:
+        self.done += other.done
+        self.left += other.left
+
 
 class Job(Protocol):
     def do(self, agent: Agent, draft: Draft) -> Outcome: ...

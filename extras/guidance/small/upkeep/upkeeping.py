@@ -3,6 +3,7 @@
 from extras.guidance.small import briefing
 from extras.guidance.small.progress import CHANGING, Progress
 from extras.guidance.small.upkeep import planning, reading
+from extras.guidance.small.upkeep.outcome import Outcome
 from llm import Agent
 from support.conversation.observations import Observation
 from support.errors import Failure
@@ -14,16 +15,14 @@ def upkeep(agent: Agent) -> Observation:
     """Each kind is planned on what the one before has made: a function may be moved, and then documented."""
     now = Progress(agent)
     said = reading.read(now.first_words)
-    draft, done, left = planning.draft_for(now, said), [], []
+    draft, outcome = planning.draft_for(now, said), Outcome()
     for kind in planning.plan(now).kinds:
         if job := planning.job(kind, said, draft):
-            outcome = job.do(agent, draft)
-            done += outcome.done
-            left += outcome.left
-    if not done and not left:
+            outcome.add(job.do(agent, draft))
+    if outcome == Outcome():
         raise Failure("There is nothing left to do.")
     draft.write()
-    return Observation("\n".join([*done, *(LEFT + each for each in left)]))
+    return Observation("\n".join([*outcome.done, *(LEFT + each for each in outcome.left)]))
 
 
 def has_done_all(now: Progress) -> bool:

@@ -60,11 +60,13 @@ class Annotating:
             given = _given(reply, target.node.name) | known
             if missing := [name for name in wanted if name not in given]:
                 raise Unusable(f"it had no type for {names(missing)}.")
-            text = _with_hints(draft, target, {name: given[name] for name in wanted})
+            given = {name: given[name] for name in wanted}
+            text = _with_hints(draft, target, given)
             if errors := evidence.errors(draft, target, text):
                 anyway = evidence.errors(draft, target, _with_hints(draft, target, dict.fromkeys(wanted, "Any")))
                 errors = [each for each in errors if each not in anyway]
-            tries.append((errors, text))
+            is_no_type = any(map(evidence.OF_THE_HINT_ITSELF.search, errors))
+            tries.append((errors, _with_hints(draft, target, given, is_doubted=True) if is_no_type else text))
             if errors:
                 raise Unusable(
                     f"{names([f'{name}: {given[name]}' for name in wanted])} is wrong. mypy says: {errors[0]}"
@@ -90,6 +92,7 @@ def planned(reading: Reading, draft: Draft) -> Annotating | None:
         return None
     only_returns = bool(ONLY_RETURNS.match(reading.about(Kind.HINTS)[0]))
     lacking = [each for each in choosing.chosen(reading, Kind.HINTS, draft) if _lacking(each, only_returns)]
+    lacking = [each for each in lacking if "# type: (" not in spans.source_of(draft.text(each.path), each.node)]
     return Annotating(lacking, only_returns) if lacking else None
 
 
@@ -149,11 +152,11 @@ def _given(reply: str, name: str) -> dict[str, str]:
     raise Unusable(f"it had no line `def {name}(...)` that parses.")
 
 
-def _with_hints(draft: Draft, target: Target, given: dict[str, str]) -> str:
+def _with_hints(draft: Draft, target: Target, given: dict[str, str], is_doubted: bool = False) -> str:
     """The file's new text."""
     assert isinstance(target.node, Function)
     hints, optional = Hints(draft, target), _with_default_none(target.node)
-    written = {name: hints.written(hint, name in optional) for name, hint in given.items()}
+    written = {name: hints.written(hint, name in optional, is_doubted) for name, hint in given.items()}
     return hints.with_imports(_annotated(draft.text(target.path), target.node, written))
 
 

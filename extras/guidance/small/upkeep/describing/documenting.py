@@ -42,7 +42,7 @@ IN_DETAIL = re.compile(r"(?i)\b(?:param|arg|return|rais|example|detail|explain|f
 ENDS = ('"""\ndef ', '"""\nclass ', '"""\n```')
 SECTIONS = ("\n\nArgs:", "\n\n    Args:", "\n\nParameters", "\n\nReturns:", "\n\nAttributes:", "\n\n:param")
 IN_QUOTES = re.compile(r'''(?s)("""|\'\'\')(.*?)(?:\1|\Z)''')
-CODE = re.compile(r"(?m)^\s*(?:```|(?:async )?def \w+\(|class \w+[(:])")
+NO_DOCSTRING = re.compile(r"(?m)^\s*(?:```|(?:async )?def \w+\(|class \w+[(:])|\A(?:I|Sorry)\b")
 EXAMPLES = re.compile(r"(?s)\n\s*(?:(?:Examples?|Usage):?\n|>>> ).*")
 RAISES = re.compile(r"(?m)^(?:Raises:\n(?:[ \t]+.*\n?)+|Raises\n-+\n(?:.+\n?)+|:raises?\b.*\n?(?:[ \t]+.*\n?)*)")
 WIDTHS = (79, 88, 100)
@@ -94,6 +94,7 @@ def _document(agent: Agent, draft: Draft, target: Target) -> str:
     place = docstrings.lines_for(lines, target.node)
     if place is None:
         raise Unusable("its body is on the line of its head.")
+    start = place.start + lines[place.start].lstrip().startswith("# type:")  # which must follow the head
     is_a_class = isinstance(target.node, ast.ClassDef)
     raises = any(isinstance(each, ast.Raise) for each in ast.walk(target.node))
     style = PLAIN if is_a_class else _style(task, draft.original(target.path))
@@ -103,8 +104,8 @@ def _document(agent: Agent, draft: Draft, target: Target) -> str:
         words = _words_in(reply, task)
         words = words if raises else RAISES.sub("", words).strip()  # the model makes these up
         literal = _literal(words, margin(lines[target.node.body[0].lineno - 1]), lines)
-        gap = "\n" if is_a_class and lines[place.start].strip() else ""
-        draft.put(target.path, "".join([*lines[: place.start], literal, gap, *lines[place.start :]]))
+        gap = "\n" if is_a_class and lines[start].strip() else ""
+        draft.put(target.path, "".join([*lines[:start], literal, gap, *lines[start:]]))
 
     asking.until_usable(agent, asking.opening(draft, target), question, put_in, max_tokens=MOST_TOKENS, stop=stop)
     return ""
@@ -148,7 +149,11 @@ def _words_in(reply: str, task: str) -> str:
         words = words[1:-1]
     if not re.search(r"(?i)example|doctest|usage", task):  # it would be run as a test, and is mostly wrong
         words = EXAMPLES.sub("", words)
-    if len(words.split()) < 2 or CODE.search(words) or not words.replace("\n", "").replace("\t", "").isprintable():
+    if (
+        len(words.split()) < 2
+        or NO_DOCSTRING.search(words)
+        or not words.replace("\n", "").replace("\t", "").isprintable()
+    ):
         raise Unusable("it was not the text of a docstring.")
     return words.strip()
 

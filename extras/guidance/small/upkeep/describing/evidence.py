@@ -8,7 +8,6 @@ from pathlib import Path
 
 from extras.guidance.small.excerpts import is_code
 from extras.guidance.small.upkeep import targets
-from extras.guidance.small.upkeep.source import spans
 from extras.guidance.small.upkeep.source.draft import Draft
 from extras.guidance.small.upkeep.targets import Target
 from support.shell import programs
@@ -17,9 +16,10 @@ MOST_CALLS, MOST_CLASSES = 3, 3
 BUILT_IN = {name for kind in (str, bytes, list, dict, set, int) for name in dir(kind)}
 # The errors that a wrong hint brings. A right one can bring others, as when a parameter is given another type later.
 ERROR = re.compile(
-    r"(?m)^.*?:(\d+): error: (.*\[(?:attr-defined|return-value|arg-type|index|operator|call-overload|type-arg)\]"
-    r"|Incompatible default.*)$"
+    r"(?m)^.*?:(\d+): error: (Incompatible default.*"
+    r"|.*\[(?:attr-defined|return-value|arg-type|index|operator|call-overload|type-arg|valid-type|name-defined)\])$"
 )
+OF_THE_HINT_ITSELF = re.compile(r"\[(?:type-arg|valid-type|name-defined)\]$")
 
 
 def calls(draft: Draft, target: Target) -> list[str]:
@@ -57,7 +57,7 @@ def classes(draft: Draft, target: Target) -> list[str]:
 
 def namesakes(draft: Draft, target: Target, parameters: list[str]) -> list[str]:
     """The type of a parameter of the same name, where the file's other functions agree on it."""
-    every = [each for each in ast.walk(spans.parsed(target.path, draft.text(target.path))) if isinstance(each, ast.arg)]
+    every = [each for each in ast.walk(draft.tree(target.path)) if isinstance(each, ast.arg)]
     hints = {
         name: {ast.unparse(each.annotation) for each in every if each.annotation and each.arg == name}
         for name in parameters

@@ -34,7 +34,8 @@ class Hints:
         self.additions: list[Callable[[str], str]] = []
         self.is_lazy = "annotations" in self.bound and "__future__" in self.text
 
-    def written(self, hint: str, may_be_none: bool) -> str:
+    def written(self, hint: str, may_be_none: bool, is_doubted: bool) -> str:
+        """In quotes, unless it is sure that Python can evaluate it where the function is defined."""
         hint = self._usual(hint)
         if may_be_none and not re.search(r"^(?:Optional\[|Any$|object$)|\bNone\]?$|^None \|", hint):
             hint = f"{hint} | None" if self._has(WITH_BARS) and "Optional" not in self.bound else f"Optional[{hint}]"
@@ -45,9 +46,28 @@ class Hints:
         if not nodes or not all(isinstance(each, OF_A_TYPE) for each in nodes):
             raise Unusable(f"`{hint}` is no type.")
         are_ready = [self._provide(each.id, hint) for each in nodes if isinstance(each, ast.Name)]
-        is_too_new = "|" in hint and not self._has(WITH_BARS)
-        is_too_new |= bool(re.search(r"\b[a-z]+\[", hint)) and not self._has(WITH_GENERIC_BUILTINS)
-        return hint.replace("'", '"') if self.is_lazy or (all(are_ready) and not is_too_new) else f'"{hint}"'
+        is_sure = all(are_ready) and all(map(self._can_be_evaluated, nodes)) and not is_doubted
+        return hint.replace("'", '"') if self.is_lazy or is_sure else f'"{hint}"'
+
+    def _can_be_evaluated(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Attribute):
+            module = ast.unparse(node.value)
+            is_a_module = all(isinstance(each, ast.Import) for each in self.bound.get(module, ()))
+            return is_a_module and module in imports.STANDARD and _is_a_type_in(module, node.attr)
+        if isinstance(node, ast.Subscript):
+            base = ast.unparse(node.value)
+            if base in FROM_TYPING.values():
+                return self._has(WITH_GENERIC_BUILTINS)
+            homes = {getattr(each, "module", "") for each in self.bound.get(base, ())}
+            return _is_a_type_in("typing", base.removeprefix("typing.")) and homes <= {"typing", "collections.abc"}
+        if isinstance(node, ast.BinOp):
+            is_a_text = any(
+                isinstance(each, ast.Constant) and each.value is not None for each in (node.left, node.right)
+            )
+            names = [each.id for each in (node.left, node.right) if isinstance(each, ast.Name)]
+            are_classes = all(isinstance(each, ast.ClassDef) for name in names for each in self.bound.get(name, ()))
+            return self._has(WITH_BARS) and are_classes and not is_a_text
+        return True
 
     def with_imports(self, text: str) -> str:
         for add in self.additions:
@@ -57,7 +77,8 @@ class Hints:
     def _usual(self, hint: str) -> str:
         """Without quotes, and with `list` for `List` where the module does not have that already."""
         usual = MEANT | {"Self": self.target.owner}
-        usual |= FROM_TYPING if self._has(WITH_GENERIC_BUILTINS) else {}
+        for old, new in FROM_TYPING.items():
+            usual |= {new: old} if self._is_hidden(new) else {old: new} if self._has(WITH_GENERIC_BUILTINS) else {}
         hint = hint if "Literal" in hint else hint.replace("'", "")
         hint = hint if "typing" in self.bound else hint.replace("typing.", "")
         return re.sub(
@@ -80,15 +101,11 @@ class Hints:
             node = self.bound[name][0]
             if isinstance(node, targets.Function):
                 raise Unusable(f"{name} is a function, not a type.")
-            if isinstance(node, ast.Import) and name in imports.STANDARD:
-                _check_attributes(name, hint)
             is_above = (node.end_lineno or 0) < self.target.node.lineno and not import_lines.is_for_checkers(node)
-            is_generic = isinstance(node, ast.ImportFrom) and node.module in ("typing", "collections.abc")
-            return is_above and (is_generic or f"{name}[" not in hint) and not self._is_hidden(name)
+            return is_above and not self._is_hidden(name)
         if isinstance(getattr(builtins, name, None), type):
             return not self._is_hidden(name)
         if name in imports.STANDARD and f"{name}." in hint:
-            _check_attributes(name, hint)
             self.additions.append(partial(import_lines.with_statement, statement=f"import {name}\n"))
             return True
         return self._import(name)
@@ -105,7 +122,7 @@ class Hints:
         if len(homes) == 1:
             modules, home = Modules(draft), homes.pop()
             module = modules.name_of(home, path)
-            if modules.loads(home, path):
+            if modules.loads(home, path) or bindings.is_a_script(draft.tree(home)):
                 statement = f"from {module} import {name}\n"
                 self.additions.append(partial(import_lines.with_statement_for_checkers, statement=statement))
                 return False
@@ -121,9 +138,3 @@ def _is_a_type_in(module: str, name: str) -> bool:
     found = importlib.import_module(module)
     is_public = name in getattr(found, "__all__", dir(found))
     return is_public and ((module == "typing" and name[0].isupper()) or isinstance(getattr(found, name), type))
-
-
-def _check_attributes(module: str, hint: str) -> None:
-    used = re.findall(rf"(?<![\w.]){module}\b(?:\.(\w+))?", hint)
-    if not all(hasattr(importlib.import_module(module), name) for name in used):
-        raise Unusable(f"`{hint}` is no type, as {module} is a module that has no such name.")

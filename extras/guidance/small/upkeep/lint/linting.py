@@ -18,6 +18,7 @@ from support.text import names
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
+UNSAFE = "Its fix may change what the code does. Name the rule to have it made."
 MOST_FIXES = 300  # in one file
 MOST_REWRITES = 8  # by the model, in one task
 
@@ -59,7 +60,9 @@ class Linting:
             if finding is None:
                 break
             if reason := unused.reason_to_stay(draft, path, finding):
-                self.outcome.done.append(f"The import of {finding.subject} stays in {path}, as {reason}.")
+                self.outcome.done.append(f"{finding.subject} stays in {path}, as {reason}.")
+            elif finding.is_unsafe and finding.code not in (*OF_NAMES, *self.choice.codes):
+                self.outcome.left.append(f"{path}:{finding.line}: {finding.code} {finding.message}. {UNSAFE}")
             elif (later := self._mend(agent, draft, path, finding, present)) is not None:
                 mended.append(_told(finding))
                 present = later
@@ -77,11 +80,8 @@ class Linting:
     ) -> list[Finding] | None:
         """Returns the findings that there are then, or None if the file is as it was."""
         text = draft.text(path)
-        after = (
-            unused.fixed(text, finding)
-            if finding.fix or finding.code == UNUSED_IMPORT
-            else self._rewritten(agent, path, text, finding)
-        )
+        has_a_fix = finding.fix or finding.code == UNUSED_IMPORT
+        after = unused.fixed(text, finding) if has_a_fix else self._rewritten(agent, path, text, finding)
         later = self._findings(draft, path, after)
         if _faults(later) - _faults(present) or _count(later, finding) >= _count(present, finding):
             return None
@@ -90,14 +90,12 @@ class Linting:
 
     def _rewritten(self, agent: Agent, path: str, text: str, finding: Finding) -> str:
         self.rewrites += 1
+        if self.rewrites > MOST_REWRITES:
+            return text
         line = "".join(lines_of(text)[finding.line - 1 : finding.line]).strip()
         change = f"Correct the line `{line}`, of which the linter says: {finding.message}"
         try:
-            return (
-                rewriting.around_line(Progress(agent), path, text, finding.line, change)
-                if self.rewrites <= MOST_REWRITES
-                else text
-            )
+            return rewriting.around_line(Progress(agent), path, text, finding.line, change)
         except Unusable:
             return text
 

@@ -8,29 +8,37 @@ from pathlib import PurePosixPath
 
 from extras.guidance.small.upkeep.source import import_lines, spans
 from extras.guidance.small.upkeep.source.draft import Draft
-from extras.guidance.small.upkeep.source.linter import UNUSED_IMPORT, UNUSED_VARIABLE, Finding
+from extras.guidance.small.upkeep.source.linter import OF_NAMES, UNUSED_IMPORT, UNUSED_VARIABLE, Finding
 from extras.guidance.small.upkeep.source.modules import Modules
 from support.conversation.context.survey import TEST_FILE
 from support.errors import Failure
 from support.workspace import syntax
+from support.workspace.hunks import lines_of
 
-WITHOUT_EFFECT = re.compile(
-    r"len|str|repr|int|float|bool|abs|round|type|isinstance|id|(?:\w+\.)*(?:now|utcnow|today|monotonic|perf_counter)"
-    r"|time\.time"
-)
-FOR_THEIR_EFFECT = re.compile(r"readline|rlcompleter|__future__|.*\b(?:signals|receivers|admin|plugins?|patch\w*)")
+WITHOUT_EFFECT = re.compile(r"len|str|repr|type|id|(?:\w+\.)*(?:now|utcnow|today|monotonic|perf_counter)|time\.time")
+FOR_THEIR_EFFECT = re.compile(r"readline|rlcompleter|.*\b(?:signals|receivers|admin|plugins?|patch\w*)")
+NEEDED = re.compile(r"(?i)#.*\b(?:regist|side.?effect|needed|required|keep)")
 
 
 def reason_to_stay(draft: Draft, path: str, finding: Finding) -> str:
-    if finding.code != UNUSED_IMPORT:
+    if finding.code not in OF_NAMES:
         return ""
-    name = finding.subject.partition(".")[0]
-    is_standard = re.findall(r"[\w.]+", finding.message)[0].partition(".")[0] in sys.stdlib_module_names
-    if PurePosixPath(path).name in ("__init__.py", "conftest.py") and not is_standard:
+    text, name = draft.text(path), finding.subject.partition(".")[0]
+    line = lines_of(text)[finding.line - 1]
+    if re.search(rf"""(?m)(?:^\s*(?:>>>|\.\.\.) (?!import|from)|# type:).*\b{name}\b|["'].*@{name}\b""", text):
+        return "a doctest, a type comment or a query uses it"
+    if finding.code == UNUSED_VARIABLE:
+        return "its temporary file lives as long as it does" if "Temporary" in line else ""
+    tree = draft.tree(path)
+    is_standard = finding.message.split("`")[1].partition(".")[0] in sys.stdlib_module_names
+    only_imports = all(isinstance(each, import_lines.Import | ast.Expr) for each in tree.body) and "(" not in text
+    if not is_standard and (only_imports or PurePosixPath(path).name in ("__init__.py", "conftest.py")):
         return "such a file imports names for others"
-    if TEST_FILE.search(path) and _is_asked_for_by_a_test(name, draft.text(path)):
+    if _is_tried(tree, finding.line):
+        return "it may test whether a package is installed"
+    if TEST_FILE.search(path) and _is_asked_for_by_a_test(name, text):
         return "it may be a fixture"
-    if FOR_THEIR_EFFECT.fullmatch(finding.subject):
+    if FOR_THEIR_EFFECT.fullmatch(finding.subject) or NEEDED.search(line):
         return "importing it may have an effect"
     modules = Modules(draft)
     for other in draft.with_line(rf"\b{name}\b"):
@@ -38,6 +46,12 @@ def reason_to_stay(draft: Draft, path: str, finding: Finding) -> str:
             if other.endswith(".py") and other != path and _needs(modules, other, path, name):
                 return f"{other} takes it from there"
     return ""
+
+
+def _is_tried(tree: ast.Module, line: int) -> bool:
+    """Whether an error there would be caught."""
+    tries = [each for each in ast.walk(tree) if isinstance(each, ast.Try) and each.handlers]
+    return any(each.lineno < line < each.handlers[0].lineno for each in tries)
 
 
 def _is_asked_for_by_a_test(name: str, text: str) -> bool:
@@ -56,11 +70,12 @@ def _needs(modules: Modules, importer: str, path: str, name: str) -> bool:
 
 def fixed(text: str, finding: Finding) -> str:
     """Ruff's own fix would take all unused names out of an import, and leave `len(jobs)` of `count = len(jobs)`."""
-    for each in import_lines.every(syntax.tree(text)) if finding.code == UNUSED_IMPORT else ():
+    tree = syntax.tree(text)
+    for each in import_lines.every(tree) if finding.code == UNUSED_IMPORT else ():
         for alias in each.names:
             if alias.lineno == finding.line and finding.subject == (alias.asname or alias.name):
                 return import_lines.without(text, each, alias)
-    for block in ast.walk(syntax.tree(text)) if finding.code == UNUSED_VARIABLE else ():
+    for block in ast.walk(tree) if finding.code == UNUSED_VARIABLE and not _is_tried(tree, finding.line) else ():
         body = getattr(block, "body", None)
         for node in body if isinstance(body, list) and len(body) > 1 else ():
             if _is_idle(node, finding) and spans.has_its_lines_alone(text, node):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from extras.guidance.small.sweeps import places
 from extras.guidance.small.upkeep import targets
 from extras.guidance.small.upkeep.reading import Kind, Reading
-from extras.guidance.small.upkeep.source import bindings, import_lines, spans
+from extras.guidance.small.upkeep.source import bindings, import_lines
 from extras.guidance.small.upkeep.source.draft import Draft
 from support.errors import Failure
 
@@ -108,7 +108,7 @@ def _homes(words: str, draft: Draft, named_files: list[str]) -> dict[str, str]:
     homes: dict[str, list[str]] = {}
     for path in places.usual(draft.with_line(rf"^((async )?def |class )?({'|'.join(said)})\b")) if said else ():
         with suppress(Failure, OSError):
-            bound = bindings.at_the_top(spans.parsed(path, draft.text(path))) if path.endswith(".py") else {}
+            bound = bindings.at_the_top(draft.tree(path)) if path.endswith(".py") else {}
             for name in said:
                 if any(not isinstance(node, import_lines.Import) for node in bound.get(name, ())):
                     homes.setdefault(name, []).append(path)

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from extras.guidance.small.editing.splitting import margin
 from extras.guidance.small.sweeps import places
@@ -34,7 +33,7 @@ def _importers(modules: Modules, move: Move) -> Iterator[tuple[str, set[str]]]:
 
 def need_the_old_name(modules: Modules, move: Move) -> bool:
     """Where it is a part of what a package offers, or an importer cannot be changed."""
-    listed = bindings.exported(spans.parsed(move.source, modules.draft.text(move.source)))
+    listed = bindings.exported(modules.draft.tree(move.source))
     public = [name for name in move.names if (name in listed if listed else not name.startswith("_"))]
     if public and move.source.endswith("__init__.py"):
         return True
@@ -66,16 +65,15 @@ def _with_one_import(modules: Modules, move: Move, path: str) -> str | None:
                 if alias.asname not in (None, alias.name):
                     raise Failure(f"that module knows it as {alias.asname}.")
                 return import_lines.without(text, node, alias)
-            if all(each.name in move.names for each in node.names) and not (
-                node in tree.body and _imports(tree, module)
-            ):
+            comment = import_lines.comment_on(text, node, alias)
+            may_join = node in tree.body and _imports(tree, module) and not comment
+            if may_join:
+                return import_lines.with_name(import_lines.without(text, node, alias), module, ast.unparse(alias))
+            if all(each.name in move.names for each in node.names):
                 start = spans.of(text, node)[0]
                 return text[:start] + re.sub(r"from\s+\S+", f"from {module}", text[start:], count=1)
-            if node in tree.body and _imports(tree, module):
-                return import_lines.with_name(import_lines.without(text, node, alias), module, ast.unparse(alias))
-            return import_lines.without(
-                _with_line_below(text, node, f"from {module} import {ast.unparse(alias)}"), node, alias
-            )
+            text = _with_line_below(text, node, f"from {module} import {ast.unparse(alias)}{comment}")
+            return import_lines.without(text, node, alias)
     return None
 
 
@@ -103,9 +101,12 @@ def _with_attributes(modules: Modules, move: Move, path: str) -> str:
     if path == move.destination:
         return spans.spliced(text, [Splice(*spans.of(text, each), each.attr) for each in found])
     first_word = ast.unparse(found[0].value).partition(".")[0]
-    node = next(each for each in import_lines.every(tree) if first_word in map(import_lines.bound_by, each.names))
-    like = import_lines.module_of(node) if isinstance(node, ast.ImportFrom) else node.names[0].name
-    module = modules.name_of(move.destination, path, like)
+    if any(isinstance(each, ast.arg) and each.arg == first_word for each in ast.walk(tree)):
+        raise Failure(f"{path} has another use for the name {first_word}.")
+    nodes = [each for each in import_lines.every(tree) if first_word in map(import_lines.bound_by, each.names)]
+    node = nodes[0]
+    alias = next(each for each in node.names if import_lines.bound_by(each) == first_word)
+    module = modules.name_of(move.destination, path, import_lines.full_name(node, alias))
     dots = module[: len(module) - len(module.lstrip("."))]
     package, _, stem = module.lstrip(".").rpartition(".")
     is_bare = isinstance(node, ast.ImportFrom) and bool(dots + package)
@@ -115,17 +116,17 @@ def _with_attributes(modules: Modules, move: Move, path: str) -> str:
     if is_taken and not is_imported:
         raise Failure(f"{path} has another use for the name {prefix}.")
     text = spans.spliced(text, [Splice(*spans.of(text, each.value), prefix) for each in found])
-    return text if is_imported else _with_line_below(text, node, line)
+    for each in sorted(nodes, key=lambda each: -each.lineno) if not is_imported else ():
+        if each is node or each not in tree.body:
+            text = _with_line_below(text, each, line)
+    return text
 
 
-def import_back(modules: Modules, move: Move) -> None:
+def import_back(modules: Modules, move: Move, module: str) -> None:
     """Into the old module, where that still has a use for a name. The others' dotted names follow them in all files."""
     draft = modules.draft
-    tree = spans.parsed(move.source, draft.text(move.source))
+    tree = draft.tree(move.source)
     used = bindings.read_by(tree.body) | bindings.exported(tree)
-    module = modules.name_of(
-        move.destination, move.source, modules.manner(move.source) or modules.manner(move.destination)
-    )
     for name in move.names:
         if name in used or move.keeps_the_old_name:
             comment = "" if name in used else "  # noqa: F401"
@@ -138,9 +139,10 @@ def _follow_in_words(modules: Modules, move: Move, name: str) -> None:
     """As in `mock.patch("shop.cart.total")`, an entry point or an example in the documents."""
     draft = modules.draft
     old, new = map(modules.full_name, (move.source, move.destination))
-    pattern = rf"(?<![\w.]){re.escape(old)}(?=(?:[.:]| import ){name}\b(?!,))"
+    pattern = rf"{re.escape(old)}(?=(?:[.:]| import ){name}\b(?!,))"
     for path in _mentioning(modules, move):
-        is_a_bare_word = "." not in old and PurePosixPath(path).suffix == ".py"
+        may_be_a_variable = "." not in old and path.endswith(".py")
+        before = r"""(?<=["'])""" if may_be_a_variable else r"(?<![\w.])"
         with suppress(Failure):
-            if path not in draft.spared and not is_a_bare_word and re.search(pattern, draft.text(path)):
-                draft.put(path, re.sub(pattern, new, draft.text(path)))
+            if path not in draft.spared and re.search(before + pattern, draft.text(path)):
+                draft.put(path, re.sub(before + pattern, new, draft.text(path)))

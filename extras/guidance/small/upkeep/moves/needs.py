@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 
-from extras.guidance.small.editing import imports
+from extras.guidance.small.upkeep.moves import ties
 from extras.guidance.small.upkeep.moves.choosing import Move
 from extras.guidance.small.upkeep.source import bindings, import_lines, spans
 from extras.guidance.small.upkeep.source.modules import Modules
@@ -14,8 +15,10 @@ from support.errors import Failure
 from support.text import names
 
 Addition = Callable[[str], str]
-ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
-CHANGING = re.compile(r"(\w+)(?:(?:\[.*\]|\.\w+) [|+]?= |\.(?:append|extend|update|add|insert|setdefault)\()")
+COPIED = re.compile(
+    r"\w+ = [\w.]*[gG]et_?[lL]ogger\(.*\)"
+    r"|try:(?:\n(?:except .*|else:| +(?:from \w\S* )?import .*| +\w+ = (?:None|True|False)))+"
+)
 MOST_ALONG = 5  # constants and private helpers that go along unasked
 CYCLE = "it uses {}, so the two modules would import each other. Name what is to go along."
 
@@ -27,106 +30,87 @@ def statements(tree: ast.Module, wanted: Iterable[str]) -> list[ast.stmt]:
 
 def widened(modules: Modules, move: Move) -> Move:
     """With what the code uses of its old module, if that must import the new one. Raises if it cannot be moved."""
-    tree = _tree(modules, move.source)
+    tree = modules.draft.tree(move.source)
     bound, going = bindings.at_the_top(tree), list(move.names)
     while True:
         nodes = statements(tree, going)
         going += [name for node in nodes for name in bindings.bound_by(node) if name not in going]
-        _refuse_what_is_tied(tree, nodes, going)
+        ties.refuse_the_code(tree, nodes, replace(move, names=going))
         staying = [node for node in tree.body if node not in nodes]
         imports_it = move.keeps_the_old_name or not bindings.read_by(staying).isdisjoint(going)
         used = sorted(bindings.read_by(nodes) & bound.keys() - set(going))
-        own = [name for name in used if not all(map(_is_copied, bound[name]))]
+        own = [name for name in used if not all(_is_an_import(each) or _is_copied(each) for each in bound[name])]
         if not own or not (imports_it or modules.loads(move.source, move.destination)):
             return replace(move, names=going)
         going += own
-        is_minor = all(name.startswith("_") or isinstance(bound[name][0], ASSIGNMENTS) for name in own)
+        is_minor = all(name.startswith("_") or name.isupper() for name in own)
         if not is_minor or len(going) > len(move.names) + MOST_ALONG:
             raise Failure(CYCLE.format(names(going[len(move.names) :])))
 
 
-def _refuse_what_is_tied(tree: ast.Module, nodes: list[ast.stmt], going: list[str]) -> None:
-    for node in nodes:
-        if not isinstance(node, imports.DEFINITIONS + ASSIGNMENTS):
-            raise Failure(f"{next(bindings.bound_by(node))} is bound under a condition or by an import.")
-    for node in tree.body:
-        if node not in nodes and (found := CHANGING.match(ast.unparse(node))) and found[1] in going:
-            raise Failure(f"line {node.lineno} goes on to change {found[1]}, and would stay behind.")
-    declared = {name for each in ast.walk(tree) if isinstance(each, ast.Global) for name in each.names}
-    if shared := sorted(declared & (bindings.read_by(nodes) | set(going))):
-        raise Failure(f"each module would have its own {shared[0]}, which a `global` statement changes.")
-    if "__file__" in bindings.read_by(nodes):
-        raise Failure("it uses `__file__`, which would be another.")
-
-
-def _is_copied(node: ast.stmt) -> bool:
-    """Each module has its own imports and its own logger."""
-    if isinstance(node, ast.Assign):
-        return ast.unparse(node.value).endswith("getLogger(__name__)")
+def _is_an_import(node: ast.stmt) -> bool:
     if isinstance(node, ast.If) and import_lines.is_for_checkers(node):
         return all(isinstance(each, import_lines.Import) for each in node.body) and not node.orelse
     return isinstance(node, import_lines.Import)
 
 
+def _is_copied(node: ast.stmt) -> bool:
+    """Each module has its own logger, and its own `try` around an import."""
+    return bool(COPIED.fullmatch(ast.unparse(node)))
+
+
 def imports_for(modules: Modules, move: Move) -> list[Addition]:
     """Raises if the new module has one of the names for something else."""
-    tree, there = _tree(modules, move.source), _tree(modules, move.destination)
+    tree, there = modules.draft.tree(move.source), modules.draft.tree(move.destination)
     bound, bound_there = bindings.at_the_top(tree), bindings.at_the_top(there)
     taken = modules.takes_from(move.destination, move.source)
-    for name in move.names:
-        if name in bound_there and name not in taken:
+    for name in move.names if "*" not in taken else ():
+        if (name in bound_there or name in bindings.read_by(there.body)) and name not in taken:
             raise Failure(f"that module has a {name} already.")
     nodes = statements(tree, move.names)
     used = bindings.read_by(nodes) - set(move.names)
-    loggers = [
-        node for node in statements(tree, used & bound.keys()) if isinstance(node, ast.Assign) and _is_copied(node)
-    ]
-    used |= bindings.read_by(loggers) | ({"annotations"} if "annotations" in bound else set())
-    if hidden := sorted(used & bound_there.keys() - bound.keys() - {"__name__"}):
+    copied = list(filter(_is_copied, statements(tree, used & bound.keys())))
+    used |= bindings.read_by(copied) | ({"annotations"} & bound.keys() if bindings.has_hints(nodes) else set())
+    if hidden := sorted(used & bound_there.keys() - bound.keys()):
         raise Failure(f"{hidden[0]} means something else in that module.")
     wanted: list[Addition] = []
     for name in sorted(used & bound.keys(), key=lambda name: bound[name][0].lineno):
-        if bound[name][0] in loggers:
-            wanted += [] if name in bound_there else [partial(_with_logger, line=ast.unparse(bound[name][0]))]
-        else:
+        if bound[name][0] not in copied:
             wanted += _imports_of(name, modules, move, bound[name], bound_there.get(name, []))
-    if "*" in bound and used - bound.keys():
-        stars = [node for node in bound["*"] if isinstance(node, ast.ImportFrom)]
-        wanted += [
-            partial(import_lines.with_statement, statement=f"from {_respelt(modules, move, node)} import *\n")
-            for node in stars
-        ]
+    for node in bound.get("*", ()) if used - bound.keys() else ():
+        if isinstance(node, ast.ImportFrom):
+            wanted.append(partial(import_lines.with_line, line=f"from {_respelt(modules, move, node)} import *"))
+    for node in reversed(copied):
+        if bound_there.keys().isdisjoint(bindings.bound_by(node)):
+            wanted.append(
+                partial(import_lines.below_the_imports, lines=spans.source_of(modules.draft.text(move.source), node))
+            )
     return wanted
 
 
 def _imports_of(name: str, modules: Modules, move: Move, here: list[ast.stmt], there: list[ast.stmt]) -> list[Addition]:
-    if not all(map(_is_copied, here)):
-        origins, lines = (
-            {(move.source, name)},
-            [f"from {modules.name_of(move.source, move.destination, _like(modules, move))} import {name}"],
-        )
-    else:
+    if all(map(_is_an_import, here)):
         origins = _origins(name, here, move.source, modules)
-        lines = [
-            f"import {ast.unparse(alias)}"
-            if isinstance(node, ast.Import)
-            else f"from {_respelt(modules, move, node)} import {ast.unparse(alias)}"
-            for node, alias in _aliases(name, here)
-        ]
+        lines = {ast.unparse(alias): _line(modules, move, node, alias) for node, alias in _aliases(name, here)}
+    else:
+        origins, like = {(move.source, name)}, modules.manner(move.destination) or modules.manner(move.source)
+        lines = {name: f"from {modules.name_of(move.source, move.destination, like)} import {name}"}
     if there and origins == {(move.destination, name)}:
         return []
     if there and _origins(name, there, move.destination, modules) != origins:
         raise Failure(f"{name} means something else in that module.")
     if import_lines.is_for_checkers(here[0]):
-        return (
-            []
-            if there
-            else [partial(import_lines.with_statement_for_checkers, statement=f"{each}\n") for each in lines]
-        )
-    if there and import_lines.is_for_checkers(there[0]):
-        there = []
-    present = {ast.unparse(alias) for _, alias in _aliases(name, there)}
-    return [partial(import_lines.with_line, line=each) for each in lines if each.partition("import ")[2] not in present]
+        missing = [] if there else list(lines.values())
+        return [partial(import_lines.with_statement_for_checkers, statement=f"{each}\n") for each in missing]
+    present = {
+        ast.unparse(alias) for _, alias in _aliases(name, list(filterfalse(import_lines.is_for_checkers, there)))
+    }
+    return [partial(import_lines.with_line, line=line) for alias, line in lines.items() if alias not in present]
+
+
+def _line(modules: Modules, move: Move, node: import_lines.Import, alias: ast.alias) -> str:
+    origin = f"from {_respelt(modules, move, node)} " if isinstance(node, ast.ImportFrom) else ""
+    return f"{origin}import {ast.unparse(alias)}{import_lines.comment_on(modules.draft.text(move.source), node, alias)}"
 
 
 def _aliases(name: str, nodes: list[ast.stmt]) -> list[tuple[import_lines.Import, ast.alias]]:
@@ -139,11 +123,10 @@ def _origins(name: str, nodes: list[ast.stmt], importer: str, modules: Modules) 
     found = set()
     for node, alias in _aliases(name, nodes):
         module = import_lines.module_of(node) if isinstance(node, ast.ImportFrom) else ""
-        found.add(
-            (modules.path_of(module, importer) or module, alias.name)
-            if module
-            else ("", alias.name if alias.asname else name)
-        )
+        if module:
+            found.add((modules.path_of(module, importer) or module, alias.name))
+        else:
+            found.add(("", alias.name if alias.asname else name))
     return found
 
 
@@ -157,13 +140,8 @@ def _respelt(modules: Modules, move: Move, node: ast.ImportFrom) -> str:
     return modules.name_of(path, move.destination, module)
 
 
-def _like(modules: Modules, move: Move) -> str:
-    return modules.manner(move.destination) or modules.manner(move.source)
-
-
-def _with_logger(text: str, line: str) -> str:
-    return import_lines.below_the_imports(text, f"{line}\n")
-
-
-def _tree(modules: Modules, path: str) -> ast.Module:
-    return spans.parsed(path, modules.draft.text(path))
+def name_of_the_destination(modules: Modules, move: Move) -> str:
+    """As the old module is to import it."""
+    return modules.name_of(
+        move.destination, move.source, modules.manner(move.source) or modules.manner(move.destination)
+    )

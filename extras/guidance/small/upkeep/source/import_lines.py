@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 
 from extras.guidance.small.editing import imports
@@ -20,14 +19,6 @@ def every(tree: ast.AST) -> list[Import]:
     return [node for node in ast.walk(tree) if isinstance(node, Import)]
 
 
-def run_on_loading(node: ast.AST) -> Iterator[Import]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Import):
-            yield child
-        elif not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr) and not is_for_checkers(child):
-            yield from run_on_loading(child)
-
-
 def is_for_checkers(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and ast.unparse(node.test).rpartition(".")[2] == "TYPE_CHECKING"
 
@@ -38,6 +29,16 @@ def module_of(node: ast.ImportFrom) -> str:
 
 def joined(module: str, name: str) -> str:
     return module + name if module.endswith(".") else f"{module}.{name}"
+
+
+def full_name(node: Import, alias: ast.alias) -> str:
+    return joined(module_of(node), alias.name) if isinstance(node, ast.ImportFrom) else alias.name
+
+
+def comment_on(text: str, node: Import, alias: ast.alias) -> str:
+    """With the spaces before it. That of a statement's first line, such as `# noqa`, counts for all its names."""
+    found = (re.search(r"\s+#.*", lines_of(text)[number - 1]) for number in (alias.lineno, node.lineno))
+    return next((each[0] for each in found if each), "")
 
 
 def bound_by(alias: ast.alias) -> str:
@@ -62,7 +63,7 @@ def with_name(text: str, module: str, name: str, comment: str = "") -> str:
 def with_line(text: str, line: str) -> str:
     """For an import of one name."""
     origin, _, name = line.partition("import ")
-    return with_name(text, origin.split()[1], name) if origin else with_statement(text, f"{line}\n")
+    return with_name(text, origin.split()[1], name) if origin and "#" not in name else with_statement(text, f"{line}\n")
 
 
 def with_statement(text: str, statement: str) -> str:
@@ -84,8 +85,10 @@ def with_statement_for_checkers(text: str, statement: str) -> str:
 
 
 def below_the_imports(text: str, lines: str) -> str:
-    above = takewhile(lambda node: not isinstance(node, imports.DEFINITIONS), syntax.tree(text).body)
-    last = max((node.end_lineno or 0 for node in above if isinstance(node, Import)), default=0)
+    tree = syntax.tree(text)
+    above = takewhile(lambda node: not isinstance(node, imports.DEFINITIONS), tree.body)
+    docstring = tree.body[:1] if ast.get_docstring(tree) is not None else []
+    last = max((node.end_lineno or 0 for node in above if isinstance(node, Import) or node in docstring), default=0)
     place = spans.line_start(text, last + 1)
     return spans.spliced(text, [Splice(place, place, f"\n{lines}" if last else lines)])
 

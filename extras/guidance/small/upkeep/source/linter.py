@@ -15,6 +15,7 @@ from support.errors import Failure
 from support.text import clip
 
 UNUSED_IMPORT, UNUSED_VARIABLE, UNDEFINED, UNSORTED = "F401", "F841", "F821", "I001"
+UNREADABLE = "E902"
 OF_NAMES = (UNUSED_IMPORT, UNUSED_VARIABLE)
 CHECK = ("check", "--no-cache", "--no-fix", "--no-fix-only", "--exit-zero", "--fixable=ALL", "--output-format=json")
 ENDS = ("location", "end_location")
@@ -28,6 +29,7 @@ class Finding:
     line: int
     subject: str  # the text that it points at
     fix: tuple[Splice, ...]
+    is_unsafe: bool
 
 
 def is_installed() -> bool:
@@ -56,6 +58,8 @@ def rules(root: Path) -> dict[str, dict[str, Any]]:
 
 
 def files_with_findings(root: Path, paths: list[str], flags: Sequence[str]) -> list[str]:
+    """And those that ruff cannot read, which is any that is not in UTF-8."""
+    flags = [*flags, f"--extend-select={UNREADABLE}"]
     batches = [paths[start : start + 500] for start in range(0, len(paths), 500)]
     found = {each["filename"] for batch in batches for each in _run(root, [*CHECK, *flags, "--", *batch])}
     return [path for path in paths if str(root / path) in found]
@@ -68,9 +72,11 @@ def findings(root: Path, path: str, text: str, flags: Sequence[str]) -> list[Fin
 
     found = []
     for each in _run(root, [*CHECK, *flags, f"--stdin-filename={path}", "-"], text):
-        is_usable = each["fix"] and each["fix"]["applicability"] in ("safe", "unsafe")
-        fix = tuple(Splice(*span(edit), edit["content"]) for edit in each["fix"]["edits"]) if is_usable else ()
-        found.append(Finding(each["code"], each["message"], each["location"]["row"], text[slice(*span(each))], fix))
+        applicability = each["fix"] and each["fix"]["applicability"]
+        edits = each["fix"]["edits"] if applicability in ("safe", "unsafe") else ()
+        fix = tuple(Splice(*span(edit), edit["content"]) for edit in edits)
+        line, subject = each["location"]["row"], text[slice(*span(each))]
+        found.append(Finding(each["code"], each["message"], line, subject, fix, applicability == "unsafe"))
     return found
 
 

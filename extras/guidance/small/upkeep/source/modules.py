@@ -1,12 +1,13 @@
 """From the names in import statements to a project's files, and back."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from extras.guidance.small.upkeep.source import import_lines, spans
+from extras.guidance.small.upkeep.source import bindings, import_lines
 from extras.guidance.small.upkeep.source.draft import Draft
 from support.errors import Failure
 
@@ -58,8 +59,17 @@ class Modules:
         return ".".join(parts[len(self._root(target, importer, like)) :])
 
     def manner(self, importer: str) -> str:
-        """The name in a file's first import from the project."""
-        return next((name for name, _ in self._imported(importer)), "")
+        """The name in a file's first import from the project, or else the name under which others import it."""
+        own = [name for name, _ in self._imported(importer)]
+        others = [] if own else self.draft.with_line(rf"^(from|import) .*\b{re.escape(PurePosixPath(importer).stem)}\b")
+        found = (
+            name
+            for other in others
+            if other.endswith(".py")
+            for name, path in self._imported(other)
+            if path == importer
+        )
+        return own[0] if own else next(found, "")
 
     def full_name(self, path: str) -> str:
         return ".".join(self._parts(path)[len(self._root(path, "", "")) :])
@@ -81,17 +91,12 @@ class Modules:
     def _imported(self, importer: str) -> Iterator[tuple[str, str]]:
         """The name and the path of each of the project's modules that is loaded along with a file."""
         with suppress(Failure, OSError):
-            for node in import_lines.run_on_loading(spans.parsed(importer, self.draft.text(importer))):
+            nodes = bindings.run_on_loading(self.draft.tree(importer))
+            for node in (each for each in nodes if isinstance(each, import_lines.Import)):
                 for alias in node.names:
-                    name = import_lines.module_of(node) if isinstance(node, ast.ImportFrom) else alias.name
-                    if path := self.submodule(node, alias, importer) or self.path_of(name, importer):
-                        yield name, path
-
-    def submodule(self, node: ast.Import | ast.ImportFrom, alias: ast.alias, importer: str) -> str | None:
-        """The file that `from package import module` or `import package.module` names."""
-        if isinstance(node, ast.Import):
-            return self.path_of(alias.name, importer)
-        return self.path_of(import_lines.joined(import_lines.module_of(node), alias.name), importer)
+                    names = [import_lines.full_name(node, alias)]
+                    names += [import_lines.module_of(node)] if isinstance(node, ast.ImportFrom) else []
+                    yield from [(name, path) for name in names if (path := self.path_of(name, importer))][:1]
 
     def loads(self, start: str, goal: str) -> bool:
         """Whether importing one file imports the other, however indirectly."""
@@ -112,7 +117,7 @@ class Modules:
 
     def takes_from(self, importer: str, path: str) -> set[str]:
         """The names that one file imports from another or reads as its attributes. A star stands for itself."""
-        tree, taken = spans.parsed(importer, self.draft.text(importer)), set()
+        tree, taken = self.draft.tree(importer), set()
         for node in import_lines.every(tree):
             if isinstance(node, ast.ImportFrom) and self.path_of(import_lines.module_of(node), importer) == path:
                 taken |= {alias.name for alias in node.names}
@@ -123,11 +128,9 @@ class Modules:
         bound: dict[str, str] = {}
         for node in import_lines.every(tree):
             for alias in node.names:
-                if isinstance(node, ast.ImportFrom):
-                    full_name = import_lines.joined(import_lines.module_of(node), alias.name)
-                else:
-                    full_name = alias.name if alias.asname else import_lines.bound_by(alias)
-                bound[import_lines.bound_by(alias)] = full_name
+                name = import_lines.bound_by(alias)
+                is_its_top = isinstance(node, ast.Import) and not alias.asname
+                bound[name] = name if is_its_top else import_lines.full_name(node, alias)
         found = []
         for each in ast.walk(tree):
             if isinstance(each, ast.Attribute) and isinstance(each.value, ast.Name | ast.Attribute):
