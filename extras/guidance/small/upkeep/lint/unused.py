@@ -49,9 +49,9 @@ def reason_to_stay(draft: Draft, path: str, finding: Finding) -> str:
 
 
 def _is_tried(tree: ast.Module, line: int) -> bool:
-    """Whether an error there would be caught."""
+    """Whether it is in a `try` or in one of its handlers."""
     tries = [each for each in ast.walk(tree) if isinstance(each, ast.Try) and each.handlers]
-    return any(each.lineno < line < each.handlers[0].lineno for each in tries)
+    return any(each.lineno < line <= (each.handlers[-1].end_lineno or 0) for each in tries)
 
 
 def _is_asked_for_by_a_test(name: str, text: str) -> bool:
