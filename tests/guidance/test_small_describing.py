@@ -79,6 +79,10 @@ def plain_requests(done):
         ("Add docstrings to the Cart methods other than __init__", METHODS - {"Cart.__init__"}),
         ("add docstrings to items.py, same style as in cart.py", {"Item", "Item.label"}),
         ("The classes in cart.py need a docstring. Just the classes, not their methods.", {"Cart"}),
+        (
+            "Cart has no documentation. Could you give the class and its public methods a docstring? Be brief.",
+            {"Cart", "Cart.total"},
+        ),
         ("Give format_money a docstring like the one of Cart.add.", {"format_money"}),
         ("shop/cart.py:23:1: D103 Missing docstring in public function\n\nFix this.", {"format_money"}),
     ],
@@ -163,6 +167,13 @@ def test_a_long_docstring_is_wrapped_and_the_files_style_is_asked_for(agent):
     assert "Sphinx" in plain_requests(done)[0]
     assert '"""Halve it.\n\n    It rounds' in files_of(agent)["a.py"]
     assert max(map(len, files_of(agent)["a.py"].split("\n"))) <= 79
+
+
+def test_a_doctest_that_is_asked_for_is_not_wrapped(agent):
+    agent.put("a.py", "def halve(x):\n    return x // 2\n")
+    example = ">>> halve(8)  # " + "and so on " * 9 + "."
+    run(agent, "halve() needs a docstring, with an example.", f'"""Halve it.\n\n{example}\n4\n"""')
+    assert f"    {example}\n    4\n" in files_of(agent)["a.py"]
 
 
 def test_a_module_gets_its_docstring_below_the_shebang(agent):
@@ -296,11 +307,18 @@ ENTRY = {"b.py": "class Entry:\n    millis: int\n", "c.py": "from a import f\n\n
 
 
 def test_the_model_hears_what_fits_and_what_mypy_has_against_its_types(agent):
-    replies = ["def f(entries: list[dict]) -> int:", "def f(entries: list[Entry]) -> int:"]
+    replies = ["def f(entries: int) -> int:", "def f(entries: list[Entry]) -> int:"]
     assert "def f(entries: list[Entry]) -> int:" in annotated(agent, ENTRIES, replies, ENTRY)
     first, second = (text_of(each) for each in agent.endpoint.requests if "response_format" not in each)
     assert "`each` is an instance of the class Entry" in first and "print(f([]))" in first
-    assert 'has no attribute "millis"' in second
+    assert "entries: int" in second and "mypy says" in second
+
+
+def test_where_mypy_shows_the_right_type_it_takes_no_further_request(agent):
+    assert "def f(entries: list[Entry]) -> int:" in annotated(
+        agent, ENTRIES, "def f(entries: list[dict[str, int]]) -> str:", ENTRY
+    )
+    assert sum("response_format" not in each for each in agent.endpoint.requests) == 1
 
 
 def test_types_that_mypy_still_disputes_are_written_and_named(agent):

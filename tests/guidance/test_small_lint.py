@@ -51,6 +51,7 @@ def changed(changes):
         ("CI is red:\n\napp/cli.py:12:11: F541 [*] f-string without any placeholders\n./tests/test_cli.py:1:1: F401 're' imported but unused\nFound 2 errors.\n\nfix please", [F_STRING, RE]),
         ("/home/ci/build/app/cli.py:16:4: W0612: Unused variable 'spare' (unused-variable)\nFix it.", [SPARE]),
         ("Fix this:\napp/cli.py:7:1: 'sys' imported but unused", [SYS]),
+        ("app/cli.py:2:1: F401 'sys' imported but unused\nfix it properly, I don't want noqa comments", [SYS]),
         (f"Fix this.\n```\n{FULL}```", [SYS]),
     ],
 )  # fmt: skip

@@ -52,6 +52,7 @@ def moved(agent, files, task, **options):
         "format_money doesn't really belong in receipt.py. Move it to pricing.py and fix the imports.",
         "Pull `format_money()` out of the receipt module and into the pricing module; render should import it from there.",
         "format_money should live in shop.pricing, next to fee.",
+        "The format_money helper has nothing to do with receipts. I'd like it to live in shop/pricing.py.",
     ],
 )
 def test_a_function_moves_with_its_comment_and_its_imports(agent, task):
@@ -109,6 +110,16 @@ def test_a_subclass_leaves_the_list_of_its_old_module_rather_than_take_its_base_
     files, _ = moved(agent, {"old.py": old}, "Kid should live in its own file, kid.py")
     assert files["old.py"] == '__all__ = ("Base",)\n\n\nclass Base:\n    pass\n'
     assert files["kid.py"] == "from old import Base\n\n\nclass Kid(Base):\n    pass\n"
+
+
+def test_the_exceptions_of_a_module_move_together_if_the_count_is_right(agent):
+    errors = "class Bad(ValueError):\n    pass\n\n\nclass Worse(Bad):\n    pass\n"
+    project = {"old.py": f"{errors}\n\nclass Fine:\n    pass\n"}
+    assert moved(agent, project, "Move the three exceptions from old.py to errors.py.", code=None)[0] == project
+    assert (
+        moved(agent, project, "old.py is long. Split the two exception classes off into errors.py.")[0]["errors.py"]
+        == errors
+    )
 
 
 def test_every_kind_of_importer_follows(agent):

@@ -41,7 +41,7 @@ SETS = (
     "merges",
     "merges_second",
     "upkeep",
-    "upkeep_held_out",
+    "upkeep_second",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.

@@ -42,14 +42,14 @@ class Kind(Enum):
 # These go with any kind: "and fix the imports", "do Cart first", "use Google's style".
 FOLLOWING_UP = re.compile(
     rf"(?i)(?:{wishes.ITEM})?{wishes.LEAD_IN}(?:make (?:sure|it (?:green|pass))|do\b|start with|include|mention"
-    r"|say|note|just|only|(?:in)?to\b"
+    r"|same\b|say|note|just|only|(?:in)?to\b"
     r"|use\b.*(?:style|format|syntax|typing|optional|union|built-?in|google|numpy|sphinx|generics|\w\[)"
     r"|(?:fix|remove|delete|drop|mend|resolve|sort|add|write|put|give|take|get rid of|clean up)"
-    r"(?: (?:it|them|th[eo]se|that|this|ones?|some|all|both|up|out|the rest|please|pls|too))*\W*$"
+    r"(?: (?:it|them|th[eo]se|that|this|ones?|some|all|both|up|out|the rest|please|pls|too|\w+ly))*\W*$"
     r"|(?:add|write|give \w+) (?:one|some)\b(?! more| test)"
     r"|(?:it|they|each(?: one)?) should (?:say|mention|explain|be))"
     r"|.*\b(?:(?:re-?)?(?:im|ex)port\w*|callers?|call sites?|references|usages|uses|users|create (?:it|th\w+)\b"
-    r"|mypy|should be an? \w+\W*$)"
+    r"|mypy|(?:should|must)(?: be an? \w+)?\W*$)"
 )
 # Other work, in words that speak of a kind too.
 OTHER_WORK = re.compile(

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,6 +33,7 @@ FIXED = {
 QUESTION = (
     "Reply with only the `def` line of {}, with a type hint for each parameter and for the result, in a code block."
 )
+MOST_CORRECTIONS = 2  # of one reply
 LIMITS = {"max_tokens": 250, "stop": (":\n  ",)}
 
 
@@ -55,27 +57,29 @@ class Annotating:
             draft.put(target.path, _with_hints(draft, target, known))
             return ""
         tries: list[tuple[list[str], str]] = []
+        fitting = evidence.classes(draft, target)
 
         def try_out(reply: str) -> None:
             given = _given(reply, target.node.name) | known
             if missing := [name for name in wanted if name not in given]:
                 raise Unusable(f"it had no type for {names(missing)}.")
-            given = {name: given[name] for name in wanted}
-            text = _with_hints(draft, target, given)
-            if errors := evidence.errors(draft, target, text):
-                anyway = evidence.errors(draft, target, _with_hints(draft, target, dict.fromkeys(wanted, "Any")))
-                errors = [each for each in errors if each not in anyway]
-            is_no_type = any(map(evidence.OF_THE_HINT_ITSELF.search, errors))
-            tries.append((errors, _with_hints(draft, target, given, is_doubted=True) if is_no_type else text))
-            if errors:
-                raise Unusable(
-                    f"{names([f'{name}: {given[name]}' for name in wanted])} is wrong. mypy says: {errors[0]}"
-                )
+            hints = given = {name: given[name] for name in wanted}
+            errors, text = _checked(draft, target, given)
+            tries.append((errors, text))
+            with suppress(Unusable):
+                for _ in range(MOST_CORRECTIONS):
+                    if tries[-1][0] and (better := evidence.corrected(hints, tries[-1][0][0], fitting)) != hints:
+                        hints = better
+                        tries.append(_checked(draft, target, hints))
+            if tries[-1][0]:
+                written = [f"{name}: {hint}" for name, hint in given.items()]
+                raise Unusable(f"{names(written)} is wrong. mypy says: {errors[0]}")
 
         shown = asking.opening(draft, target)
         if calls := evidence.calls(draft, target):
             shown.append("\n".join(["It is used like this:", *calls]))
-        facts = evidence.classes(draft, target) + evidence.namesakes(draft, target, wanted)
+        facts = [f"`{name}` is an instance of the class {' or '.join(found)}." for name, found in fitting.items()]
+        facts += evidence.namesakes(draft, target, wanted)
         question = " ".join([*facts, QUESTION.format(target.name)])
         try:
             asking.until_usable(agent, shown, question, try_out, **LIMITS)
@@ -150,6 +154,16 @@ def _given(reply: str, name: str) -> dict[str, str]:
         given = {each.arg: each.annotation for each in _parameters(head)} | {RETURN: head.returns}
         return {each: ast.unparse(hint) for each, hint in given.items() if hint}
     raise Unusable(f"it had no line `def {name}(...)` that parses.")
+
+
+def _checked(draft: Draft, target: Target, given: dict[str, str]) -> tuple[list[str], str]:
+    """The errors that these types bring and `Any` would not, and the file's new text."""
+    text = _with_hints(draft, target, given)
+    if errors := evidence.errors(draft, target, text):
+        anyway = evidence.errors(draft, target, _with_hints(draft, target, dict.fromkeys(given, "Any")))
+        errors = [each for each in errors if each not in anyway]
+    is_no_type = any(map(evidence.OF_THE_HINT_ITSELF.search, errors))
+    return errors, _with_hints(draft, target, given, is_doubted=True) if is_no_type else text
 
 
 def _with_hints(draft: Draft, target: Target, given: dict[str, str], is_doubted: bool = False) -> str:

@@ -21,7 +21,8 @@ WANTED = re.compile(
     rf"(?i){WANTING} {BETWEEN}(?:doc[- ]?string|typ|hints|annotation)"
     r"|\b(?:annotate|document|undocumented|unannotated|untyped|missing)\b|\b(?:add|write|give \w+) (?:one|some|them)\b"
     rf"|(?:^|[.,:*-] ){OF_WHAT_SORT}(?:docstrings?|hints?|annotations)(?:,? (?:pls|please))?(?: (?:for|on|to|in|->) |:)"
-    r"|\bgive .* (?:docstrings?|hints|annotations)\W*$|\btype[- ]?hint (?:the|all|every|\S*[_.(`])"
+    r"|\bgive (?:[^.?!]|\.(?=\w))* (?:docstrings?|hints|annotations)\b|\b(?:begin|start) typing\b"
+    r"|\btype[- ]?hint (?:the|all|every|\S*[_.(`])"
 )
 NEW_CODE = re.compile(
     r"(?i)\b(?:add|write|create|implement) (?:(?:an?|new|two|another) (?:[\w`()-]+ ){0,2}"

@@ -23,7 +23,10 @@ from support.text import clip, names
 from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
-OF_A_MODULE = re.compile(r"(?i)\b(?:module|file|top)(?:[- ]level)? doc[- ]?string|\ba doc[- ]?string (?:at|to) the top")
+OF_A_MODULE = re.compile(
+    r"(?i)\b(?:module|file|top)(?:[- ]level)? doc[- ]?string|\ba doc[- ]?string (?:at|to) the top"
+    r"|\b(?:for|to|including|and) the (?:module|file)(?: itself|,| and| too)"
+)
 ONE_FOR_A_FILE = re.compile(r"(?i)\ba doc[- ]?string (?:to|for|in) (?:the )?`?\S+(?:\.py| module)")
 PLAIN = "It is one line."
 # The task's words for a style, the mark of it in a file, and how it is asked for.
@@ -167,10 +170,11 @@ def _literal(words: str, indentation: str, lines: list[str]) -> str:
         return f'{indentation}"""{words}"""\n'
     first, newline, rest = words.partition("\n")
     first = re.sub(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?]) +(?=[A-Z])", "\n\n", first, count=1)  # the summary line
-    wrapped = []
-    for line in f'"""{first}{newline}{rest}'.split("\n"):
-        hanging = margin(line) + ("    " if re.match(r"\s+\S+(?: \(.*?\))?: |\s*:\w", line) else "")
-        wrapped += textwrap.wrap(
-            line, width, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
-        ) or [""]
-    return textwrap.indent("\n".join([*wrapped, '"""\n']), indentation)
+    text, mark, examples = f'"""{first}{newline}{rest}'.partition(">>> ")  # a doctest's lines must stay as they are
+    wrapped = "\n".join(_wrapped(line, width) for line in text.split("\n"))
+    return textwrap.indent(f'{wrapped}{mark}{examples}\n"""\n', indentation)
+
+
+def _wrapped(line: str, width: int) -> str:
+    hanging = margin(line) + ("    " if re.match(r"\s+\S+(?: \(.*?\))?: |\s*:\w", line) else "")
+    return textwrap.fill(line, width, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False) or line

@@ -30,29 +30,30 @@ def calls(draft: Draft, target: Target) -> list[str]:
     return list(islice((line[:160] for line in lines if not re.match(r"(?:async )?def |class ", line)), MOST_CALLS))
 
 
-def classes(draft: Draft, target: Target) -> list[str]:
-    """For each variable, the project's class that has all the attributes which the function reads of it."""
+def classes(draft: Draft, target: Target) -> dict[str, list[str]]:
+    """For each variable, the project's classes that have all the attributes which the function reads of it."""
     used: dict[str, set[str]] = {}
     for each in ast.walk(target.node):
-        if (
-            isinstance(each, ast.Attribute)
-            and isinstance(each.value, ast.Name)
-            and each.value.id not in ("self", "cls")
-        ):
+        if isinstance(each, ast.Attribute) and isinstance(each.value, ast.Name):
             used.setdefault(each.value.id, set()).add(each.attr)
-    used = {name: attributes for name, attributes in used.items() if attributes - BUILT_IN}
-    if not used:
-        return []
-    paths = draft.with_line(rf"\b({'|'.join(set().union(*used.values()))})\b")
+    used = {name: found for name, found in used.items() if found - BUILT_IN and name not in ("self", "cls")}
+    paths = draft.with_line(rf"\b({'|'.join(set().union(*used.values()))})\b") if used else []
     known = [
         each for each in targets.in_files(draft, list(filter(is_code, paths))) if isinstance(each.node, ast.ClassDef)
     ]
-    lines = []
-    for name, attributes in used.items():
-        fitting = [each.name for each in known if attributes <= _members(each.node)]
-        if 0 < len(fitting) <= MOST_CLASSES:
-            lines.append(f"`{name}` is an instance of the class {' or '.join(fitting)}.")
-    return lines
+    fitting = {name: [each.name for each in known if found <= _members(each.node)] for name, found in used.items()}
+    return {name: found for name, found in fitting.items() if 0 < len(found) <= MOST_CLASSES}
+
+
+def corrected(given: dict[str, str], error: str, fitting: dict[str, list[str]]) -> dict[str, str]:
+    """Where an error shows the right type. Told of it, a model mostly gives the same answer again."""
+    if found := re.match(r'Incompatible return value type \(got "([^"]+)"', error):
+        return given | {"return": found[1]} if "return" in given else given
+    candidates = {name for each in fitting.values() for name in each}
+    if len(candidates) == 1 and (found := re.match(r'"(\w+)[^"]*" has no attribute', error)):
+        wrong = re.compile(rf"(?i)\b{found[1]}\b(?:\[[^][]*\])?")
+        return {name: wrong.sub(min(candidates), hint, count=1) for name, hint in given.items()}
+    return given
 
 
 def namesakes(draft: Draft, target: Target, parameters: list[str]) -> list[str]:

@@ -69,7 +69,7 @@ def chosen(reading: Reading, draft: Draft) -> Choice | None:
         return None
     words = rules.without_output(reading.on(Kind.LINT))
     files = [path for path in targets.python_files(draft) if path not in draft.spared]
-    if not files or rules.SILENCING.search(rules.without_output(reading.task)):
+    if not files or rules.is_to_be_silenced(reading.task):
         return None
     if pasted := _by_file(rules.pasted(reading.task, draft.work.root), files):
         codes = list(dict.fromkeys(one.code for each in pasted.values() for one in each))

@@ -22,14 +22,17 @@ WORDS = {
     rf"|\b(?:variables?|locals?|assign\w+)\b.*(?:{UNUSED}|{NOT_USED})",
     linter.UNSORTED: r"\b(?:sort|order|reorder|organi[sz]e) (?:\w+ ){0,2}imports",
     "F541": r"f-strings? (?:\w+ ){0,3}placeholders",
-    "F811": r"\bduplicated? imports?\b|\bimported twice",
+    "F811": r"\bduplicated? imports?\b|\bimport\w* (?:\w+ ){0,3}twice",
+    "E711": r"\bcompar\w+ (?:to|with) `?None`? (?:with|using) `?[!=]=",
+    "E703": r"\b(?:stray|trailing|useless|unnecessary) semicolons?",
     "E722": r"\bbare `?except",
 }
 MENDING = re.compile(
     r"(?i)\b(?:fix|remove|delete|drop|clean|clear|get rid|prune|strip|tidy|mend|resolve|sort|order|organi[sz]e|address"
-    r"|take (?:\w+ ){1,3}out|make \w+ (?:pass|happy|green)|rm|kill|nuke|trim|cut|go\b|gone\b)"
+    r"|take (?:\w+ ){1,3}out|make \w+ (?:pass|happy|green)|rm|kill|nuke|trim|cut|go\b|gone\b|nits)"
 )
-SILENCING = re.compile(r"(?i)(?<!no )(?<!n't )(?<!not )(?<!without )\b(?:noqa|ignor|disabl|suppress|silenc)")
+SILENCING = r"\b(?:noqa|ignor|disabl|suppress|silenc)"
+NOT_SILENCING = re.compile(rf"(?i)(?:\bno|n't|\bnot|\bwithout|\brather than|\binstead of)\b[^.;,\n]{{0,30}}{SILENCING}")
 SETTING_UP = r"\b(?:config|pre-commit|hook|workflow|job|upgrad|bump|toml|cfg)"
 ANY_FINDING = re.compile(
     r"(?i)\b(?:lint\w*|ruff|flake8|pyflakes)`? (?:check )?(?:errors?|warnings?|issues?|findings?|complain\w*|problems?"
@@ -64,6 +67,10 @@ def without_output(task: str) -> str:
     for output in OUTPUTS:
         task = output.sub("", task)
     return task
+
+
+def is_to_be_silenced(task: str) -> bool:
+    return bool(re.search(f"(?i){SILENCING}", NOT_SILENCING.sub("", without_output(task))))
 
 
 def in_words(words: str, root: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """What a task wants moved, from which module and to which."""
 
+import ast
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -22,6 +23,7 @@ BELONGING = (
 )
 ORDERS = (
     re.compile(rf"(?i)\b(?:{MOVING}) (?:out )?{WHAT}{WHERE}"),
+    re.compile(rf"(?i)\b(?:I|we)(?:'d| would)? (?:like|want) {WHAT} (?:to live|to go|to be moved|moved) {WHERE}"),
     re.compile(rf"(?i)(?:^|(?<=[.;!?]\s)){WHAT} (?:{BELONGING})(?: over)? {WHERE}"),
 )
 ORIGIN = re.compile(r"(?i)\b(?:from|out of|inside|within|that|which)\b.*|\bof (?!the\b|them|th[eo]se).*")
@@ -30,9 +32,14 @@ PRONOUN = re.compile(
     r"\W*(?:out|over)?\W*$"
 )
 FILLER = re.compile(
-    r"(?i)the|both|two|three|four|s|its|our|this|these|along|together|out|over|whole|private|top|level|module"
+    r"(?i)the|both|two|three|four|s|its|our|this|these|along|together|out|off|over|whole|private|top|level|module"
     r"|def|definition|(?:function|helper|constant|exception|dataclass|decorator|regex|dict|table|enum)s?|class(?:es)?"
     r"|I|think|so|then|also|really"
+)
+NUMBERS = ("two", "three", "four", "five", "six")
+GROUP = re.compile(
+    rf"(?i)(?:all |the |its |our )+(?:(?P<count>{'|'.join(NUMBERS)}) )?"
+    r"(?:(?P<constants>constants)|exceptions|(?:exception|error) classes)(?: out| off| over)?"
 )
 SECOND_ORDER = re.compile(r"(?<=\.py)`?(?:,? and|,) (?=(?:`?\w+(?:\(\))?`?(?:,? and|,)? ){1,6}(?:in)?to \S+\.py)")
 RENAMING = re.compile(r"(?i)\bas `?\w+`?\W*$")
@@ -48,6 +55,7 @@ NOT_THERE = re.compile(r"(?i)(?:n't|\bnot|\bnever) (?:\w+ )?$")
 KEEPING_THE_OLD = re.compile(
     r"(?i)re-?export|backwards?.compat|importable from|\bimport (?:it|them) back"
     r"|\bold (?:import|path|name)s?\b.*\bwork|(?:still|keep) (?:\S+ ){0,6}import\w* .*\b(?:work|old)"
+    r"|\bimport\b.*\b(?:keeps? working|still works?)"
 )
 NOT_KEEPING = re.compile(r"(?i)(?:\bno|n't|\bnot|\bwithout) (?:\w+ ){0,4}(?:re-?export|backwards?.compat|shim|alias)")
 
@@ -87,6 +95,8 @@ def _meant(order: re.Match[str], draft: Draft) -> dict[str, str]:
     """The names that an order moves, each with its file. There are none if its object has other words too."""
     files = targets.files_named(order.string[: order.start("where")], draft)
     said = targets.PATH.sub(" ", ORIGIN.sub("", order["what"]) or order["what"])
+    if (group := GROUP.fullmatch(said.strip())) and len(files) == 1:
+        return dict.fromkeys(_of_the_group(group, draft.tree(files[0])), files[0])
     if not PRONOUN.fullmatch(said.strip()):
         homes = _homes(said, draft, files)
         items = filter(None, (re.findall(r"\w+", each) for each in re.split(r"\b(?:and|with|plus)\b", said)))
@@ -99,6 +109,18 @@ def _meant(order: re.Match[str], draft: Draft) -> dict[str, str]:
     lists = (re.findall(r"\w+", each) for each in LIST_OF_NAMES.findall(earlier))
     first = next((each for each in lists if homes.keys() & set(each)), [])
     return {name: path for name, path in homes.items() if name in first}
+
+
+def _of_the_group(group: re.Match[str], tree: ast.Module) -> list[str]:
+    """None if the task has counted otherwise."""
+    found: list[str] = []
+    for name, (node, *_) in bindings.at_the_top(tree).items():
+        if group["constants"] and isinstance(node, bindings.ASSIGNMENTS) and name.isupper():
+            found.append(name)
+        elif not group["constants"] and isinstance(node, ast.ClassDef):
+            bases = list(map(ast.unparse, node.bases))
+            found += [name] if any(each in found or each.endswith(("Error", "Exception")) for each in bases) else []
+    return found if not group["count"] or NUMBERS.index(group["count"].lower()) + 2 == len(found) else []
 
 
 def _homes(words: str, draft: Draft, named_files: list[str]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from support.workspace import syntax
 from support.workspace.hunks import lines_of
 
 Import = ast.Import | ast.ImportFrom
+WIDTH = 86  # of a statement that takes one more name
 BLOCKS = ("body", "orelse", "finalbody")
 
 
@@ -54,7 +55,7 @@ def with_name(text: str, module: str, name: str, comment: str = "") -> str:
             listed = [ast.unparse(alias) for alias in node.names]
             if name in listed:
                 return text
-            if listed != ["*"] and node.lineno == node.end_lineno and (node.end_col_offset or 0) + len(name) < 78:
+            if listed != ["*"] and node.lineno == node.end_lineno and (node.end_col_offset or 0) + len(name) < WIDTH:
                 end = spans.of(text, node.names[-1])[1]
                 return spans.spliced(text, [Splice(end, end, f", {name}")])
     return with_statement(text, f"from {module} import {name}{comment}\n")
