@@ -169,6 +169,11 @@ def test_a_long_docstring_is_wrapped_and_the_files_style_is_asked_for(agent):
     assert max(map(len, files_of(agent)["a.py"].split("\n"))) <= 79
 
 
+def test_the_word_rest_asks_for_no_style(agent):
+    agent.put("a.py", "def halve(x):\n    return x // 2\n")
+    assert "It is one line." in plain_requests(run(agent, "Add docstrings to the rest of a.py."))[0]
+
+
 def test_a_doctest_that_is_asked_for_is_not_wrapped(agent):
     agent.put("a.py", "def halve(x):\n    return x // 2\n")
     example = ">>> halve(8)  # " + "and so on " * 9 + "."

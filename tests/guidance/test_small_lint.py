@@ -108,6 +108,13 @@ def test_a_name_that_only_seems_unused_stays(agent, source):
     assert files_of(agent)["a.py"] == source
 
 
+def test_a_doctest_keeps_no_local_variable(agent):
+    source = 'def f():\n    """\n    >>> missing = f()\n    """\n    missing = []\n    return 1\n'
+    agent.put("a.py", source)
+    run(agent, "Remove the unused variables.")
+    assert files_of(agent)["a.py"] == source.replace("    missing = []\n", "")
+
+
 def test_a_value_that_may_raise_is_still_worked_out(agent):
     source = (
         "def f(x):\n    try:\n        n = len(x)\n        return True\n    except TypeError:\n        return False\n"
@@ -165,6 +172,15 @@ def test_settings_for_another_ruff_are_passed_over(agent):
     assert files_of(agent)["a.py"] == "x = 'é'\n"
 
 
+def test_without_ruff_the_model_gets_the_lint_and_a_move_still_works(agent):
+    (agent.outside / "sitecustomize.py").write_text("import sys\n\nsys.modules['ruff'] = None\n")
+    agent.env["PYTHONPATH"] = str(agent.outside)
+    agent.put("a.py", "import os\n\nLIMIT = 1\n")
+    assert "upkeep" not in first_choices(run(agent, "Remove the unused imports.", code=None))
+    run(agent, "Move LIMIT to b.py.")
+    assert files_of(agent) == {"a.py": "import os\n", "b.py": "LIMIT = 1\n"}
+
+
 BARE = "def f(x):\n    try:\n        return int(x)\n    except:\n        return 0\n"
 
 
@@ -194,7 +210,8 @@ def test_an_unknown_rule_and_a_broken_file_are_named(agent):
 
 def test_if_the_tests_then_fail_the_model_can_only_end(agent):
     test = "import a\nimport sys\n\n\ndef test_loaded():\n    assert 'extra' in sys.modules and a\n"
-    put(agent, {"a.py": "import extra\n\nX = 1\n", "extra.py": "", "test_a.py": test})
-    done = run(agent, "Remove the unused imports from a.py.", args=(), code=3)
+    put(agent, {"a.py": "import extra\n\nX = len == None\n", "extra.py": "", "test_a.py": test})
+    done = run(agent, "Fix the lint errors in a.py.", args=(), code=3)
+    assert "Left to you: a.py:1: E711" in done.err
     assert "The tests fail after the changes." in done.out + done.err and files_of(agent)["test_a.py"] == test
     assert len(done.requests[-1]["response_format"]["json_schema"]["schema"]["anyOf"]) == 1

@@ -100,12 +100,8 @@ class Small(Verifying):
 
     def reasons(self, agent: Agent) -> list[str]:
         now = Progress(agent)
-        if (
-            now.is_question
-            or now.failing_tests
-            or merging.has_left_conflicts(now)
-            or (now.is_kept_up and not now.changed)
-        ):
+        needs_no_change = now.is_question or (now.is_kept_up and not now.changed)
+        if needs_no_change or now.failing_tests or merging.has_left_conflicts(now):
             return []
         if now.is_stuck:
             return super().reasons(agent) if now.changed else []
@@ -130,7 +126,7 @@ class Small(Verifying):
         elif merging.is_to_be_concluded(now):
             result = Result("rejected", merging.NOT_CONCLUDED)
         elif undone := upkeeping.left(now):
-            result = Result("rejected", "\n".join(undone))
+            result = Result("rejected", "\n".join(undone + ([result.message] if result.status == "rejected" else [])))
         left = now.wishes_left if self.applies(agent) else []
         warnings = [f"Tether found no change for this part, so read the diff: {wish}" for wish in left]
         warnings += leftovers.warnings(now) if self.applies(agent) else []

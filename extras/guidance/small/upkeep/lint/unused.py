@@ -25,10 +25,12 @@ def reason_to_stay(draft: Draft, path: str, finding: Finding) -> str:
         return ""
     text, name = draft.text(path), finding.subject.partition(".")[0]
     line = lines_of(text)[finding.line - 1]
-    if re.search(rf"""(?m)(?:^\s*(?:>>>|\.\.\.) (?!import|from)|# type:).*\b{name}\b|["'].*@{name}\b""", text):
-        return "a doctest, a type comment or a query uses it"
     if finding.code == UNUSED_VARIABLE:
+        if re.search(rf"""["'].*@{name}\b""", text):
+            return "a query may use it"
         return "its temporary file lives as long as it does" if "Temporary" in line else ""
+    if re.search(rf"(?m)(?:^\s*>>> (?!import|from)|# type:).*\b{name}\b", text):
+        return "a doctest or a type comment uses it"
     tree = draft.tree(path)
     is_standard = finding.message.split("`")[1].partition(".")[0] in sys.stdlib_module_names
     only_imports = all(isinstance(each, import_lines.Import | ast.Expr) for each in tree.body) and "(" not in text

@@ -65,9 +65,8 @@ class Draft:
 
     def _edit(self, path: str) -> edits.Edit:
         text = self.changed[path]
-        if self._loaded[path] is None and all(
-            "\r\n" in self._file(each).text for each in self.changed if self._loaded[each]
-        ):
+        old_files = [self._file(each).text for each in self.changed if self._loaded[each]]
+        if self._loaded[path] is None and all("\r\n" in each for each in old_files):
             text = text.replace("\n", "\r\n")
         change = partial(patching.rewrite, content=text) if text.strip() else lambda _: ""
         return edits.prepare(path, self._loaded[path], change, self.work.mask)
