@@ -25,7 +25,7 @@ def prepared(name, tmp_path):
 
 
 def test_both_sets_have_the_same_mix():
-    assert len(TASKS) == len(CASES) == 354
+    assert len(TASKS) == len(CASES) == 370
     for name, each in (("tuning", 4), ("held_out", 2)):
         kinds = Counter(task.kind for task in suite.load(name))
         assert kinds == dict.fromkeys(["feature", "bug", "rename", "two-part", "question"], each)

@@ -42,6 +42,7 @@ SETS = (
     "merges_second",
     "upkeep",
     "upkeep_second",
+    "upkeep_held_out",
 )
 LITTER = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".aider*", "target", "build")
 # A file at the top of a project, and the command that then runs its tests.
