@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from support.errors import Cancelled, Failure
-from support.model.embedded import drafting, gpu, kernels, machine
+from support.model.embedded import drafting, gpu, interrupts, kernels, machine
 from support.model.embedded.bindings import c
 from support.model.embedded.states import DiskStates, MemoryStates, State
 from support.model.embedded.states import shared_start as shared_start
@@ -42,6 +42,17 @@ def quantise(source: Path, target: Path) -> None:
 
 class Engine:
     def __init__(self, path: Path, window: int | None, threads: int | None, gpu_layers: int) -> None:
+        self.model: Any = None
+        self.context: Any = None
+        try:
+            with interrupts.deferred():
+                self._open(path, window, threads, gpu_layers)
+        except BaseException:  # a chat goes on, and loads the model again for the next task
+            c.llama_free(self.context)
+            c.llama_model_free(self.model)
+            raise
+
+    def _open(self, path: Path, window: int | None, threads: int | None, gpu_layers: int) -> None:
         c.llama_log_set(_log, None)
         c.llama_backend_init()
         self.threads = None if threads else machine.Threads()  # it watches the load while the model loads
@@ -51,7 +62,7 @@ class Engine:
         self.model = self._load(path, gpu_layers)
         if self.is_tiled and not kernels.suits_tiles(self._file_type(), self._number("expert_count")):
             c.llama_model_free(self.model)
-            self.is_tiled = False
+            self.model, self.is_tiled = None, False
             self.model = self._load(path, gpu_layers)
         self.parameters = int(c.llama_model_n_params(self.model))
         self.vocabulary = c.llama_model_get_vocab(self.model)
@@ -220,8 +231,9 @@ class Engine:
         """Make the cache hold this state. If llama.cpp refuses it, the cache is left empty."""
         self.rewind(0)
         data = (ctypes.c_uint8 * len(state.data)).from_buffer(state.data)
-        if c.llama_state_seq_set_data(self.context, data, len(data), 0):
-            self.tokens = list(state.tokens)
+        with interrupts.deferred():
+            if c.llama_state_seq_set_data(self.context, data, len(data), 0):
+                self.tokens = list(state.tokens)
 
     def evaluate(self, tokens: list[int], outputs: int, cancel: threading.Event) -> list[Any]:
         """Add tokens to the cache, and return the logits after each of the last `outputs`."""

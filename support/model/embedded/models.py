@@ -148,19 +148,20 @@ def _choose_file(repository: str, quantisation: str) -> str:
 
 
 def _convert(repository: str, folder: Path, tell: Tell) -> Path:
-    from support.model.embedded import convert
+    from support.model.embedded import convert, quantising
 
-    source, converted, name = folder / "source", folder / "converting", repository.partition("/")[2]
-    _download(repository, convert.SMOLLM3_FILES if repository == SMOLLM3 else convert.FILES, source, tell)
-    tell("Converting it to GGUF.")
-    convert.to_gguf(source, converted)
-    shutil.rmtree(source)
+    source, converted, name = folder / "source", folder / "converted", repository.partition("/")[2]
+    if not converted.exists():  # it outlasts an interrupted quantising, which then costs no second download
+        _download(repository, convert.SMOLLM3_FILES if repository == SMOLLM3 else convert.FILES, source, tell)
+        tell("Converting it to GGUF.")
+        convert.to_gguf(source, folder / "converting")
+        (folder / "converting").rename(converted)
+    shutil.rmtree(source, ignore_errors=True)
     if repository != SMOLLM3:
         return converted.rename(folder / f"{name}-Q8_0.gguf")
 
-    from support.model.embedded.llama import quantise
-
     tell("Quantising it to Q4_K_M, which takes a few minutes.")
-    quantise(converted, folder / "quantising")
+    quantising.in_a_process(converted, folder / "quantising")
+    model = (folder / "quantising").rename(folder / f"{name}-Q4_K_M.gguf")
     converted.unlink()
-    return (folder / "quantising").rename(folder / f"{name}-Q4_K_M.gguf")
+    return model
